@@ -1,0 +1,11 @@
+//! The format language: compiling it, rendering IDs and reading them back.
+//!
+//! Pure Rust. Times are microseconds since 1970, and always an argument.
+
+pub mod calendar;
+pub mod check;
+pub mod reader;
+pub mod scramble;
+pub mod stencil;
+pub mod template;
+pub mod zone;

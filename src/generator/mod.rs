@@ -1,0 +1,222 @@
+//! A generator's definition, and the rules that say which definitions can never repeat an ID.
+//!
+//! Pure Rust.
+
+mod alter;
+mod options;
+mod rules;
+#[cfg(test)]
+mod tests;
+
+use std::ops::RangeInclusive;
+
+pub use alter::Change;
+pub use options::{Options, Overflow, keyword};
+
+use crate::error::{Error, Result, within_limit};
+use crate::format::calendar::{Date, Moment, Part, Reset};
+use crate::format::reader::{self, Reading};
+use crate::format::scramble::Scrambler;
+use crate::format::stencil::{Context, Stencil};
+use crate::format::template::{Field, Template};
+use crate::hash::Digest;
+use crate::segment::step::Sizing;
+use crate::segment::wrap::Cycle;
+
+pub const MAX_NAME_BYTES: usize = 63;
+pub const MAX_SCOPE_BYTES: usize = 128;
+
+/// A row of `segid.generators`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Spec {
+    pub name: String,
+    /// Tells this generator from an earlier one of the same name.
+    pub nonce: i64,
+    pub format: String,
+    /// Formats that IDs in users' tables may still have.
+    pub former_formats: Vec<String>,
+    pub reset: Reset,
+    pub fiscal_start_month: i64,
+    pub time_zone: String,
+    pub start: i64,
+    pub overflow: Overflow,
+    pub max_length: Option<i64>,
+    pub step: i64,
+    pub cache: i64,
+    pub scoped: bool,
+    pub gapless: bool,
+    pub scramble_key: Option<i64>,
+    pub usage_role: Option<String>,
+}
+
+impl Spec {
+    /// Differs between any two versions of a definition, and agrees across servers.
+    pub fn fingerprint(&self) -> i64 {
+        let texts = [&self.format, &self.time_zone].into_iter().chain(&self.usage_role);
+        let numbers = [
+            self.reset as i64,
+            self.fiscal_start_month,
+            self.start,
+            self.overflow as i64,
+            self.max_length.unwrap_or(0),
+            self.step,
+            self.cache,
+            self.scoped.into(),
+            self.gapless.into(),
+            self.scramble_key.unwrap_or(0),
+        ];
+        let digest = texts.fold(Digest(self.nonce as u64), |digest, text| digest.text(text));
+        numbers.into_iter().fold(digest, Digest::number).0 as i64
+    }
+}
+
+/// A [`Spec`] that passed every rule, with its formats compiled.
+#[derive(Debug)]
+pub struct Generator {
+    pub spec: Spec,
+    pub template: Template,
+    former_templates: Vec<Template>,
+}
+
+impl Generator {
+    pub fn compile(spec: Spec) -> Result<Self> {
+        let compile = |format: &String| Template::compile(format, &spec.name);
+        let template = compile(&spec.format)?;
+        let former_templates = spec.former_formats.iter().map(compile).collect::<Result<_>>()?;
+        rules::check(&spec, &template)?;
+        Ok(Self { spec, template, former_templates })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.spec.name
+    }
+
+    /// The highest value that fits the counter's padding.
+    pub fn widest(&self) -> i64 {
+        rules::widest(&self.template)
+    }
+
+    /// The highest position that a counter may reach. A cycling counter counts on across laps.
+    pub fn limit(&self) -> i64 {
+        if self.spec.overflow == Overflow::Error { self.widest() } else { i64::MAX }
+    }
+
+    pub fn cycle(&self) -> Option<Cycle> {
+        let cycles = self.spec.overflow == Overflow::Cycle;
+        cycles.then(|| Cycle::new(self.range(), self.template.tick()))
+    }
+
+    pub fn sizing(&self) -> Sizing {
+        let is_padded = self.template.seq_width.is_some() && self.spec.overflow != Overflow::Cycle;
+        Sizing {
+            least: self.spec.step.max(self.spec.cache),
+            width: is_padded.then(|| self.widest() + 1),
+        }
+    }
+
+    pub fn period(&self, date: Date) -> Option<Date> {
+        self.spec.reset.period(date, self.fiscal_start_month())
+    }
+
+    pub fn scrambler(&self, scope: &str, period: Option<Date>) -> Option<Scrambler> {
+        self.spec.scramble_key.map(|key| Scrambler::new(key, scope, period, self.range()))
+    }
+
+    pub fn stencil(&self, moment: Moment, scope: &str, node: i64) -> Result<Stencil> {
+        let fiscal_start_month = self.fiscal_start_month();
+        Stencil::new(&self.template, Context { moment, fiscal_start_month, scope, node })
+    }
+
+    /// What the first ID would look like.
+    pub fn sample(&self, moment: Moment, node: i64) -> Result<String> {
+        let scope = if self.spec.scoped { "1" } else { "" };
+        let scrambler = self.scrambler(scope, self.period(moment.date));
+        let counter = scrambler.map_or(self.spec.start, |s| s.scramble(self.spec.start));
+        Ok(String::from_utf8_lossy(self.stencil(moment, scope, node)?.render(counter)).into())
+    }
+
+    /// Reads an ID in the current format or a former one.
+    pub fn read(&self, id: &str) -> Option<Reading> {
+        let widens = self.spec.overflow == Overflow::Widen;
+        let stays_in_range = self.spec.scramble_key.is_some() || self.cycle().is_some();
+        std::iter::once(&self.template)
+            .chain(&self.former_templates)
+            .find_map(|template| reader::read(template, id, widens, self.fiscal_start_month()))
+            .filter(|reading| !stays_in_range || self.range().contains(&reading.counter))
+            .filter(|reading| reading.scope.as_ref().is_none_or(|s| s.len() <= MAX_SCOPE_BYTES))
+    }
+
+    /// The scope as the catalog stores it: trimmed, and empty when there is none.
+    pub fn scope<'a>(&self, given: Option<&'a str>) -> Result<&'a str> {
+        let scope = given.map_or("", str::trim);
+        within_limit("scope", scope, MAX_SCOPE_BYTES)?;
+        let name = || self.name().into();
+        match (self.spec.scoped, scope.is_empty()) {
+            (true, true) => Err(Error::MissingScope { name: name() }.into()),
+            (false, false) => Err(Error::UnexpectedScope { name: name(), scope: scope.into() }.into()),
+            _ => Ok(scope),
+        }
+    }
+
+    pub fn check_on_date(&self, date: Option<Date>) -> Result<()> {
+        match date {
+            Some(date) if self.template.parts().any(Part::is_time_of_day) => {
+                Err(Error::DateWithTimeOfDay { name: self.name().into(), date }.into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Refuses an ID, given in UTF-8, that is longer than `max_length`.
+    #[inline]
+    pub fn check_length(&self, id: &[u8]) -> Result<()> {
+        match self.spec.max_length {
+            Some(most) if id.len() as i64 > most => {
+                let id = String::from_utf8_lossy(id).into_owned();
+                let fits = id.chars().count() as i64 <= most;
+                if fits { Ok(()) } else { Err(Error::IdTooLong { id, most }.into()) }
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Refuses a format whose IDs do not each make a different `bigint`.
+    pub fn check_numeric(&self, scope: &str) -> Result<()> {
+        match rules::why_not_numeric(&self.spec, &self.template, scope) {
+            Some(why) => Err(Error::NotNumeric { format: self.spec.format.clone(), why }.into()),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether an ID is its counter and nothing else.
+    pub fn is_plain(&self) -> bool {
+        self.template.fields == [Field::Seq] && self.spec.scramble_key.is_none()
+    }
+
+    /// Whether several servers can draw from it. One may be a lap ahead of another.
+    pub fn is_shareable(&self) -> bool {
+        self.cycle().is_none() || self.template.shows_node()
+    }
+
+    fn range(&self) -> RangeInclusive<i64> {
+        self.spec.start..=self.widest()
+    }
+
+    fn fiscal_start_month(&self) -> u32 {
+        self.spec.fiscal_start_month as u32
+    }
+}
+
+/// A generator's name as the catalog stores it.
+pub fn clean_name(given: Option<&str>) -> Result<&str> {
+    let name = given.ok_or(Error::Null("name"))?.trim();
+    within_limit("name", name, MAX_NAME_BYTES)?;
+    Ok(name)
+}
+
+/// Whether an unknown name may be created on first use.
+pub fn looks_like_prefix(name: &str) -> bool {
+    name.len() <= 16
+        && name.starts_with(|c: char| c.is_ascii_uppercase())
+        && name.bytes().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit())
+}

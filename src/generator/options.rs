@@ -1,0 +1,141 @@
+//! The arguments of `create_generator` and `alter_generator`, and their defaults.
+
+use super::{Generator, Spec, rules};
+use crate::error::{Error, Result};
+use crate::format::calendar::Reset;
+use crate::format::template::{Field, Template};
+use crate::hash::Digest;
+
+const DEFAULT_FORMAT: &str = "{name}{YYYYMMDDHH24MISS}{seq:6}";
+const SHARED_DEFAULT_FORMAT: &str = "{name}{YYYYMMDDHH24MISS}{node:2}{seq:4}";
+
+/// What happens when a counter outgrows its padding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Overflow {
+    Cycle,
+    Widen,
+    Error,
+}
+
+impl Overflow {
+    pub const ALL: [Self; 3] = [Self::Cycle, Self::Widen, Self::Error];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cycle => "cycle",
+            Self::Widen => "widen",
+            Self::Error => "error",
+        }
+    }
+}
+
+/// Finds the choice that `given` names, whatever its letter case and outer spaces.
+pub fn keyword<T: Copy>(
+    option: &'static str,
+    given: &str,
+    choices: &[T],
+    name: fn(T) -> &'static str,
+) -> Result<T> {
+    let word = given.trim().replace([' ', '-'], "_");
+    choices.iter().copied().find(|&c| name(c).eq_ignore_ascii_case(&word)).ok_or_else(|| {
+        let names: Vec<_> = choices.iter().map(|&c| format!("'{}'", name(c))).collect();
+        Error::option(option, given, format!("Use one of {}.", names.join(", ")))
+    })
+}
+
+/// `None` takes the default on creation, and leaves the value as it is on alteration.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub format: Option<String>,
+    pub reset: Option<Reset>,
+    pub fiscal_start_month: Option<i64>,
+    pub time_zone: Option<String>,
+    pub start: Option<i64>,
+    pub overflow: Option<Overflow>,
+    pub max_length: Option<i64>,
+    pub step: Option<i64>,
+    pub cache: Option<i64>,
+    pub scoped: Option<bool>,
+    pub gapless: Option<bool>,
+    /// `Some(None)` turns scrambling off.
+    pub scramble_key: Option<Option<i64>>,
+    /// Empty for no role.
+    pub usage_role: Option<String>,
+}
+
+impl Options {
+    /// `shared` says that several servers use the catalog.
+    pub fn create(self, name: &str, nonce: i64, zone: &str, shared: bool) -> Result<Generator> {
+        let mut spec = Spec {
+            name: name.into(),
+            nonce,
+            format: if shared { SHARED_DEFAULT_FORMAT } else { DEFAULT_FORMAT }.into(),
+            former_formats: vec![],
+            reset: Reset::Never,
+            fiscal_start_month: 1,
+            time_zone: zone.into(),
+            start: 1,
+            overflow: Overflow::Widen,
+            max_length: None,
+            step: 32,
+            cache: 1,
+            scoped: false,
+            gapless: false,
+            scramble_key: None,
+            usage_role: None,
+        };
+        let template = self.apply(&mut spec)?;
+        spec.overflow = self.overflow.unwrap_or_else(|| default_overflow(&spec, &template));
+        if self.step.is_none() && spec.overflow == Overflow::Cycle {
+            spec.step = 10_000;
+        }
+        Generator::compile(spec)
+    }
+
+    /// Writes the given options over `spec`, and returns its compiled format.
+    pub(super) fn apply(&self, spec: &mut Spec) -> Result<Template> {
+        if let Some(format) = &self.format {
+            spec.format = format.trim().into();
+        }
+        if let Some(zone) = &self.time_zone {
+            spec.time_zone = zone.clone();
+        }
+        if let Some(role) = &self.usage_role {
+            spec.usage_role = Some(role.clone()).filter(|role| !role.is_empty());
+        }
+        let template = Template::compile(&spec.format, &spec.name)?;
+        spec.reset = self.reset.unwrap_or(spec.reset);
+        spec.fiscal_start_month = self.fiscal_start_month.unwrap_or(spec.fiscal_start_month);
+        spec.start = self.start.unwrap_or(spec.start);
+        spec.overflow = self.overflow.unwrap_or(spec.overflow);
+        spec.max_length = self.max_length.or(spec.max_length);
+        spec.step = self.step.unwrap_or(spec.step);
+        spec.cache = self.cache.unwrap_or(spec.cache);
+        spec.scoped = self.scoped.unwrap_or(spec.scoped || template.has(&Field::Scope));
+        spec.gapless = self.gapless.unwrap_or(spec.gapless);
+        spec.scramble_key = self.scramble_key.unwrap_or(spec.scramble_key);
+        Ok(template)
+    }
+}
+
+impl Generator {
+    /// The generator that a prefix gets on first use.
+    ///
+    /// Its nonce is not random: if the fallback created it and a rollback took it away, the next
+    /// use must meet the same counter in shared memory, which knows what was issued.
+    pub fn for_prefix(name: &str, zone: &str, shared: bool) -> Result<Self> {
+        let nonce = Digest(shared.into()).text(zone).0 as i64;
+        Options::default().create(name, nonce, zone, shared)
+    }
+}
+
+pub(super) fn default_overflow(spec: &Spec, template: &Template) -> Overflow {
+    let has_check = template.fields.iter().any(|field| matches!(field, Field::Check(_)));
+    if rules::can_cycle(spec, template) {
+        Overflow::Cycle
+    } else if has_check || spec.scramble_key.is_some() {
+        Overflow::Error
+    } else {
+        Overflow::Widen
+    }
+}
