@@ -1,0 +1,3 @@
+//! What a release consists of, and the clients it must work with.
+
+mod harness;
