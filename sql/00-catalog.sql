@@ -1,0 +1,82 @@
+\echo Use "CREATE EXTENSION segid" to load this file. \quit
+
+-- An ordinary role may run this script with a superuser's rights. So it resolves no name through
+-- that role's schemas, and never takes over an object that exists.
+SET LOCAL search_path = pg_catalog, pg_temp;
+
+CREATE SCHEMA segid;
+COMMENT ON SCHEMA segid IS 'generators of business IDs and snowflakes';
+
+CREATE TABLE segid.generators (
+    name               text COLLATE "C" PRIMARY KEY,
+    format             text NOT NULL,
+    former_formats     text[] NOT NULL,
+    reset              text NOT NULL,
+    fiscal_start_month bigint NOT NULL,
+    time_zone          text NOT NULL,
+    start              bigint NOT NULL,
+    overflow           text NOT NULL,
+    max_length         bigint,
+    step               bigint NOT NULL,
+    cache              bigint NOT NULL,
+    scoped             boolean NOT NULL,
+    gapless            boolean NOT NULL,
+    scramble_key       bigint,
+    usage_role         text,
+    nonce              bigint NOT NULL,
+    -- 'hub' is a member's copy of its hub's row; 'retired' is such a copy after leaving.
+    origin             text NOT NULL DEFAULT 'local' CHECK (origin IN ('local', 'hub', 'retired')),
+    created_at         timestamptz NOT NULL DEFAULT now()
+);
+COMMENT ON TABLE segid.generators IS 'the definition of each generator';
+
+-- No foreign key: the worker bumps counters of generators that are not committed yet, and a
+-- restore loads the tables in any order.
+CREATE TABLE segid.segments (
+    name       text COLLATE "C",
+    scope      text COLLATE "C" DEFAULT '',
+    period     date DEFAULT '-infinity',
+    max_id     bigint NOT NULL,
+    step       bigint NOT NULL DEFAULT 0,
+    version    bigint NOT NULL DEFAULT 0,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    updated_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (name, scope, period)
+) WITH (fillfactor = 80);
+COMMENT ON TABLE segid.segments IS 'how far each counter is reserved';
+
+CREATE SEQUENCE segid.snowflake_horizon MINVALUE 0;
+COMMENT ON SEQUENCE segid.snowflake_horizon IS
+    'milliseconds since 1970 that no snowflake or UUID has passed';
+CREATE SEQUENCE segid.stamp_horizon MINVALUE 0;
+COMMENT ON SEQUENCE segid.stamp_horizon IS
+    'milliseconds since 1970 that no stamp of a cycling ID has passed';
+
+CREATE TABLE segid.horizons (
+    name    text COLLATE "C" PRIMARY KEY,
+    reached bigint NOT NULL
+);
+COMMENT ON TABLE segid.horizons IS
+    'a copy of the horizon sequences for logical replication, which carries only tables';
+
+CREATE TABLE segid.members (
+    node      bigint PRIMARY KEY,
+    -- NULL once the node is free again.
+    token     uuid,
+    -- Milliseconds since 1970 that the node's former holders have not passed.
+    horizon   bigint NOT NULL DEFAULT 0,
+    joined_at timestamptz NOT NULL DEFAULT now()
+);
+COMMENT ON TABLE segid.members IS 'on a hub, the node IDs that members have claimed';
+
+CREATE TABLE segid.membership (
+    node      bigint NOT NULL,
+    token     uuid PRIMARY KEY,
+    joined_at timestamptz NOT NULL DEFAULT now()
+);
+CREATE UNIQUE INDEX membership_has_one_row ON segid.membership ((true));
+COMMENT ON TABLE segid.membership IS 'on a member, its claim at the hub';
+
+SELECT pg_extension_config_dump(relation, '')
+FROM unnest('{segid.generators, segid.segments, segid.members, segid.membership,
+              segid.snowflake_horizon, segid.stamp_horizon}'::regclass[]) AS relation;

@@ -1,0 +1,79 @@
+
+-- Triggers on the catalog. They are enabled ALWAYS or for REPLICA, since no other kind fires
+-- under logical replication.
+
+CREATE FUNCTION segid.invalidate() RETURNS trigger
+LANGUAGE c AS 'MODULE_PATHNAME', 'segid_invalidate';
+COMMENT ON FUNCTION segid.invalidate IS 'internal: makes every backend read the catalog again';
+
+DO $$
+DECLARE
+    relation text;
+BEGIN
+    FOREACH relation IN ARRAY '{generators, members, membership}'::text[] LOOP
+        EXECUTE format(
+            'CREATE TRIGGER changed AFTER INSERT OR UPDATE OR DELETE ON segid.%1$I
+                 FOR EACH ROW EXECUTE FUNCTION segid.invalidate();
+             CREATE TRIGGER emptied AFTER TRUNCATE ON segid.%1$I
+                 EXECUTE FUNCTION segid.invalidate();
+             ALTER TABLE segid.%1$I ENABLE ALWAYS TRIGGER changed, ENABLE ALWAYS TRIGGER emptied',
+            relation);
+    END LOOP;
+END $$;
+
+CREATE FUNCTION segid.discard_buffers(name text) RETURNS boolean
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segid_discard_buffers';
+COMMENT ON FUNCTION segid.discard_buffers IS
+    'internal: gives up the values of a generator that wait in shared memory';
+
+-- Migrations often define generators, and draw from them, before a data-only restore or an
+-- initial sync brings the real rows. Those were created in another transaction, which is how the
+-- WHEN clauses know them.
+CREATE FUNCTION segid.merge_incoming() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    reserved bigint;
+BEGIN
+    IF TG_TABLE_NAME = 'generators' THEN
+        DELETE FROM segid.generators WHERE name = NEW.name;
+    ELSE
+        DELETE FROM segid.segments WHERE (name, scope, period) = (NEW.name, NEW.scope, NEW.period)
+        RETURNING max_id INTO reserved;
+        NEW.max_id := greatest(NEW.max_id, reserved);
+    END IF;
+    IF FOUND THEN
+        PERFORM segid.discard_buffers(NEW.name);
+    END IF;
+    RETURN NEW;
+END $$;
+COMMENT ON FUNCTION segid.merge_incoming IS
+    'internal: lets a restored or replicated row replace the local one, never lowering a counter';
+
+CREATE TRIGGER incoming BEFORE INSERT ON segid.generators
+FOR EACH ROW WHEN (NEW.created_at <> now()) EXECUTE FUNCTION segid.merge_incoming();
+ALTER TABLE segid.generators ENABLE ALWAYS TRIGGER incoming;
+
+CREATE TRIGGER incoming BEFORE INSERT ON segid.segments
+FOR EACH ROW WHEN (NEW.created_at <> now()) EXECUTE FUNCTION segid.merge_incoming();
+ALTER TABLE segid.segments ENABLE ALWAYS TRIGGER incoming;
+
+CREATE FUNCTION segid.raise_horizons(reached bigint, only_name text = NULL) RETURNS bigint
+LANGUAGE c AS 'MODULE_PATHNAME', 'segid_raise_horizons';
+COMMENT ON FUNCTION segid.raise_horizons IS
+    'internal: raises the horizon sequences to what another server reached; returns the highest';
+
+CREATE FUNCTION segid.follow_horizon() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF TG_OP = 'INSERT' THEN
+        DELETE FROM segid.horizons WHERE name = NEW.name;
+    END IF;
+    PERFORM segid.raise_horizons(NEW.reached, NEW.name);
+    RETURN NEW;
+END $$;
+COMMENT ON FUNCTION segid.follow_horizon IS
+    'internal: on a subscriber, raises a horizon to the publisher''s';
+
+CREATE TRIGGER incoming BEFORE INSERT OR UPDATE ON segid.horizons
+FOR EACH ROW EXECUTE FUNCTION segid.follow_horizon();
+ALTER TABLE segid.horizons ENABLE REPLICA TRIGGER incoming;

@@ -1,0 +1,60 @@
+
+-- Managing generators. NULL takes the default of an option, or leaves it as it is.
+
+CREATE FUNCTION segid.create_generator(
+    name text, format text = NULL, reset text = NULL, time_zone text = NULL, start bigint = NULL,
+    overflow text = NULL, max_length bigint = NULL, step bigint = NULL, cache bigint = NULL,
+    scoped boolean = NULL, gapless boolean = NULL, scramble boolean = NULL, usage_role text = NULL,
+    fiscal_start_month bigint = NULL, if_not_exists boolean = false)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_create_generator';
+COMMENT ON FUNCTION segid.create_generator IS 'defines a generator and returns a sample ID';
+
+CREATE FUNCTION segid.alter_generator(
+    name text, format text = NULL, reset text = NULL, time_zone text = NULL, start bigint = NULL,
+    overflow text = NULL, max_length bigint = NULL, step bigint = NULL, cache bigint = NULL,
+    scoped boolean = NULL, gapless boolean = NULL, scramble boolean = NULL, usage_role text = NULL,
+    fiscal_start_month bigint = NULL)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_alter_generator';
+COMMENT ON FUNCTION segid.alter_generator IS
+    'changes a generator, unless that could repeat an ID, and returns a sample ID';
+
+CREATE FUNCTION segid.drop_generator(name text, if_exists boolean = false)
+RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'segid_drop_generator';
+COMMENT ON FUNCTION segid.drop_generator(text, boolean) IS 'removes a generator and its counters';
+
+CREATE FUNCTION segid.drop_counter(name text, scope text = NULL, on_date date = NULL)
+RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'segid_drop_counter';
+COMMENT ON FUNCTION segid.drop_counter(text, text, date) IS
+    'removes one counter, which then starts afresh';
+
+CREATE FUNCTION segid.drop_counter(name text, scope bigint, on_date date = NULL)
+RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'segid_drop_counter';
+COMMENT ON FUNCTION segid.drop_counter(text, bigint, date) IS
+    'removes one counter, which then starts afresh, for a bigint scope';
+
+CREATE FUNCTION segid.drop_counter(name text, scope uuid, on_date date = NULL)
+RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'segid_drop_counter';
+COMMENT ON FUNCTION segid.drop_counter(text, uuid, date) IS
+    'removes one counter, which then starts afresh, for a uuid scope';
+
+CREATE FUNCTION segid.advance(name text, past bigint, scope text = NULL, on_date date = NULL)
+RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'segid_advance';
+COMMENT ON FUNCTION segid.advance(text, bigint, text, date) IS
+    'makes every later value of a counter exceed past';
+
+CREATE FUNCTION segid.advance(name text, past bigint, scope bigint, on_date date = NULL)
+RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'segid_advance';
+COMMENT ON FUNCTION segid.advance(text, bigint, bigint, date) IS
+    'makes every later value of a counter exceed past, for a bigint scope';
+
+CREATE FUNCTION segid.advance(name text, past bigint, scope uuid, on_date date = NULL)
+RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'segid_advance';
+COMMENT ON FUNCTION segid.advance(text, bigint, uuid, date) IS
+    'makes every later value of a counter exceed past, for a uuid scope';
+
+CREATE FUNCTION segid.adopt(
+    name text, tbl regclass, col name, scope_col name = NULL, OUT adopted bigint,
+    OUT skipped bigint)
+LANGUAGE c AS 'MODULE_PATHNAME', 'segid_adopt';
+COMMENT ON FUNCTION segid.adopt(text, regclass, name, name) IS
+    'advances each counter past the IDs already in a column';

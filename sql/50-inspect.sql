@@ -1,0 +1,28 @@
+
+-- Reading IDs and counters.
+
+CREATE FUNCTION segid.parse(
+    name text, id text, OUT scope text, OUT issued_at timestamptz, OUT node bigint,
+    OUT counter bigint)
+LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'segid_parse';
+COMMENT ON FUNCTION segid.parse(text, text) IS 'takes an ID apart';
+
+CREATE FUNCTION segid.is_valid(name text, id text)
+RETURNS boolean LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'segid_is_valid';
+COMMENT ON FUNCTION segid.is_valid(text, text) IS
+    'whether an ID fits a generator''s format; NULL for an unknown generator';
+
+CREATE FUNCTION segid.gaps(name text, tbl regclass, col name, scope_col name = NULL)
+RETURNS TABLE (scope text, period date, first bigint, last bigint) LANGUAGE c
+AS 'MODULE_PATHNAME', 'segid_gaps';
+COMMENT ON FUNCTION segid.gaps(text, regclass, name, name) IS
+    'the ranges of counter values that are missing from a column';
+
+CREATE FUNCTION segid.read_status()
+RETURNS TABLE (name text, scope text, period date, next_value bigint, reserved_through bigint,
+               pct_used double precision, refills bigint, waits bigint, drift interval) LANGUAGE c
+AS 'MODULE_PATHNAME', 'segid_read_status';
+COMMENT ON FUNCTION segid.read_status() IS 'internal: the rows of segid.status';
+
+CREATE VIEW segid.status AS SELECT * FROM segid.read_status();
+COMMENT ON VIEW segid.status IS 'a row for each counter: where it stands and how it is refilled';

@@ -1,0 +1,113 @@
+
+-- The hub's side of several servers. A member asks by inserting into one view, so that is all
+-- that its role needs rights on.
+
+CREATE FUNCTION segid.own_node() RETURNS bigint
+LANGUAGE c AS 'MODULE_PATHNAME', 'segid_own_node';
+COMMENT ON FUNCTION segid.own_node IS 'internal: segid.node_id, unless its setting was rejected';
+
+CREATE FUNCTION segid.share_definition(name text, may_create boolean) RETURNS text
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segid_share_definition';
+COMMENT ON FUNCTION segid.share_definition IS 'internal: the latest row of a generator, as JSON';
+
+CREATE FUNCTION segid.share_segment(
+    name text, scope text, period date, fingerprint bigint, floor bigint, count bigint,
+    OUT is_stale boolean, OUT first bigint, OUT last bigint)
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segid_share_segment';
+COMMENT ON FUNCTION segid.share_segment IS 'internal: wins a segment for a member';
+
+CREATE FUNCTION segid.admit_member(claimed bigint, proof uuid) RETURNS jsonb
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    reached bigint;
+BEGIN
+    IF EXISTS (SELECT FROM segid.membership) THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('database "%s" is itself a member of a hub', current_database()),
+            HINT = 'Join that hub instead.';
+    END IF;
+    INSERT INTO segid.members AS m (node, token) SELECT claimed, proof
+    WHERE claimed <> segid.own_node()
+    ON CONFLICT (node) DO UPDATE SET token = proof, joined_at = now() WHERE m.token IS NULL
+    RETURNING horizon INTO reached;
+    IF NOT FOUND THEN
+        RAISE duplicate_object USING
+            MESSAGE = format('node %s is taken by %s', claimed,
+                CASE claimed WHEN segid.own_node() THEN 'the hub' ELSE 'another member' END),
+            HINT = 'Set segid.node_id to a free value. If a member is gone for good, '
+                   'segid.release_node on the hub frees its node.';
+    END IF;
+    RETURN jsonb_build_object(
+        'horizon', reached,
+        'generators', (SELECT coalesce(jsonb_agg(g), '[]') FROM segid.generators g));
+END $$;
+COMMENT ON FUNCTION segid.admit_member IS 'internal: claims a node for a joining server';
+
+CREATE FUNCTION segid.answer_member() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    asked   jsonb := NEW.request;
+    action  text := asked->>'action';
+    claimed bigint := asked->>'node';
+    proof   uuid := asked->>'token';
+BEGIN
+    -- The member acts on the reply once this transaction has committed, so that must last.
+    IF current_setting('synchronous_commit') = 'off' THEN
+        SET LOCAL synchronous_commit = on;
+    END IF;
+    IF action = 'join' THEN
+        NEW.reply := segid.admit_member(claimed, proof);
+    ELSIF action = 'leave' THEN
+        UPDATE segid.members SET token = NULL, horizon = (asked->>'horizon')::bigint
+        WHERE node = claimed AND token = proof;
+    ELSIF NOT EXISTS (SELECT FROM segid.members WHERE node = claimed AND token = proof) THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('the hub holds no claim of this server to node %s', claimed),
+            HINT = 'Call segid.leave_hub() on the member, then join again.';
+    ELSE
+        -- A member's worker serves all its counters, so it must not wait long for one. And a
+        -- member that vanishes before it commits must not keep the row from the others.
+        SET LOCAL lock_timeout = '100ms';
+        SET LOCAL idle_in_transaction_session_timeout = '10s';
+        IF action = 'define' THEN
+            NEW.reply := segid.share_definition(asked->>'name', (asked->>'may_create')::boolean);
+            NEW.reply := NEW.reply || jsonb_build_object(
+                'is_new', (NEW.reply->>'created_at')::timestamptz >= now());
+        ELSIF action = 'bump' THEN
+            NEW.reply := to_jsonb(segid.share_segment(
+                asked->>'name', asked->>'scope', (asked->>'period')::date,
+                (asked->>'fingerprint')::bigint, (asked->>'floor')::bigint,
+                (asked->>'count')::bigint));
+        ELSE
+            RAISE invalid_parameter_value USING
+                MESSAGE = format('unknown request "%s"', action),
+                HINT = 'Update segid on the hub to the version that the member has.';
+        END IF;
+    END IF;
+    RETURN NEW;
+END $$;
+COMMENT ON FUNCTION segid.answer_member IS 'internal: answers a row inserted into hub_requests';
+
+CREATE VIEW segid.hub_requests AS SELECT NULL::jsonb AS request, NULL::jsonb AS reply WHERE false;
+COMMENT ON VIEW segid.hub_requests IS
+    'where members ask their hub; their role needs SELECT and INSERT on it, and nothing else';
+
+CREATE TRIGGER answer INSTEAD OF INSERT ON segid.hub_requests
+FOR EACH ROW EXECUTE FUNCTION segid.answer_member();
+
+CREATE FUNCTION segid.require_superuser(caller text) RETURNS boolean
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segid_require_superuser';
+COMMENT ON FUNCTION segid.require_superuser IS 'internal: an error for any other role';
+
+CREATE FUNCTION segid.release_node(node bigint) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM segid.require_superuser('release_node');
+    -- How far the lost member got is unknown. It may have been as far ahead as drift allows.
+    UPDATE segid.members m SET token = NULL, horizon = greatest(horizon, 1000 * extract(
+        epoch FROM clock_timestamp() + current_setting('segid.max_drift')::interval))
+    WHERE m.node = release_node.node AND token IS NOT NULL;
+    RETURN FOUND;
+END $$;
+COMMENT ON FUNCTION segid.release_node IS
+    'on a hub, frees the node ID of a member that is gone for good (superuser only)';

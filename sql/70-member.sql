@@ -1,0 +1,122 @@
+
+-- The member's side of several servers. segid.hub is the foreign table that join_hub creates.
+
+CREATE FUNCTION segid.ask_hub(action text, details jsonb) RETURNS jsonb
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    answer jsonb;
+BEGIN
+    INSERT INTO segid.hub (request)
+    SELECT details || jsonb_build_object('action', action, 'node', node, 'token', token)
+    FROM segid.membership
+    RETURNING reply INTO STRICT answer;
+    RETURN answer;
+END $$;
+COMMENT ON FUNCTION segid.ask_hub IS 'internal: one request to the hub, and its reply';
+
+CREATE FUNCTION segid.keep_definition(wanted text, definition jsonb) RETURNS boolean
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    DELETE FROM segid.generators WHERE name = wanted;
+    INSERT INTO segid.generators
+    SELECT * FROM jsonb_populate_record(
+        NULL::segid.generators,
+        definition || jsonb_build_object('origin', 'hub', 'created_at', now()))
+    WHERE definition IS NOT NULL;
+    SELECT coalesce((definition->>'is_new')::boolean, false);
+$$;
+COMMENT ON FUNCTION segid.keep_definition IS
+    'internal: replaces the copy of a hub''s generator; returns whether the hub just created it';
+
+CREATE FUNCTION segid.join_hub(server name) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    incidental constant text[] := '{nonce, origin, created_at, former_formats, scramble_key}';
+    joined     name;
+    culprit    text;
+    reply      jsonb;
+BEGIN
+    PERFORM segid.require_superuser('join_hub');
+    IF NOT EXISTS (SELECT FROM pg_foreign_server s JOIN pg_foreign_data_wrapper w ON w.oid = srvfdw
+                   WHERE srvname = server AND fdwname = 'postgres_fdw') THEN
+        RAISE undefined_object USING
+            MESSAGE = format('there is no postgres_fdw server %L', server),
+            HINT = 'Name the hub with CREATE SERVER ... FOREIGN DATA WRAPPER postgres_fdw.';
+    END IF;
+    -- An older snapshot could hide a local counter.
+    IF current_setting('transaction_isolation') NOT LIKE 'read %' THEN
+        RAISE invalid_transaction_state USING
+            MESSAGE = 'cannot join a hub at ' || current_setting('transaction_isolation'),
+            HINT = 'Call segid.join_hub in a READ COMMITTED transaction.';
+    END IF;
+    LOCK segid.generators, segid.segments, segid.members, segid.membership IN EXCLUSIVE MODE;
+
+    IF EXISTS (SELECT FROM segid.membership) THEN
+        SELECT srvname INTO joined FROM pg_foreign_table JOIN pg_foreign_server s ON s.oid = ftserver
+        WHERE ftrelid = to_regclass('segid.hub');
+        IF joined = server THEN
+            RETURN false;
+        END IF;
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'this database is already a member of another hub',
+            HINT = 'Call segid.leave_hub() first.';
+    END IF;
+    IF EXISTS (SELECT FROM segid.members WHERE token IS NOT NULL) THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'this database is a hub with members of its own',
+            HINT = 'Have them leave first.';
+    END IF;
+    SELECT min(name) INTO culprit FROM segid.segments;
+    IF culprit IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('generator "%s" has local counters', culprit),
+            DETAIL = 'The hub could grant values that were already issued here.',
+            HINT = 'Advance the hub''s generator past them, then drop the local one with '
+                   'segid.drop_generator.';
+    END IF;
+
+    EXECUTE format(
+        $create$ CREATE FOREIGN TABLE segid.hub (request jsonb, reply jsonb) SERVER %I
+                 OPTIONS (schema_name 'segid', table_name 'hub_requests') $create$, server);
+    PERFORM segid.revoke_grants('TABLE segid.hub', relacl, relowner)
+    FROM pg_class WHERE oid = to_regclass('segid.hub');
+    INSERT INTO segid.membership (node, token) VALUES (segid.own_node(), gen_random_uuid());
+    reply := segid.ask_hub('join', '{}');
+
+    SELECT min(name) INTO culprit FROM segid.generators g
+    WHERE origin = 'local' AND NOT EXISTS (
+        SELECT FROM jsonb_array_elements(reply->'generators') h
+        WHERE h - incidental = to_jsonb(g) - incidental
+          AND (h->>'scramble_key' IS NULL) = (g.scramble_key IS NULL));
+    IF culprit IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('generator "%s" is not defined alike on the hub', culprit),
+            HINT = 'Create it on the hub, or drop the local one with segid.drop_generator.';
+    END IF;
+    DELETE FROM segid.generators;
+    PERFORM segid.keep_definition(h->>'name', h) FROM jsonb_array_elements(reply->'generators') h;
+    PERFORM segid.raise_horizons((reply->>'horizon')::bigint);
+    RETURN true;
+END $$;
+COMMENT ON FUNCTION segid.join_hub IS
+    'takes definitions and segments from the database behind a postgres_fdw server (superuser only)';
+
+CREATE FUNCTION segid.leave_hub(force boolean = false) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM segid.require_superuser('leave_hub');
+    LOCK segid.generators, segid.segments, segid.membership IN EXCLUSIVE MODE;
+    IF NOT EXISTS (SELECT FROM segid.membership) THEN
+        RETURN false;
+    END IF;
+    PERFORM segid.discard_buffers(name) FROM segid.generators;
+    IF force IS NOT TRUE THEN
+        PERFORM segid.ask_hub('leave', jsonb_build_object('horizon', segid.raise_horizons(0)));
+    END IF;
+    -- Deleting the copies would let a prefix be created again here, and count from 1.
+    UPDATE segid.generators SET origin = 'retired';
+    DELETE FROM segid.membership;
+    DROP FOREIGN TABLE IF EXISTS segid.hub;
+    RETURN true;
+END $$;
+COMMENT ON FUNCTION segid.leave_hub IS
+    'ends this database''s membership; with force, without telling the hub (superuser only)';

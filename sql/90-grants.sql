@@ -1,0 +1,50 @@
+
+-- Default privileges reach an extension's objects too, so first take back every grant.
+
+CREATE FUNCTION segid.revoke_grants(object text, acl aclitem[], owner oid) RETURNS bigint
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    grantees text[] := ARRAY(SELECT DISTINCT grantee::regrole::text FROM aclexplode(acl)
+                             WHERE grantee NOT IN (0, owner));
+BEGIN
+    EXECUTE format('REVOKE ALL ON %s FROM %s', object,
+                   array_to_string(grantees || 'PUBLIC'::text, ', '));
+    RETURN cardinality(grantees);
+END $$;
+COMMENT ON FUNCTION segid.revoke_grants IS 'internal: leaves an object to its owner alone';
+
+SELECT segid.revoke_grants('SCHEMA segid', nspacl, nspowner)
+FROM pg_namespace WHERE nspname = 'segid';
+
+SELECT segid.revoke_grants('TABLE ' || oid::regclass, relacl, relowner)
+FROM pg_class WHERE relnamespace = 'segid'::regnamespace AND relkind IN ('r', 'v', 'S');
+
+SELECT segid.revoke_grants('FUNCTION ' || oid::regprocedure, proacl, proowner)
+FROM pg_proc WHERE pronamespace = 'segid'::regnamespace;
+
+-- These check for themselves what a caller may do.
+GRANT USAGE ON SCHEMA segid TO PUBLIC;
+GRANT SELECT ON segid.status TO PUBLIC;
+GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA segid TO PUBLIC;
+GRANT EXECUTE ON FUNCTION
+    @extschema@.next_business_id(text, text, date),
+    @extschema@.next_business_id(text, bigint, date),
+    @extschema@.next_business_id(text, uuid, date),
+    @extschema@.snowflake_id(),
+    @extschema@.snowflake_id(text)
+TO PUBLIC;
+
+-- These do not.
+REVOKE EXECUTE ON FUNCTION
+    segid.invalidate, segid.discard_buffers, segid.merge_incoming, segid.raise_horizons,
+    segid.follow_horizon, segid.own_node, segid.share_definition, segid.share_segment,
+    segid.admit_member, segid.answer_member, segid.ask_hub, segid.keep_definition,
+    segid.revoke_grants
+FROM PUBLIC;
+
+-- What a dump and a restore need.
+GRANT SELECT, INSERT ON segid.generators, segid.segments, segid.members, segid.membership
+TO pg_database_owner;
+GRANT SELECT ON segid.horizons TO pg_database_owner;
+GRANT SELECT, UPDATE ON SEQUENCE segid.snowflake_horizon, segid.stamp_horizon
+TO pg_database_owner;

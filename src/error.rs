@@ -1,0 +1,296 @@
+//! Every error that segid raises, with its SQLSTATE and its words.
+
+use std::fmt::Display;
+
+use crate::format::calendar::{Date, Reset};
+
+pub type Result<T, E = Box<Error>> = std::result::Result<T, E>;
+
+#[derive(Debug)]
+pub enum Error {
+    // Arguments.
+    Null(&'static str),
+    TooLong { what: &'static str, text: String, most: usize },
+    Option { option: &'static str, value: String, hint: String },
+    Format { format: String, position: usize, fault: FormatFault },
+    DateOutOfRange { what: &'static str, value: String },
+    MissingScope { name: String },
+    UnexpectedScope { name: String, scope: String },
+    DateWithTimeOfDay { name: String, date: Date },
+    NotNumeric { format: String, why: &'static str },
+    InvalidId { name: String, id: String, format: String },
+    UnknownRole(String),
+    UnknownTable(u32),
+    NotATable(String),
+    UnknownColumn { table: String, column: String },
+    ColumnType { column: String, found: String, wanted: &'static str },
+    Trigger(&'static str),
+
+    // Generators.
+    UnknownGenerator(String),
+    DuplicateGenerator(String),
+    UnsafeChange { name: String, option: &'static str },
+    Unsupported { function: &'static str, name: String, why: &'static str, hint: &'static str },
+    Exhausted { name: String, limit: i64 },
+    IdTooLong { id: String, most: i64 },
+    NodeTooLarge { node: i64, most: i64, place: String },
+    OutsideEpoch { layout: String, is_spent: bool },
+
+    // Who is calling, and where.
+    ReadOnly(&'static str),
+    NotManager { action: &'static str },
+    NotSuperuser(String),
+    NotInRole { name: String, role: String },
+    RejectedSetting(&'static str),
+
+    // The installation.
+    NoCatalog,
+    Corrupt { name: String, why: String },
+    HorizonTooFar { sequence: &'static str, days: i64 },
+    LibraryReplaced,
+    OutOfMemory,
+    File { path: String, cause: std::io::Error },
+    Worker { on_hub: bool, code: String, message: String, hint: String },
+
+    // Several servers.
+    OnMember(String),
+    NotShareable { name: String },
+    Retired { name: String },
+    NodeNotClaimed { node: i64, claimed: i64 },
+    NodeOfMember { node: i64 },
+    HubUnavailable { name: String, why: &'static str },
+}
+
+#[derive(Debug)]
+pub enum FormatFault {
+    UnmatchedBrace(char),
+    NoCounter,
+    BadWidth { field: String, most: usize },
+    UnknownField(String),
+    Repeated(String),
+    WeekWithCalendarYear,
+    SecondsWithoutMinutes,
+    PeriodNotShown(Reset),
+    TwoVariableFields,
+}
+
+/// An error as the server reports it.
+pub struct Report {
+    pub code: String,
+    pub message: String,
+    pub hint: String,
+}
+
+pub fn within_limit(what: &'static str, text: &str, most: usize) -> Result<()> {
+    if text.len() <= most {
+        return Ok(());
+    }
+    Err(Error::TooLong { what, text: excerpt(text), most }.into())
+}
+
+/// Enough of a value to recognise it by.
+pub fn excerpt(text: &str) -> String {
+    match text.char_indices().nth(300) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.into(),
+    }
+}
+
+impl Error {
+    pub fn option(option: &'static str, value: impl Display, hint: impl Into<String>) -> Box<Self> {
+        Self::Option { option, value: excerpt(&value.to_string()), hint: hint.into() }.into()
+    }
+
+    #[rustfmt::skip] // A table: code, message, hint.
+    pub fn report(&self) -> Report {
+        macro_rules! say {
+            ($code:literal, $message:literal, $hint:literal) => {
+                Report { code: format!($code), message: format!($message), hint: format!($hint) }
+            };
+        }
+        match self {
+            Self::Null(what) => say!("22004", "{what} must not be null",
+                "Pass a value for {what}."),
+            Self::TooLong { what, text, most } => say!("22001",
+                "{what} \"{text}\" is longer than {most} bytes",
+                "Use a shorter {what}."),
+            Self::Option { option, value, hint } => say!("22023",
+                "invalid value for {option}: \"{value}\"", "{hint}"),
+            Self::Format { format, position, fault } => {
+                let (what, hint) = fault.words();
+                say!("22023", "invalid format \"{format}\" at position {position}: {what}", "{hint}")
+            }
+            Self::DateOutOfRange { what, value } => say!("22008",
+                "{what} is out of range: {value}",
+                "Use a date in the years 1001 to 9998."),
+            Self::MissingScope { name } => say!("22004",
+                "generator \"{name}\" needs a scope",
+                "Pass a scope that is neither null nor empty, or the column that holds it."),
+            Self::UnexpectedScope { name, scope } => say!("22023",
+                "generator \"{name}\" has no scopes, but got \"{scope}\"",
+                "Leave the scope out, or create the generator with scoped => true. \
+                 A date is passed as on_date => ..."),
+            Self::DateWithTimeOfDay { name, date } => say!("22023",
+                "generator \"{name}\" shows a time of day, so it cannot number on {date}",
+                "Leave on_date out, or use a format that shows only the date."),
+            Self::NotNumeric { format, why } => say!("22023",
+                "IDs of format \"{format}\" {why}",
+                "Draw them as text, with next_business_id."),
+            Self::InvalidId { name, id, format } => say!("22P02",
+                "\"{id}\" is not an ID of generator \"{name}\"",
+                "Its format is \"{format}\". segid.is_valid tests an ID without raising an error."),
+            Self::UnknownRole(role) => say!("42704", "role \"{role}\" does not exist",
+                "Create the role first, or name another one as usage_role."),
+            Self::UnknownTable(oid) => say!("42P01", "relation with OID {oid} does not exist",
+                "Pass the name of a table."),
+            Self::NotATable(table) => say!("42809", "{table} is not a table",
+                "Pass the table that holds the IDs."),
+            Self::UnknownColumn { table, column } => say!("42703",
+                "column \"{column}\" of {table} does not exist",
+                "Name one of the table's columns."),
+            Self::ColumnType { column, found, wanted } => say!("42804",
+                "column \"{column}\" is of type {found}",
+                "Name a column of {wanted}."),
+            Self::Trigger(why) => say!("39P01", "segid.assign {why}",
+                "Write BEFORE INSERT ... FOR EACH ROW EXECUTE FUNCTION \
+                 segid.assign(column, generator [, scope_column [, date_column]])."),
+
+            Self::UnknownGenerator(name) => say!("42704", "generator \"{name}\" does not exist",
+                "Names are case-sensitive. Create it with segid.create_generator."),
+            Self::DuplicateGenerator(name) => say!("42710", "generator \"{name}\" already exists",
+                "Pass if_not_exists => true, or change it with segid.alter_generator."),
+            Self::UnsafeChange { name, option } => say!("55000",
+                "changing {option} of generator \"{name}\" could repeat an ID",
+                "Create a new generator whose IDs differ from the old ones, as by another prefix."),
+            Self::Unsupported { function, name, why, hint } => say!("55000",
+                "{function} cannot be used with generator \"{name}\", which {why}", "{hint}"),
+            Self::Exhausted { name, limit } => say!("2200H",
+                "generator \"{name}\" reached its highest value ({limit})",
+                "Allow more digits with segid.alter_generator (a wider {{seq:N}}, or \
+                 overflow => 'widen'), or create a new generator."),
+            Self::IdTooLong { id, most } => say!("22001",
+                "ID \"{id}\" is longer than max_length ({most})",
+                "Raise max_length, or use a shorter format or scope."),
+            Self::NodeTooLarge { node, most, place } => say!("22003",
+                "node {node} does not fit {place}",
+                "Set segid.node_id to at most {most}, or use a format or layout with more room."),
+            Self::OutsideEpoch { layout, is_spent: true } => say!("2200H",
+                "the epoch of layout \"{layout}\" is spent at that time",
+                "Use a later epoch, written as layout@YYYY-MM-DD."),
+            Self::OutsideEpoch { layout, is_spent: false } => say!("22023",
+                "the epoch of layout \"{layout}\" has not begun",
+                "Check the clock, or use an earlier epoch, written as layout@YYYY-MM-DD."),
+
+            Self::ReadOnly(function) => say!("25006",
+                "cannot execute {function}() in a read-only transaction",
+                "Call it in a read-write transaction on the primary."),
+            Self::NotManager { action } => say!("42501", "permission denied to {action}",
+                "This needs the CREATE privilege on the database."),
+            Self::NotSuperuser(function) => say!("42501",
+                "permission denied to call segid.{function}",
+                "Call it as a superuser."),
+            Self::NotInRole { name, role } => say!("42501",
+                "permission denied for generator \"{name}\"",
+                "Only members of role \"{role}\" may draw from it."),
+            Self::RejectedSetting(setting) => say!("55000",
+                "the value of {setting} was rejected when this connection loaded segid",
+                "Remove {setting} from the connection's options, or correct it in the \
+                 configuration, and connect again."),
+
+            Self::NoCatalog => say!("55000", "the catalog of segid is not in schema \"segid\"",
+                "Create the extension, or give its schema and tables their names back."),
+            Self::Corrupt { name, why } => say!("55000",
+                "the catalog row of generator \"{name}\" is invalid: {why}",
+                "Correct the row, or remove it with segid.drop_generator."),
+            Self::HorizonTooFar { sequence, days } => say!("55000",
+                "segid.{sequence} is {days} days ahead of the clock",
+                "Correct the clock. If it is right, have a superuser call segid.reset_clock()."),
+            Self::LibraryReplaced => say!("55000",
+                "the shared memory of segid was set up by another version of its library",
+                "Restart the server."),
+            Self::OutOfMemory => say!("53200", "out of memory",
+                "Free memory on the server, and try again."),
+            Self::File { path, cause } => say!("58030",
+                "could not access file \"{path}\": {cause}",
+                "Check the data directory's free space and permissions."),
+            Self::Worker { on_hub: true, code, message, hint } if hint.is_empty() => say!("{code}",
+                "could not draw from the hub: {message}",
+                "Check the hub, its foreign server and the user mapping. \
+                 Draws go on by themselves once the hub answers."),
+            Self::Worker { on_hub: true, code, message, hint } => say!("{code}",
+                "could not draw from the hub: {message}", "{hint}"),
+            Self::Worker { on_hub: false, code, message, hint } => say!("{code}",
+                "the refill worker failed: {message}", "{hint}"),
+
+            Self::OnMember(action) => say!("55000", "cannot {action} on a member of a hub",
+                "Do it on the hub."),
+            Self::NotShareable { name } => say!("22023",
+                "generator \"{name}\" cycles, but its format does not show the node",
+                "Among several servers a cycling format needs {{node:N}}, since one of them \
+                 may be a lap ahead of another."),
+            Self::Retired { name } => say!("55000",
+                "generator \"{name}\" belongs to a hub that this database has left",
+                "Join the hub again. Or drop the generator, create it anew and advance it \
+                 past every value in use."),
+            Self::NodeNotClaimed { node, claimed } => say!("55000",
+                "segid.node_id is {node}, but this database joined its hub as node {claimed}",
+                "Set segid.node_id to {claimed}, or leave the hub and join again."),
+            Self::NodeOfMember { node } => say!("55000",
+                "segid.node_id is {node}, which a member of this hub has claimed",
+                "Set segid.node_id to a value that is not in segid.members."),
+            Self::HubUnavailable { name, why } => say!("55P03",
+                "could not ask the hub for generator \"{name}\": {why}",
+                "A member never numbers by itself. Remove the cause and try again."),
+        }
+    }
+}
+
+impl FormatFault {
+    /// What is wrong, and the fix.
+    fn words(&self) -> (String, String) {
+        let (what, hint): (&str, &str) = match self {
+            Self::UnmatchedBrace(brace) => (
+                &format!("unmatched \"{brace}\""),
+                &format!("Close the field, or write {brace}{brace} for a literal brace."),
+            ),
+            Self::NoCounter => ("there is no counter", "Add {seq}, or {seq:N} for N digits."),
+            Self::BadWidth { field, most } => (
+                &format!("the width of {{{field}}} is invalid"),
+                &format!("Write {{{field}:N}}, with N from 1 to {most}."),
+            ),
+            Self::UnknownField(field) => (
+                &format!("unknown field {{{field}}}"),
+                "The fields are seq, name, scope, node:N, FY, FY_END, luhn, gs1, mod97, and the \
+                 date parts YYYY, YY, MM, DD, HH24, MI, SS, MS, IYYY, IW and Q.",
+            ),
+            Self::Repeated(field) => {
+                (&format!("{{{field}}} appears twice"), &format!("Keep one {{{field}}}."))
+            }
+            Self::WeekWithCalendarYear => (
+                "an ISO week needs the ISO year",
+                "Write {IYYY}: near New Year, a week's calendar year is not its own.",
+            ),
+            Self::SecondsWithoutMinutes => (
+                "seconds are shown without minutes",
+                "Add MI. MM means minutes only right after an hour.",
+            ),
+            Self::PeriodNotShown(reset) => (
+                &format!("the counter resets each {}, which the ID does not show", reset.name()),
+                match reset {
+                    Reset::Day => "Add {YYYYMMDD}.",
+                    Reset::Week => "Add {IYYY} and {IW}.",
+                    Reset::Month => "Add {YYYY} and {MM}.",
+                    Reset::Quarter => "Add {YYYY} and {Q}.",
+                    Reset::FiscalYear => "Add {FY} or {FY_END}.",
+                    Reset::Year | Reset::Never => "Add {YYYY}.",
+                },
+            ),
+            Self::TwoVariableFields => (
+                "nothing tells the scope from the counter",
+                "Put a character that is no digit between them, or write {seq:N} with \
+                 overflow => 'error'.",
+            ),
+        };
+        (what.into(), hint.into())
+    }
+}
