@@ -99,6 +99,16 @@ impl Installation {
         &self.bin
     }
 
+    /// The directory of loadable libraries.
+    pub fn library_dir(&self) -> &Path {
+        &self.lib
+    }
+
+    /// The directory of control files and install scripts.
+    pub fn extension_dir(&self) -> &Path {
+        &self.extensions
+    }
+
     /// One of PostgreSQL's programs, shielded from the caller's `PG…` variables and `.psqlrc`.
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(self.bin.join(program));

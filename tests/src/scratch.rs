@@ -10,7 +10,7 @@ use nix::unistd::{Uid, User};
 use tempfile::TempDir;
 
 /// A file of this name in a scratch directory holds the ID of a process to end with this one.
-pub(crate) const PID_FILE: &str = "server.pid";
+pub const PID_FILE: &str = "server.pid";
 
 /// Statics are never dropped and a killed process runs no code, so a child does the cleaning up.
 /// Its `read` returns when this process is gone and the pipe closes.

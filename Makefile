@@ -1,0 +1,86 @@
+# Every target takes PG_CONFIG=/path/to/pg_config. See docs/development.md.
+PG_CONFIG ?= pg_config
+export PG_CONFIG
+
+MAJORS := 15 16 17 18
+SUITES := behaviour faults servers shipping
+VENV := target/venv
+
+.NOTPARALLEL:
+.PHONY: stage install uninstall package demo bench torture lint clean \
+	test test-unit test-torture test-upgrade test-clone test-all $(SUITES:%=test-%) \
+	setup-build setup-run setup-test
+
+stage: setup-build
+	scripts/stage.sh
+
+install: stage
+	scripts/install.sh install
+
+uninstall:
+	scripts/install.sh uninstall
+
+package: stage
+	scripts/package.sh dist
+
+demo: setup-run stage
+	cargo run -p segid-tests --bin demo -- $(ARGS)
+
+bench torture: setup-run stage
+	cargo run --release -p segid-tests --bin $@ -- $(ARGS)
+
+test: test-unit $(SUITES:%=test-%) test-torture
+
+test-unit: setup-build
+	scripts/cargo-pg.sh test --lib -- $(ARGS)
+
+$(SUITES:%=test-%): test-%: setup-test stage
+	cargo test -p segid-tests --test $* -- $(ARGS)
+
+test-shipping: $(VENV)/.clients
+
+test-torture: setup-run stage
+	cargo run -p segid-tests --bin torture -- --seconds 15 --seed 1
+
+# From PG_CONFIG to NEW_PG_CONFIG, which is a fetched PostgreSQL 18 unless given.
+test-upgrade: setup-run stage
+	new=$${NEW_PG_CONFIG:-$$(scripts/fetch-postgres.sh 18)} && \
+	$(MAKE) stage PG_CONFIG="$$new" && \
+	NEW_PG_CONFIG="$$new" cargo test -p segid-tests --test shipping -- --ignored pg_upgrade
+
+test-clone:
+	clone=$$(mktemp -d) && trap 'rm -rf "$$clone"' EXIT && \
+	git clone "file://$(CURDIR)" "$$clone" && \
+	$(MAKE) -C "$$clone" test-shipping ARGS=first_example
+
+test-all:
+	for major in $(MAJORS); do \
+		pg_config=$$(scripts/fetch-postgres.sh $$major) && \
+		$(MAKE) test PG_CONFIG="$$pg_config" || exit; \
+	done
+	$(MAKE) test-upgrade PG_CONFIG="$$(scripts/fetch-postgres.sh $(firstword $(MAJORS)))"
+
+lint: $(VENV)/.linters
+	scripts/setup.sh build lint
+	cargo fmt --all --check
+	scripts/cargo-pg.sh clippy --all-targets -- -D warnings
+	cargo clippy -p segid-tests --all-targets -- -D warnings
+	shellcheck --external-sources --source-path=SCRIPTDIR .ci/run scripts/*.sh
+	cd examples && ../$(VENV)/bin/ruff check && ../$(VENV)/bin/ruff format --check
+	cd examples && ../$(VENV)/bin/mypy
+
+clean:
+	rm -rf target dist
+
+setup-build setup-run setup-test: setup-%:
+	@scripts/setup.sh $*
+
+$(VENV)/.clients: examples/requirements.txt
+	scripts/setup.sh python
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --requirement $<
+	touch $@
+
+$(VENV)/.linters: examples/requirements-lint.txt $(VENV)/.clients
+	$(VENV)/bin/pip install --quiet --requirement $<
+	touch $@

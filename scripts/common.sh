@@ -1,0 +1,40 @@
+# shellcheck shell=bash
+# Sourced by the other scripts, which then run from the root of the source tree.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+PG_CONFIG=${PG_CONFIG:-pg_config}
+
+fail() {
+  echo "segid: $*" >&2
+  exit 1
+}
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+pg_major() {
+  "$PG_CONFIG" --version | sed -E 's/^[^0-9]*([0-9]+).*/\1/'
+}
+
+require_supported() {
+  grep -q "^pg$1 = " Cargo.toml ||
+    fail "PostgreSQL $1 is not supported; install one of 15 to 18 and pass PG_CONFIG=/path/to/pg_config"
+}
+
+extension_version() {
+  sed -n "s/^default_version *= *'\(.*\)'/\1/p" segid.control
+}
+
+stage_dir() {
+  echo "${SEGID_STAGE:-target/stage}/pg$(pg_major)"
+}
+
+# copy_staged LIBRARY_DIR EXTENSION_DIR [sudo]
+# `install` makes a new file, so a running server keeps the library that it has mapped.
+copy_staged() {
+  local stage
+  stage=$(stage_dir)
+  "${@:3}" install -D -m 755 -t "$1" "$stage/segid.so"
+  "${@:3}" install -D -m 644 -t "$2" "$stage/segid.control" "$stage"/segid--*.sql
+}
