@@ -1,1 +1,22 @@
-//! The faults tests.
+//! segid's promises under faults, on real servers. `docs/guarantees.md` maps each promise to its
+//! tests.
+
+mod backup;
+mod clock;
+mod crashes;
+mod deadlocks;
+mod eviction;
+mod fallback;
+mod independence;
+mod ledger;
+mod locks;
+mod management;
+mod observability;
+mod owner;
+mod prepared;
+mod privileges;
+mod refills;
+mod replication;
+mod settings;
+mod support;
+mod waits;

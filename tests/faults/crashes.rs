@@ -1,0 +1,136 @@
+//! SIGKILL, of one process or of all.
+
+use segid_tests::{Cluster, ClusterBuilder};
+
+use crate::ledger::Ledger;
+use crate::support::{
+    CREATE_GAPLESS_N, CREATE_N, NEXT, Pending, Stall, assert_rising, repeat,
+    wait_for_worker_to_leave,
+};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Victim {
+    Backend,
+    Worker,
+    Server,
+}
+
+/// A server that writes WAL only when someone asks, so that a crash loses all that it may.
+fn forgetful() -> ClusterBuilder {
+    Cluster::builder()
+        .setting("wal_writer_delay", "10s")
+        .setting("wal_level", "minimal")
+        .setting("max_wal_senders", 0)
+        .setting("autovacuum", "off")
+}
+
+fn uncommitted_ids_survive(victim: Victim) {
+    for synchronous_commit in ["on", "off"] {
+        let cluster = forgetful().setting("synchronous_commit", synchronous_commit).start();
+        let db = cluster.create_database();
+        let mut session = db.connect();
+        let mut ledger = Ledger::open(&mut session);
+        session.run(&format!("{CREATE_N}; CREATE SEQUENCE sequence"));
+        session.run("CHECKPOINT");
+
+        session.run("BEGIN");
+        ledger.draw(&mut session);
+        ledger.draw(&mut session);
+        wait_for_worker_to_leave(&mut session);
+        let refill = (victim == Victim::Worker).then(|| {
+            let mut stall = Stall::begin(&db);
+            let caller = Pending::start(&db, NEXT);
+            (stall.worker(), stall, caller)
+        });
+        let from_sequence: i64 = session.one("SELECT nextval('sequence')");
+        match victim {
+            Victim::Backend => cluster.kill_and_recover(session.pid()),
+            Victim::Worker => cluster.kill_and_recover(refill.as_ref().unwrap().0),
+            Victim::Server => {
+                cluster.crash();
+                cluster.start();
+            }
+        }
+
+        let mut session = db.connect();
+        let again: i64 = session.one("SELECT nextval('sequence')");
+        assert_eq!(again, from_sequence, "the crash makes a plain sequence repeat itself");
+        ledger.commit(&mut session);
+        assert_eq!(session.one::<i64>(NEXT), 1, "nobody saw a value of the interrupted refill");
+    }
+}
+
+#[test]
+fn uncommitted_ids_do_not_come_back_after_a_backend_is_killed() {
+    uncommitted_ids_survive(Victim::Backend);
+}
+
+#[test]
+fn uncommitted_ids_do_not_come_back_after_the_worker_is_killed() {
+    uncommitted_ids_survive(Victim::Worker);
+}
+
+#[test]
+fn uncommitted_ids_do_not_come_back_after_the_server_is_killed() {
+    uncommitted_ids_survive(Victim::Server);
+}
+
+#[test]
+fn borrowed_time_is_not_used_again_after_a_crash() {
+    // A layout or a format that runs many seconds ahead after a few draws, and how many.
+    let borrowers = [("segid.next_id('narrow')", 1000), ("snowflake_id('sonyflake')", 1_000_000)];
+    let cluster = forgetful()
+        .setting("synchronous_commit", "off")
+        .setting("segid.max_drift", "10min")
+        .start();
+    let db = cluster.create_database();
+    db.connect().run("SELECT segid.create_generator('narrow', '{YYYYMMDDHH24MISS}{seq:1}')");
+    db.connect().run("CHECKPOINT");
+    for (draw, count) in borrowers {
+        let mut session = db.connect();
+        session.run("BEGIN");
+        let last: i64 =
+            session.one(&format!("SELECT max(id) FROM ({}) s (id)", repeat(draw, count)));
+        cluster.crash();
+        cluster.start();
+
+        let mut session = db.connect();
+        let is_ahead = match draw.starts_with("snowflake") {
+            true => format!("SELECT segid.snowflake_time({last}, 'sonyflake') > now()"),
+            false => format!("SELECT issued_at > now() FROM segid.parse('narrow', '{last}')"),
+        };
+        assert!(session.one::<bool>(&is_ahead), "the server is back before {last} is due");
+        assert_rising(&[last, session.one(&format!("SELECT {draw}"))]);
+    }
+}
+
+#[test]
+fn a_prefix_created_on_first_use_survives_a_crash_of_its_transaction() {
+    let cluster = forgetful().setting("synchronous_commit", "off").start();
+    let db = cluster.create_database();
+    let mut session = db.connect();
+    session.run("CHECKPOINT");
+    session.run("BEGIN");
+    let before: String = session.one("SELECT next_business_id('CSC')");
+    cluster.crash();
+    cluster.start();
+
+    let mut session = db.connect();
+    assert_eq!(session.text("SELECT name FROM segid.generators"), "CSC");
+    assert_rising(&[before, session.one("SELECT next_business_id('CSC')")]);
+}
+
+#[test]
+fn a_gapless_number_lost_in_a_crash_is_issued_again() {
+    let cluster = Cluster::new();
+    let db = cluster.create_database();
+    let mut session = db.connect();
+    session.run(CREATE_GAPLESS_N);
+    assert_eq!(session.one::<i64>(NEXT), 1);
+    session.run("BEGIN");
+    assert_eq!(session.one::<i64>(NEXT), 2);
+    db.connect().run("CHECKPOINT");
+    cluster.crash();
+    cluster.start();
+    assert_eq!(db.connect().one::<i64>(NEXT), 2);
+}

@@ -1,0 +1,136 @@
+//! Standbys, failover, and a cutover by logical replication.
+
+use segid_tests::{Cluster, CommandExt, Database};
+
+use crate::ledger::{Ledger, SCHEMA};
+use crate::support::{MANY, Pending, WORKER, assert_rising, draws, impatient, start_counter};
+
+#[test]
+fn a_standby_refuses_draws_and_still_parses_decodes_and_reports() {
+    let primary = Cluster::new();
+    let db = primary.create_database();
+    Ledger::open(&mut db.connect());
+    let mut session = primary.standby().database(db.name()).connect();
+    assert!(session.one::<bool>("SELECT pg_is_in_recovery()"));
+
+    for draw in [
+        "next_business_id('BL')",
+        "next_business_id('NEW')",
+        "next_business_id('invoice')",
+        "segid.next_id('plain')",
+        "segid.reserve('plain', 10)",
+        "snowflake_id()",
+        "snowflake_id('sonyflake')",
+        "segid.uuidv7()",
+        "segid.advance('plain', 1000)",
+        "segid.create_generator('other')",
+        "segid.reset_clock()",
+    ] {
+        assert_eq!(session.error(&format!("SELECT {draw}")).code, "25006", "{draw}");
+    }
+    for query in [
+        "SELECT (segid.parse('ticket', scoped)).*, (segid.parse('secret', scrambled)).counter,
+                segid.is_valid('BL', prefix), segid.snowflake_parts(twitter),
+                segid.snowflake_min(segid.snowflake_time(twitter))
+         FROM ids ORDER BY plain",
+        "SELECT count(*) FROM segid.gaps('invoice', 'invoices', 'no')",
+        "SELECT name, scope, period FROM segid.status ORDER BY name",
+        "SELECT next_value, reserved_through FROM segid.status WHERE name = 'invoice'",
+    ] {
+        let answer = session.text(query);
+        assert!(!answer.is_empty(), "{query}");
+        assert_eq!(answer, db.connect().text(query));
+    }
+}
+
+#[test]
+fn a_promoted_standby_carries_on_though_its_clock_is_an_hour_behind() {
+    let primary = Cluster::new();
+    let db = primary.create_database();
+    db.connect().run(SCHEMA);
+    let standby = Cluster::builder().fake_clock().standby_of(&primary);
+    standby.clock().shift(-3600.0);
+    // This session has looked at the counters before there is anything to see.
+    let mut session = impatient(&standby.database(db.name()));
+    session.run("SELECT segid.is_valid('plain', '1'); TABLE segid.status");
+
+    let mut ledger = Ledger::default();
+    ledger.commit(&mut db.connect());
+    ledger.commit(&mut db.connect());
+    standby.catch_up_with(&primary);
+    primary.crash();
+    standby.promote();
+    ledger.commit(&mut session);
+}
+
+#[test]
+fn a_segment_is_not_used_until_a_synchronous_standby_has_it() {
+    let primary = Cluster::new();
+    let db = primary.create_database();
+    let mut ids = vec![start_counter(&db)];
+    let standby = primary.standby();
+    primary.set("synchronous_standby_names", "*");
+    let mut session = db.connect();
+    session.run("SELECT pg_reload_conf()");
+    session.wait_for("SELECT sync_state = 'sync' FROM pg_stat_replication");
+
+    standby.stop();
+    let mut open_transaction = impatient(&db);
+    open_transaction.run("BEGIN");
+    let mut caller = Pending::start_in(&db, open_transaction, &draws(MANY));
+    session.wait_for(&format!("SELECT wait_event = 'SyncRep' FROM {WORKER}"));
+    caller.waits_on("Extension");
+    standby.start();
+    ids.extend(caller.ids());
+
+    primary.crash();
+    standby.promote();
+    ids.extend(standby.database(db.name()).connect().column::<i64>(&draws(10)));
+    assert_rising(&ids);
+}
+
+/// Replicates every table to a server whose clock is an hour behind, and cuts over to it.
+fn cut_over(prepare_subscriber: impl FnOnce(&Database, &Database)) {
+    let publisher = Cluster::builder().setting("wal_level", "logical").start().create_database();
+    let cluster =
+        Cluster::builder().fake_clock().setting("wal_retrieve_retry_interval", "50ms").start();
+    cluster.clock().shift(-3600.0);
+    let subscriber = cluster.create_empty_database();
+    let mut old = publisher.connect();
+    let mut ledger = Ledger::open(&mut old);
+    prepare_subscriber(&publisher, &subscriber);
+
+    old.run("CREATE PUBLICATION everything FOR ALL TABLES");
+    let mut new = impatient(&subscriber);
+    let source = publisher.conninfo();
+    new.run(&format!("CREATE SUBSCRIPTION move CONNECTION '{source}' PUBLICATION everything"));
+    new.wait_for("SELECT bool_and(srsubstate IN ('s', 'r')) FROM pg_subscription_rel");
+    assert_eq!(new.text("SELECT segid.is_valid('daily', '20300101-0001')"), "t");
+
+    old.run("SELECT segid.alter_generator('daily', 'D{YYYYMMDD}-{seq:4}')");
+    ledger.commit(&mut old);
+    ledger.commit(&mut old);
+    let invoices = old.text("SELECT count(*) FROM invoices");
+    new.wait_for(&format!("SELECT count(*) = {invoices} FROM invoices"));
+    new.run("DROP SUBSCRIPTION move");
+    publisher.cluster().stop_immediately();
+
+    ledger.commit(&mut new);
+    assert!(new.text("SELECT next_business_id('daily')").starts_with('D'));
+}
+
+#[test]
+fn a_logical_cutover_needs_no_counter_fixed_by_hand() {
+    cut_over(|publisher, subscriber| {
+        subscriber.psql(&publisher.command("pg_dump").arg("--schema-only").run());
+    });
+}
+
+#[test]
+fn a_logical_cutover_overtakes_a_subscriber_that_was_migrated_and_has_drawn() {
+    cut_over(|_, subscriber| {
+        let mut session = subscriber.connect();
+        session.run(&format!("CREATE EXTENSION segid; {SCHEMA}"));
+        session.run("BEGIN; INSERT INTO ids DEFAULT VALUES; ROLLBACK");
+    });
+}
