@@ -71,7 +71,8 @@ pub fn repoint(member: &Database, hub: &Cluster) {
 
 /// Starts a standby that has all that `primary` has committed, and that every later commit awaits.
 pub fn synchronous_standby(builder: ClusterBuilder, primary: &Cluster) -> Cluster {
-    let standby = builder.standby_of(primary);
+    // It would inherit the list of a primary that had one, and wait for a standby of its own.
+    let standby = builder.setting("synchronous_standby_names", "").standby_of(primary);
     let mut session = primary.connect();
     primary.set("synchronous_standby_names", "*");
     session.run("SELECT pg_reload_conf()");

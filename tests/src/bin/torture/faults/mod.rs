@@ -1,0 +1,100 @@
+//! What can be done to a server while its clients draw.
+
+mod catalog;
+mod server;
+
+use std::thread::sleep;
+use std::time::Duration;
+
+use fastrand::Rng;
+use segid_tests::Session;
+
+use crate::World;
+use crate::history::Event;
+use crate::sites::{Role, Site};
+
+pub struct Fault {
+    pub name: &'static str,
+    suits: fn(&Site) -> bool,
+    /// Returns whether it found something to hit.
+    strike: fn(&mut Target) -> bool,
+}
+
+pub const FAULTS: &[Fault] = {
+    const fn fault(
+        name: &'static str,
+        suits: fn(&Site) -> bool,
+        strike: fn(&mut Target) -> bool,
+    ) -> Fault {
+        Fault { name, suits, strike }
+    }
+    const BACKENDS: &str = "backend_type = 'client backend' AND pid <> pg_backend_pid()";
+    const WORKERS: &str = "backend_type = 'segid refill worker'";
+    let any = |_: &Site| true;
+    let is_hub = |site: &Site| site.role == Role::Hub;
+    let is_alone = |site: &Site| site.role == Role::Alone;
+    let owns_catalog = |site: &Site| site.role != Role::Member;
+    let has_fake_clock = |site: &Site| site.fake_clock.is_some();
+    // The others commit asynchronously, and so may lose segments in a failover.
+    let commits_synchronously = |site: &Site| site.fake_clock.is_none();
+    &[
+        fault("SIGKILL of a backend", any, |t| t.kill_one(BACKENDS)),
+        fault("SIGKILL of the worker", any, |t| t.kill_one(WORKERS)),
+        fault("SIGKILL of the server", any, |t| t.crash(|_| true)),
+        fault("SIGKILL of the hub", is_hub, |t| t.crash(|t| t.pause(1000))),
+        fault("fast restart", any, |t| t.restart()),
+        fault("clock set back", has_fake_clock, |t| t.set_clock_back()),
+        fault("clock set forward", has_fake_clock, |t| t.set_clock_forward()),
+        fault("crash with the clock set back", has_fake_clock, |t| t.crash(|t| t.set_clock_back())),
+        fault("restart with the clock set back", has_fake_clock, |t| {
+            t.set_clock_back() && t.restart()
+        }),
+        fault("cancel", any, |t| t.interrupt("pg_cancel_backend", BACKENDS)),
+        fault("SIGTERM of backends", any, |t| t.interrupt("pg_terminate_backend", BACKENDS)),
+        fault("SIGTERM of the worker", any, |t| t.interrupt("pg_terminate_backend", WORKERS)),
+        fault("no worker slots", is_alone, |t| t.starve()),
+        fault("switchover", any, |t| t.switch_over()),
+        fault("failover", commits_synchronously, |t| t.fail_over()),
+        fault("catalog lock", owns_catalog, |t| t.lock_catalog()),
+        fault("draws under their own lock", is_alone, |t| t.draw_under_own_lock()),
+        fault("VACUUM FULL", any, |t| t.vacuum_full()),
+        fault("advance", owns_catalog, |t| t.advance()),
+        fault("alter", owns_catalog, |t| t.alter()),
+        fault("outside writer", owns_catalog, |t| t.bump_from_outside()),
+    ]
+};
+
+impl Fault {
+    /// Strikes a server that it suits, and returns once that server is whole again.
+    pub fn inject(&self, world: &World, mut rng: Rng) {
+        let suited: Vec<_> = world.sites.iter().filter(|site| (self.suits)(site)).collect();
+        let mut target = Target { world, site: rng.choice(suited).unwrap(), rng };
+        let (site, event) = (target.site.name, Event::Fault(self.name));
+        if world.ledger.history.during(site, event, || (self.strike)(&mut target)) {
+            world.totals.faults.add(self.name, 1);
+        }
+        target.pause(400);
+    }
+}
+
+struct Target<'a> {
+    world: &'a World,
+    site: &'a Site,
+    rng: Rng,
+}
+
+impl Target<'_> {
+    fn connect(&self) -> Session {
+        self.site.database().connect_with("-c synchronous_commit=on")
+    }
+
+    fn during<T>(&self, event: Event, work: impl FnOnce() -> T) -> T {
+        self.world.ledger.history.during(self.site.name, event, work)
+    }
+
+    /// Leaves the clients to it for up to `most` milliseconds.
+    fn pause(&mut self, most: u64) -> bool {
+        sleep(Duration::from_millis(self.rng.u64(most / 4..=most)));
+        true
+    }
+}

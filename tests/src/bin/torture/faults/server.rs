@@ -1,0 +1,121 @@
+//! Faults of processes, clocks and whole servers.
+
+use std::thread::sleep;
+use std::time::Duration;
+
+use segid_tests::{Cluster, Signal, hub, kill, signal, wait_until};
+
+use super::Target;
+use crate::history::Event;
+use crate::sites::{self, Role};
+
+/// Seconds by which a clock may step: within the drift, past it, and into another day.
+const STEPS: [f64; 6] = [0.02, 1.0, 4.0, 60.0, 3600.0, 90_000.0];
+
+impl Target<'_> {
+    pub fn kill_one(&mut self, which: &str) -> bool {
+        let mut session = self.connect();
+        let query = format!("SELECT pid FROM pg_stat_activity WHERE {which}");
+        let Some(pid) = watch_for(|| self.rng.choice(session.column::<i32>(&query))) else {
+            return false;
+        };
+        self.during(Event::Crash, || {
+            kill(pid);
+            // Once the postmaster has reaped it, it takes no connection until it has recovered.
+            wait_until("the process is reaped", || !signal(pid, Signal::SIGCONT));
+            self.site.cluster().wait_until_ready();
+        });
+        // It may have left by itself just before.
+        session.try_run("SELECT").is_err()
+    }
+
+    pub fn interrupt(&mut self, function: &str, which: &str) -> bool {
+        let mut session = self.connect();
+        let query = format!("SELECT {function}(pid) FROM pg_stat_activity WHERE {which}");
+        let mut volley = || watch_for(|| session.column(&query).contains(&true).then_some(()));
+        (0..5).take_while(|_| volley().is_some() && self.pause(40)).count() > 0
+    }
+
+    pub fn crash(&mut self, meanwhile: fn(&mut Self) -> bool) -> bool {
+        let cluster = self.site.cluster();
+        self.during(Event::Crash, || cluster.crash());
+        let happened = meanwhile(self);
+        cluster.start();
+        happened
+    }
+
+    pub fn restart(&mut self) -> bool {
+        self.during(Event::Shutdown, || self.site.cluster().restart());
+        true
+    }
+
+    pub fn starve(&mut self) -> bool {
+        let (history, cluster) = (&self.world.ledger.history, self.site.cluster());
+        let usual = cluster.connect().text("SHOW max_worker_processes");
+        history.during(self.site.name, Event::NoWorkers, || {
+            cluster.set("max_worker_processes", 0);
+            self.restart();
+            self.pause(1000);
+            cluster.set("max_worker_processes", usual);
+            self.restart()
+        })
+    }
+
+    pub fn set_clock_back(&mut self) -> bool {
+        let step = self.step();
+        let mut offset = self.site.fake_clock.as_ref().unwrap().lock().unwrap();
+        offset.now -= step;
+        self.during(Event::ClockSetBack, || self.site.cluster().clock().set_offset(offset.now));
+        true
+    }
+
+    /// Goes past every time yet shown, or a server would spend the whole run behind its horizon.
+    pub fn set_clock_forward(&mut self) -> bool {
+        let step = self.step();
+        let mut offset = self.site.fake_clock.as_ref().unwrap().lock().unwrap();
+        offset.highest += step;
+        offset.now = offset.highest;
+        self.site.cluster().clock().set_offset(offset.now);
+        true
+    }
+
+    /// A clean shutdown sends a standby everything, so nothing may be lost.
+    pub fn switch_over(&mut self) -> bool {
+        self.promote(Event::Shutdown, Cluster::stop)
+    }
+
+    pub fn fail_over(&mut self) -> bool {
+        self.promote(Event::Failover, Cluster::crash)
+    }
+
+    fn promote(&mut self, event: Event, end: fn(&Cluster)) -> bool {
+        let primary = self.site.cluster();
+        let standby = hub::synchronous_standby(self.site.standby_builder(), &primary);
+        if let Some(offset) = &self.site.fake_clock {
+            standby.clock().set_offset(offset.lock().unwrap().now);
+        }
+        self.pause(400);
+        self.during(event, || end(&primary));
+        standby.promote();
+        self.site.replace(standby.clone());
+        if self.site.role == Role::Hub {
+            for member in sites::members(&self.world.sites) {
+                hub::repoint(&member.database(), &standby);
+                member.flush();
+            }
+        }
+        true
+    }
+
+    fn step(&mut self) -> f64 {
+        self.rng.choice(STEPS).unwrap() * (0.5 + self.rng.f64())
+    }
+}
+
+/// Looks for a process that comes and goes, and gives up after a while.
+fn watch_for<T>(mut look: impl FnMut() -> Option<T>) -> Option<T> {
+    (0..300).find_map(|_| {
+        sleep(Duration::from_millis(2));
+        look()
+    })
+}

@@ -1,0 +1,112 @@
+//! The generators under torture, and the ways to draw from them.
+
+/// Creates the generators of a catalog. `node` is the field that a shared cycling format needs.
+pub fn definitions(node: &str) -> String {
+    let stamp = format!("{{yyyyMMddHHmmss}}{node}");
+    format!(
+        "SELECT segid.create_generator('narrow', '{stamp}{{seq:3}}', start => 100);
+         SELECT segid.create_generator('shuffled', 'R{stamp}{{seq:5}}', scramble => true);
+         SELECT segid.create_generator('sliced', 'L{stamp}{{seq:5}}', cache => 50);
+         SELECT segid.create_generator('plain', '{{seq}}');
+         SELECT segid.create_generator('stepwise', '{{seq}}', step => 1);
+         SELECT segid.create_generator('cached', '{{seq}}', cache => 100);
+         SELECT segid.create_generator('padded', 'P-{{seq:9}}');
+         SELECT segid.create_generator('daily', 'D{{YYYYMMDD}}-{{seq:9}}', reset => 'day');
+         SELECT segid.create_generator('tenant', 'T{{scope}}-{{seq}}');
+         SELECT segid.create_generator('scrambled', 'S{{seq:12}}', scramble => true);
+         SELECT segid.create_generator('gapless', 'G{{scope}}-{{seq}}', gapless => true);"
+    )
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    /// A counter that never returns to a value.
+    Counter,
+    /// A counter that moves in the caller's transaction.
+    Gapless,
+    /// A counter beside a stamp.
+    Cycle,
+    /// The clock and the node, with no catalog.
+    Clock,
+}
+
+pub struct Kind {
+    pub name: &'static str,
+    /// Kinds with the same generator must not repeat one another.
+    pub generator: &'static str,
+    pub source: Source,
+    pub is_ordered: bool,
+    /// The most IDs in one statement. It is small where the format caps the rate.
+    pub most: u32,
+    /// An expression in the row number `g` and in `$pick`, a random number below 1,000.
+    call: &'static str,
+}
+
+impl Kind {
+    const fn new(name: &'static str, source: Source, most: u32, call: &'static str) -> Self {
+        Self { name, generator: name, source, is_ordered: true, most, call }
+    }
+
+    const fn unordered(self) -> Self {
+        Self { is_ordered: false, ..self }
+    }
+
+    const fn of(self, generator: &'static str) -> Self {
+        Self { generator, ..self }
+    }
+
+    pub fn is_timed(&self) -> bool {
+        matches!(self.source, Source::Cycle | Source::Clock)
+    }
+
+    /// A statement that returns a row for each ID.
+    pub fn statement(&self, count: u32, pick: u32) -> String {
+        let call = self.call.replace("$pick", &pick.to_string());
+        let select = format!("SELECT {call} FROM generate_series(1, {count}) g");
+        match self.source {
+            Source::Gapless => format!("INSERT INTO invoices {select} RETURNING id"),
+            _ => select,
+        }
+    }
+}
+
+/// The gapless kind draws for the scopes below this.
+pub const GAPLESS_SCOPES: u32 = 3;
+
+pub const KINDS: &[Kind] = {
+    use Source::{Clock, Counter, Cycle, Gapless};
+    const RESERVE: &str =
+        "unnest(ARRAY(SELECT generate_series(first, last) FROM segid.reserve('plain', g + $pick)))";
+    const BACKDATE: &str = "next_business_id('daily', on_date => date '2020-01-01' + $pick % 5)";
+    &[
+        Kind::new("prefix", Cycle, 40_000, "next_business_id('BL')"),
+        Kind::new("narrow", Cycle, 400, "segid.next_id('narrow')"),
+        Kind::new("shuffled", Cycle, 5_000, "next_business_id('shuffled')").unordered(),
+        Kind::new("sliced", Cycle, 10_000, "next_business_id('sliced')").unordered(),
+        Kind::new("plain", Counter, 40_000, "segid.next_id('plain')"),
+        Kind::new("reserve", Counter, 3, RESERVE).of("plain").unordered(),
+        Kind::new("stepwise", Counter, 10_000, "segid.next_id('stepwise')"),
+        Kind::new("cached", Counter, 40_000, "segid.next_id('cached')").unordered(),
+        Kind::new("padded", Counter, 20_000, "next_business_id('padded')"),
+        Kind::new("daily", Counter, 20_000, "next_business_id('daily')"),
+        Kind::new("backdated", Counter, 2_000, BACKDATE).of("daily"),
+        Kind::new("tenant", Counter, 100, "next_business_id('tenant', ($pick + g / 5) % 1000)"),
+        Kind::new("scrambled", Counter, 10_000, "next_business_id('scrambled')").unordered(),
+        Kind::new("gapless", Gapless, 50, "next_business_id('gapless', $pick % 3)"),
+        Kind::new("twitter", Clock, 40_000, "snowflake_id()"),
+        Kind::new("discord", Clock, 20_000, "snowflake_id('twitter@2015-01-01')"),
+        Kind::new("js", Clock, 20_000, "snowflake_id('js')"),
+        Kind::new("sonyflake", Clock, 5_000, "snowflake_id('sonyflake')"),
+        Kind::new("uuidv7", Clock, 10_000, "segid.uuidv7()"),
+    ]
+};
+
+/// Splits an ID into the text that names its counter and the digits at its end.
+pub fn split(id: &str) -> Option<(&str, u128)> {
+    let head = id.trim_end_matches(|c: char| c.is_ascii_digit());
+    Some((head, id[head.len()..].parse().ok()?))
+}
+
+pub fn named(name: &str) -> &'static Kind {
+    KINDS.iter().find(|kind| kind.name == name).expect("a kind of that name")
+}
