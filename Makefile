@@ -40,6 +40,7 @@ $(SUITES:%=test-%): test-%: setup-test stage
 test-shipping: $(VENV)/.clients
 
 test-torture: setup-run stage
+	cargo test -p segid-tests --bin torture
 	cargo run -p segid-tests --bin torture -- --seconds 15 --seed 1
 
 # From PG_CONFIG to NEW_PG_CONFIG, which is a fetched PostgreSQL 18 unless given.

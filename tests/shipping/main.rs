@@ -1,3 +1,10 @@
-//! What a release consists of, and the clients it must work with.
+//! What a release consists of, and the clients that it must work with.
 
+mod clients;
 mod harness;
+mod interface;
+mod manual;
+mod packages;
+mod pgbouncer;
+mod preload;
+mod upgrade;

@@ -1,0 +1,11 @@
+from django.db import models
+from django.db.models import Func, Value
+
+
+class Order(models.Model):
+    id = models.BigIntegerField(primary_key=True, db_default=Func(function="snowflake_id"))
+    no = models.TextField(unique=True, db_default=Func(Value("BL"), function="next_business_id"))
+    invoice_no = models.TextField(
+        unique=True, db_default=Func(Value("invoice"), function="next_business_id")
+    )
+    item = models.TextField()
