@@ -1,1 +1,29 @@
-//! The behaviour tests.
+//! What each function promises its caller, on one healthy server.
+
+mod adopt;
+mod alter;
+mod assign;
+mod call_sites;
+mod checks;
+mod column_defaults;
+mod counters;
+mod encodings;
+mod formats;
+mod gapless;
+mod gaps;
+mod integers;
+mod interface;
+mod jobs;
+mod junk;
+mod memory;
+mod names;
+mod options;
+mod parse;
+mod periods;
+mod schemes;
+mod scopes;
+mod segments;
+mod settings;
+mod snowflakes;
+mod transactions;
+mod uuids;

@@ -1,0 +1,116 @@
+//! Counters that move in the caller's transaction.
+
+use std::thread;
+
+use segid_tests::{Database, Session};
+
+use crate::checks::{Checks, session};
+
+const NEXT: &str = "segid.next_id('n', 'a')";
+
+fn database() -> Database {
+    let db = Database::new();
+    db.connect().define("'n', '{seq}', gapless => true, scoped => true");
+    db
+}
+
+fn two_sessions() -> (Session, Session) {
+    let db = database();
+    (db.connect(), db.connect_with("-c statement_timeout=60s"))
+}
+
+#[test]
+fn concurrent_commits_and_rollbacks_leave_exactly_one_to_n() {
+    let db = database();
+    let mut s = db.connect();
+    s.run(&format!("CREATE TABLE t (no bigint DEFAULT {NEXT})"));
+    let kept = db.concurrently(8, |client, s| {
+        let mut rng = fastrand::Rng::with_seed(client as u64);
+        let endings = [("COMMIT", 2), ("ROLLBACK", 0), ("ROLLBACK TO half; COMMIT", 1)];
+        let transaction = |_| {
+            let (ending, kept) = rng.choice(endings).unwrap();
+            s.run(
+                "BEGIN; INSERT INTO t DEFAULT VALUES; SAVEPOINT half; INSERT INTO t DEFAULT VALUES",
+            );
+            s.run(ending);
+            kept
+        };
+        (0..100).map(transaction).sum::<i64>()
+    });
+    let numbers: Vec<i64> = s.column("SELECT no FROM t ORDER BY no");
+    assert!(numbers.into_iter().eq(1..=kept.iter().sum()));
+}
+
+#[test]
+fn a_failed_statement_gives_its_numbers_back() {
+    let mut s = database().connect();
+    s.error(&format!("SELECT 1 / (3 - {NEXT}) FROM generate_series(1, 5)"));
+    s.gives(NEXT, "1");
+}
+
+#[test]
+fn a_caller_queues_behind_an_open_transaction_and_reuses_what_it_rolls_back() {
+    let (mut first, mut second) = two_sessions();
+    let pid = second.pid();
+    // The first round meets a row that is not committed yet, the later ones a locked row.
+    for (ending, expected) in [("ROLLBACK", "1"), ("ROLLBACK", "2"), ("COMMIT", "4")] {
+        first.run(&format!("BEGIN; SELECT {NEXT}"));
+        thread::scope(|scope| {
+            scope.spawn(|| second.gives(NEXT, expected));
+            first.wait_until_blocked(pid);
+            first.run(ending);
+        });
+    }
+}
+
+#[test]
+fn one_tenant_never_waits_for_another() {
+    let (mut first, mut second) = two_sessions();
+    for number in ["1", "2"] {
+        first.run(&format!("BEGIN; SELECT {NEXT}"));
+        second.gives("segid.next_id('n', 'b')", number);
+        first.run("COMMIT");
+    }
+}
+
+#[test]
+fn a_queued_caller_honours_lock_timeout() {
+    let (mut first, mut second) = two_sessions();
+    second.run("SET lock_timeout = '50ms'");
+    for _ in 0..2 {
+        first.run(&format!("BEGIN; SELECT {NEXT}"));
+        assert_eq!(second.error(&format!("SELECT {NEXT}")).code, "55P03");
+        first.run("COMMIT");
+    }
+    second.gives(NEXT, "3");
+}
+
+#[test]
+fn an_old_snapshot_gets_a_serialization_failure_and_never_a_repeat() {
+    let (mut first, mut second) = two_sessions();
+    for number in ["1", "2"] {
+        second.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT FROM pg_class");
+        first.gives(NEXT, number);
+        assert_eq!(second.error(&format!("SELECT {NEXT}")).code, "40001");
+        second.run("ROLLBACK");
+    }
+    second.gives(NEXT, "3");
+}
+
+#[test]
+fn one_statement_numbers_many_rows_in_order() {
+    let mut s = database().connect();
+    assert!(s.draw::<i64>(NEXT, 3000).into_iter().eq(1..=3000));
+    s.gives("max_id FROM segid.segments", "3000");
+}
+
+#[test]
+fn a_number_that_is_drawn_and_not_stored_is_a_gap() {
+    let mut s = session();
+    s.define("'n', '{seq}', gapless => true");
+    s.run(
+        "CREATE TABLE t (key int UNIQUE, no bigint DEFAULT segid.next_id('n'));
+         INSERT INTO t VALUES (1), (1), (2) ON CONFLICT DO NOTHING",
+    );
+    s.gives("no FROM t ORDER BY no", "1\n3");
+}

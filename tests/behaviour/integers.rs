@@ -1,0 +1,107 @@
+//! `next_id` and `reserve`.
+
+use segid_tests::{Database, assert_no_duplicates};
+
+use crate::checks::{Checks, assert_rising, session};
+
+#[test]
+fn next_id_is_the_same_id_as_a_bigint() {
+    let mut s = session();
+    for (n, (definition, first, second)) in [
+        ("'{seq}'", "1", "2"),
+        ("'{seq:3}', start => 998", "998", "999"),
+        ("'7{seq:3}'", "7001", "7002"),
+        ("'{YYYYMMDD}{seq:4}', reset => 'day'", "202402290001", "202402290002"),
+        ("'78{seq:2}{luhn}', start => 94", "78949", "78956"),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        s.define(&format!("'n{n}', {definition}"));
+        s.gives(&format!("segid.next_id('n{n}', on_date => '2024-02-29')"), first);
+        s.gives(&format!("next_business_id('n{n}', on_date => '2024-02-29')"), second);
+    }
+    s.define("'stamped', '{YYYYMMDDHH24MISS}{seq:5}'");
+    s.gives("length(id::text), id % 100000 FROM segid.next_id('stamped') id", "19|1");
+}
+
+#[test]
+fn next_id_refuses_letters_leading_zeros_and_what_does_not_fit() {
+    let mut s = session();
+    for format in
+        ["A{seq}", "{YYYY}-{seq}", "{seq:3}", "0{seq}", "{YY}{seq:3}", "{YYYYMMDDHH24MISS}{seq:6}"]
+    {
+        s.define(&format!("'{format}', '{format}'"));
+        s.refuses(&format!("segid.next_id('{format}')"), "22023", format);
+    }
+    s.define("'scoped', '{scope}{seq:3}', overflow => 'error'");
+    s.gives("segid.next_id('scoped', '12')", "12001");
+    for scope in ["012", "x", "-1"] {
+        s.refuses(&format!("segid.next_id('scoped', '{scope}')"), "22023", "{scope}");
+    }
+}
+
+#[test]
+fn an_id_that_outgrows_a_bigint_is_an_error() {
+    let mut s = session();
+    s.define("'n', '922337203685477580{seq}', start => 7");
+    s.gives("segid.next_id('n')", &i64::MAX.to_string());
+    s.refuses("segid.next_id('n')", "22003", "9223372036854775808");
+}
+
+#[test]
+fn reserve_gives_consecutive_values_that_no_draw_gives() {
+    let db = Database::new();
+    let mut s = db.connect();
+    s.define("'n', '{seq}', scoped => true");
+    s.gives("first, last FROM segid.reserve('n', 10000000, 'big')", "1|10000000");
+    s.gives("segid.next_id('n', 'big')", "10000001");
+    let ids = db.concurrently(6, |client, s| {
+        let mut rng = fastrand::Rng::with_seed(client as u64);
+        let mut ids: Vec<i64> = vec![];
+        for _ in 0..40 {
+            let count = 1 << rng.u32(..12);
+            let range: Vec<i64> = s.column(&format!(
+                "SELECT generate_series(first, last) FROM segid.reserve('n', {count}, 'a')"
+            ));
+            assert_eq!(range.len(), count);
+            ids.extend(range);
+            ids.extend(s.draw::<i64>("segid.next_id('n', 'a')", 5));
+        }
+        assert_rising(&ids);
+        ids
+    });
+    assert_no_duplicates(ids.concat());
+}
+
+#[test]
+fn a_rollback_does_not_give_a_reserved_range_back() {
+    let mut s = session();
+    s.define("'n', '{seq}'");
+    s.run("BEGIN; SELECT segid.reserve('n', 5000); ROLLBACK");
+    s.gives("first > 5000, last = first FROM segid.reserve('n', 1)", "t|t");
+}
+
+#[test]
+fn reserve_refuses_a_count_out_of_range_or_past_the_counters_end() {
+    let mut s = session();
+    s.define("'n', '{seq}'");
+    for count in ["0", "-1", "10000001"] {
+        s.refuses(&format!("segid.reserve('n', {count})"), "22023", count);
+    }
+    s.refuses("segid.reserve('n', NULL)", "22004", "count");
+    s.define(&format!("'late', '{{seq}}', start => {}", i64::MAX - 5));
+    s.refuses("segid.reserve('late', 7)", "2200H", "late");
+}
+
+#[test]
+fn reserve_refuses_all_but_a_plain_counter() {
+    let mut s = session();
+    s.define("'prefixed', 'A{seq}'");
+    s.define("'scrambled', '{seq:4}', scramble => true");
+    s.define("'gapless', '{seq}', gapless => true");
+    s.define("'cycling'");
+    for name in ["prefixed", "scrambled", "gapless", "cycling"] {
+        s.refuses(&format!("segid.reserve('{name}', 5)"), "55000", name);
+    }
+}

@@ -1,0 +1,77 @@
+//! `parse` and `is_valid`.
+
+use crate::checks::{Checks, session};
+
+#[test]
+fn parse_gives_back_what_an_id_shows_and_null_for_the_rest() {
+    let mut s = session();
+    s.define(
+        "'all', '{scope}-{YYYYMMDDHH24MISSMS}-{node:2}-{seq:4}', time_zone => 'Asia/Kathmandu'",
+    );
+    s.gives(
+        "scope, issued_at, node, counter FROM segid.parse('all', 'a-b-20240229120000123-07-0042')",
+        "a-b|2024-02-29 06:15:00.123+00|7|42",
+    );
+    s.define("'yearly', '{FY}/{seq}', reset => 'fiscal_year', fiscal_start_month => 4");
+    s.gives("* FROM segid.parse('yearly', '2023/5')", "|2023-04-01 00:00:00+00||5");
+    s.define("'plain', '{seq}'");
+    s.gives("num_nulls(scope, issued_at, node), counter FROM segid.parse('plain', '9')", "3|9");
+}
+
+#[test]
+fn parse_undoes_a_scrambled_draw() {
+    let mut s = session();
+    s.define("'n', '{scope}-{YYMM}-{seq:5}{luhn}', reset => 'month', scramble => true");
+    s.gives(
+        "count(*) FROM generate_series(1, 300) i,
+         segid.parse('n', next_business_id('n', i % 3, date '2024-02-01' + i % 20)) p
+         WHERE p.scope = (i % 3)::text AND p.counter = (i + 2) / 3 AND p.issued_at = '2024-02-01'",
+        "300",
+    );
+}
+
+#[test]
+fn outer_spaces_and_the_case_of_literals_are_forgiven() {
+    let mut s = session();
+    s.define("'n', 'Inv-É-{scope}-{seq:3}'");
+    s.gives(r"scope, counter FROM segid.parse('n', E'  iNV-é-aB-012\t\n')", "aB|12");
+    s.gives("segid.is_valid(' n ', ' INV-É-aB-012 ')", "t");
+}
+
+#[test]
+fn an_id_that_no_draw_could_give_is_invalid() {
+    let mut s = session();
+    s.define("'n', 'A{YYYYMMDD}-{seq:3}{luhn}'");
+    let id: String = s.one("SELECT next_business_id('n', on_date => '2024-02-29')");
+    s.gives(&format!("segid.is_valid('n', '{id}')"), "t");
+    for index in 1..id.len() {
+        let mut typo = id.clone().into_bytes();
+        typo[index] = if typo[index] == b'1' { b'2' } else { b'1' };
+        s.gives(&format!("segid.is_valid('n', '{}')", String::from_utf8(typo).unwrap()), "f");
+    }
+    s.define("'m', 'A{YYYYMMDD}-{seq:3}'");
+    for id in [
+        "",
+        "A",
+        "B20240229-001",
+        "A20230229-001",
+        "A20240229-01",
+        "A20240229-0001",
+        "A20240229- 01",
+        "A20240229-+01",
+        "A20240229-99999999999999999999",
+    ] {
+        s.gives(&format!("segid.is_valid('m', '{id}')"), "f");
+        s.refuses(&format!("segid.parse('m', '{id}')"), "22P02", id);
+    }
+}
+
+#[test]
+fn is_valid_lets_a_check_constraint_pass_until_the_generator_exists() {
+    let mut s = session();
+    s.run("CREATE TABLE t (no text CHECK (segid.is_valid('n', no))); INSERT INTO t VALUES ('A1')");
+    s.gives("segid.is_valid('n', 'junk') IS NULL", "t");
+    s.define("'n', 'A{seq}'");
+    s.run("INSERT INTO t VALUES ('A2'), (NULL)");
+    assert_eq!(s.error("INSERT INTO t VALUES ('junk')").code, "23514");
+}

@@ -1,0 +1,27 @@
+//! `segid.uuidv7()`.
+
+use segid_tests::{Database, assert_no_duplicates};
+
+use crate::checks::{Checks, assert_rising, session};
+
+#[test]
+fn uuids_follow_rfc_9562_and_begin_with_the_time() {
+    let mut s = session();
+    let now = "SELECT floor(extract(epoch FROM clock_timestamp()) * 1000)::bigint";
+    let before: i64 = s.one(now);
+    let ids: Vec<String> = s.draw("segid.uuidv7()::text", 20_000);
+    let span = before..s.one::<i64>(now) + 6000;
+    assert_rising(&ids);
+    for id in &ids {
+        let bits = u128::from_str_radix(&id.replace('-', ""), 16).unwrap();
+        assert_eq!((bits >> 76 & 0xf, bits >> 62 & 0b11), (7, 0b10), "{id}");
+        assert!(span.contains(&((bits >> 80) as i64)), "{id}");
+    }
+}
+
+#[test]
+fn the_random_bits_differ_between_draws_and_between_backends() {
+    let tails = Database::new()
+        .concurrently(6, |_, s| s.draw::<String>("right(segid.uuidv7()::text, 12)", 300));
+    assert_no_duplicates(tails.concat());
+}
