@@ -1,1 +1,22 @@
+//! segid: business IDs and snowflakes for PostgreSQL column defaults.
+//!
+//! `docs/architecture.md` has the map. Each group of modules below uses only those above it.
 
+// The rules: pure Rust, with time as an argument.
+mod error;
+mod format;
+mod generator;
+mod hash;
+mod segment;
+mod snowflake;
+
+// PostgreSQL, behind safe wrappers.
+#[allow(unsafe_code)]
+mod pg;
+
+// The tables, and the state in memory that serves draws from them.
+mod catalog;
+mod runtime;
+
+// The SQL functions.
+mod api;

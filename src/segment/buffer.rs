@@ -1,0 +1,65 @@
+//! The double buffer: the segment in use, and the one fetched ahead.
+
+/// The positions `(after, last]`, as a bump wins them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Span {
+    pub after: i64,
+    pub last: i64,
+}
+
+impl Span {
+    pub fn len(self) -> i64 {
+        self.last - self.after
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.after == self.last
+    }
+
+    /// What remains of it above `position`.
+    pub fn beyond(self, position: i64) -> Self {
+        Self { after: position.clamp(self.after, self.last), last: self.last }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Buffer {
+    /// Empty only if `spare` is too.
+    current: Span,
+    spare: Span,
+}
+
+impl Buffer {
+    pub fn current(&self) -> Span {
+        self.current
+    }
+
+    /// Adds a segment that lies above all others. With no room for it, the oldest is given up.
+    pub fn push(&mut self, segment: Span) {
+        let newest = if self.spare.is_empty() { &mut self.current } else { &mut self.spare };
+        if newest.is_empty() {
+            *newest = segment;
+        } else if newest.last == segment.after {
+            newest.last = segment.last;
+        } else {
+            *self = Self { current: *newest, spare: segment };
+        }
+    }
+
+    /// Removes every position up to `position`.
+    pub fn skip_through(&mut self, position: i64) {
+        self.current = self.current.beyond(position);
+        self.spare = self.spare.beyond(position);
+        if self.current.is_empty() {
+            self.current = std::mem::take(&mut self.spare);
+        }
+    }
+
+    /// Takes the lowest `count` consecutive positions, and gives up what lies below them.
+    pub fn take_run(&mut self, count: i64) -> Option<Span> {
+        let segment = [self.current, self.spare].into_iter().find(|span| span.len() >= count)?;
+        let run = Span { after: segment.after, last: segment.after + count };
+        self.skip_through(run.last);
+        Some(run)
+    }
+}

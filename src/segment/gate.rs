@@ -1,0 +1,104 @@
+//! The one word that backends race for.
+//!
+//! The holder of the counters' lock opens a *window* of consecutive values and publishes how many
+//! are left. Any backend that has a copy of the window takes from it with one compare-and-swap.
+//! The word also holds a generation that rises with every closing, so a copy of an older window,
+//! or of one from the slot's earlier tenant, can take nothing.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+
+const LEFT_BITS: u32 = 20;
+/// The most values in a window.
+pub const WIDEST: i64 = (1 << LEFT_BITS) - 1;
+
+/// An atomic word. The model check puts its own in.
+pub trait Word: Default {
+    fn get(&self) -> u64;
+    fn set(&self, new: u64);
+    fn replace(&self, old: u64, new: u64) -> bool;
+}
+
+macro_rules! word {
+    ($atomic:ty) => {
+        impl Word for $atomic {
+            #[inline]
+            fn get(&self) -> u64 {
+                self.load(Acquire)
+            }
+
+            fn set(&self, new: u64) {
+                self.store(new, Release);
+            }
+
+            #[inline]
+            fn replace(&self, old: u64, new: u64) -> bool {
+                self.compare_exchange(old, new, AcqRel, Acquire).is_ok()
+            }
+        }
+    };
+}
+word!(AtomicU64);
+#[cfg(test)]
+word!(loom::sync::atomic::AtomicU64);
+
+/// Aligned so that two counters never share a cache line.
+#[derive(Default)]
+#[repr(align(64))]
+pub struct Gate<W = AtomicU64> {
+    word: W,
+    /// Rises when values that have already left the counter must not be used any more.
+    epoch: W,
+}
+
+impl<W: Word> Gate<W> {
+    /// Takes up to `most` values. Returns how many were left before.
+    #[inline]
+    pub fn take(&self, generation: u64, most: i64) -> Option<i64> {
+        loop {
+            let word = self.word.get();
+            let left = word as i64 & WIDEST;
+            if word >> LEFT_BITS != generation || left == 0 {
+                return None;
+            }
+            if self.word.replace(word, word - left.min(most) as u64) {
+                return Some(left);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn epoch(&self) -> u64 {
+        self.epoch.get()
+    }
+
+    pub fn left(&self) -> i64 {
+        self.word.get() as i64 & WIDEST
+    }
+
+    /// Changes with every draw.
+    pub fn activity(&self) -> u64 {
+        self.word.get()
+    }
+
+    /// The gate must be closed. Returns the window's generation.
+    pub(super) fn open(&self, count: i64) -> u64 {
+        let closed = self.word.get();
+        self.word.set(closed | count as u64);
+        closed >> LEFT_BITS
+    }
+
+    /// Returns how many values were left.
+    pub(super) fn close(&self) -> i64 {
+        loop {
+            let word = self.word.get();
+            if self.word.replace(word, (word | WIDEST as u64).wrapping_add(1)) {
+                return word as i64 & WIDEST;
+            }
+        }
+    }
+
+    pub(super) fn raise_epoch(&self) {
+        self.epoch.set(self.epoch.get() + 1);
+    }
+}

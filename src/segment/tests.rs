@@ -1,0 +1,193 @@
+//! Seeded property tests of the buffer, the step and the wrap rule.
+
+use fastrand::Rng;
+
+use super::buffer::Span;
+use super::counter::{Counter, Memory, Stop, Window};
+use super::gate::Gate;
+use super::step::Sizing;
+use super::wrap::{Cycle, Hold, Horizon, Times};
+use crate::format::calendar::SECOND;
+use crate::format::zone::Zone;
+use crate::format::zone::tests::{CHANGE, HOUR, Shift};
+
+pub const NEW: Memory = Memory { unsettled: None, instant: 0 };
+
+/// A counter with its catalog row, and a backend's copy of its window.
+struct Rig {
+    counter: Counter,
+    gate: Gate,
+    window: Option<Window>,
+    max_id: i64,
+}
+
+impl Rig {
+    fn new() -> Self {
+        Self { counter: Counter::load(NEW), gate: Gate::default(), window: None, max_id: 0 }
+    }
+
+    fn bump(&mut self, count: i64) -> Span {
+        let after = self.max_id.max(self.counter.granted());
+        self.max_id = after + count;
+        Span { after, last: self.max_id }
+    }
+
+    fn refill(&mut self, count: i64) {
+        let won = self.bump(count);
+        self.counter.publish(&self.gate, self.gate.epoch(), won, count, 0);
+    }
+
+    /// The stamp and the value.
+    fn draw(&mut self, times: Option<&Times>) -> Result<(i64, i64), Stop> {
+        let copy = self.window.filter(|window| times.is_none_or(|t| t.now < window.until));
+        let (taken, window) = match copy.and_then(|w| Some((w.take(&self.gate, 1)?, w))) {
+            Some(taken) => taken,
+            None => self.counter.draw(&self.gate, 1, times, |_| true)?,
+        };
+        self.window = Some(window);
+        Ok((window.stamp, taken.last))
+    }
+
+    fn evict(&mut self, memory: Memory) {
+        self.counter.discard(&self.gate);
+        self.counter = Counter::load(memory);
+    }
+}
+
+#[test]
+fn prefetch_comes_at_70_percent_and_wastes_no_value() {
+    let mut rig = Rig::new();
+    rig.refill(100);
+    let mut asked_at = vec![];
+    for expected in 1..=300 {
+        assert_eq!(rig.draw(None), Ok((0, expected)));
+        if rig.counter.wants_refill() {
+            asked_at.push(expected);
+            rig.refill(100);
+        }
+    }
+    assert_eq!(asked_at, [70, 170, 270]);
+}
+
+#[test]
+fn values_rise_whatever_happens_to_the_buffer() {
+    let mut rng = Rng::with_seed(10);
+    let mut rig = Rig::new();
+    let (mut highest, mut drawn, mut in_flight) = (0, 0, vec![]);
+    for _ in 0..300_000 {
+        match rng.u32(..40) {
+            0..4 => in_flight.push((rig.gate.epoch(), rig.bump(rng.i64(1..30)))),
+            4..9 if !in_flight.is_empty() => {
+                let (epoch, won) = in_flight.swap_remove(rng.usize(..in_flight.len()));
+                rig.counter.publish(&rig.gate, epoch, won, won.len(), 0);
+            }
+            9 => rig.evict(rig.counter.memory()),
+            10 => {
+                // The fallback, rolled back at once.
+                let (max_id, won) = (rig.max_id, rig.bump(rng.i64(1..9)));
+                rig.counter.grant_private(&rig.gate, won, 1, 7);
+                rig.max_id = max_id;
+            }
+            11 => {
+                highest += rng.i64(0..20);
+                rig.max_id = rig.max_id.max(highest);
+                rig.counter.skip_through(&rig.gate, highest);
+            }
+            12 => {
+                if let Some(run) = rig.counter.reserve(&rig.gate, 5, |_| true) {
+                    assert!(run.after >= highest && run.len() == 5);
+                    highest = run.last;
+                }
+            }
+            _ => {
+                if let Ok((_, value)) = rig.draw(None) {
+                    assert!(value > highest, "{value} after {highest}");
+                    (highest, drawn) = (value, drawn + 1);
+                }
+            }
+        }
+    }
+    assert!(drawn > 50_000, "only {drawn} draws succeeded");
+}
+
+#[test]
+fn a_private_segment_serves_only_its_owner() {
+    let mut rig = Rig::new();
+    let won = rig.bump(4);
+    rig.counter.grant_private(&rig.gate, won, 4, 7);
+    assert_eq!(rig.counter.draw(&rig.gate, 1, None, |_| false).err(), Some(Stop::Dry));
+    assert_eq!(rig.counter.reserve(&rig.gate, 1, |_| false), None);
+    assert_eq!(rig.draw(None), Ok((0, 1)));
+    rig.max_id = 0;
+    rig.refill(4);
+    assert_eq!(rig.draw(None), Ok((0, 5)));
+}
+
+#[test]
+fn the_step_follows_demand_within_its_bounds() {
+    let mut rng = Rng::with_seed(11);
+    for _ in 0..1_000 {
+        let (least, width) = (rng.i64(1..500), 10_i64.pow(rng.u32(1..9)));
+        let sizing = Sizing { least, width: Some(width) };
+        let busy = (0..30).fold(least, |step, _| sizing.next(step, rng.i64(0..SECOND)));
+        assert_eq!(busy, least.max(width / 100));
+        assert_eq!(sizing.next(busy, 30 * SECOND), busy);
+        assert_eq!(sizing.next(busy, 90 * SECOND), least.max(busy / 2));
+        assert_eq!(sizing.next(busy, 24 * HOUR), least);
+    }
+}
+
+#[test]
+fn cycling_ids_rise_through_clock_steps_repeated_hours_and_restarts() {
+    for seed in 0..150 {
+        let mut rng = Rng::with_seed(seed);
+        let zone = Shift(HOUR, rng.choice([0, HOUR, 2 * HOUR]).unwrap());
+        let (cycle, max_drift) = (Cycle::new(1..=9, SECOND), 5 * SECOND);
+        let (now, horizon) = (CHANGE - 20 * SECOND, Horizon::default());
+        let mut times = Times { cycle, zone: &zone, now, steady: 0, max_drift, horizon };
+        let mut rig = Rig::new();
+        let mut last = (0, 0);
+        for _ in 0..3_000 {
+            let mut passed = rng.i64(0..SECOND / 20);
+            match rng.u32(..200) {
+                0 => times.now += rng.i64(-100..100) * SECOND,
+                1 => rig.evict(rig.counter.memory()),
+                2 => {
+                    rig.evict(NEW);
+                    times.horizon.floor = times.horizon.recorded;
+                }
+                _ => {}
+            }
+            match rig.draw(Some(&times)) {
+                Ok(id) => {
+                    assert!(id > last && (1..=9).contains(&id.1), "{id:?} after {last:?}");
+                    assert!(id.0 > zone.high_water(times.now) - SECOND, "the stamp is stale");
+                    last = id;
+                }
+                Err(Stop::Dry) => rig.refill(rng.i64(1..25)),
+                Err(Stop::Hold(Hold::Record(instant))) => {
+                    (times.horizon.recorded, times.horizon.durable) = (instant, instant);
+                }
+                Err(Stop::Hold(Hold::Pace { wait, ahead })) => {
+                    assert!(wait <= SECOND && ahead > max_drift);
+                    passed = wait;
+                }
+            }
+            (times.now, times.steady) = (times.now + passed, times.steady + passed);
+        }
+        assert!(last.0 > CHANGE);
+    }
+}
+
+#[test]
+fn borrowing_is_free_up_to_the_drift_and_then_costs_a_tick() {
+    let horizon = Horizon { floor: 0, recorded: i64::MAX, durable: i64::MAX };
+    let (cycle, zone) = (Cycle::new(1..=9, SECOND), &Shift(0, 0));
+    let times = Times { cycle, zone, now: CHANGE, steady: 0, max_drift: 2 * SECOND, horizon };
+    let mut rig = Rig::new();
+    rig.refill(100);
+    assert_eq!(std::iter::from_fn(|| rig.draw(Some(&times)).ok()).count(), 27);
+    let pace = Hold::Pace { wait: SECOND, ahead: 3 * SECOND };
+    assert_eq!(rig.draw(Some(&times)), Err(Stop::Hold(pace)));
+    assert_eq!(rig.draw(Some(&Times { steady: SECOND, ..times })), Ok((CHANGE + 3 * SECOND, 1)));
+}
