@@ -1,1 +1,12 @@
-//! The servers tests.
+//! Several servers: a hub and its members as real clusters, and servers that need no hub.
+
+mod drawing;
+mod fleet;
+mod joining;
+mod leaving;
+mod management;
+mod no_hub;
+mod outages;
+mod replication;
+mod rights;
+mod waiting;

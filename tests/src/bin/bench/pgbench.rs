@@ -1,0 +1,110 @@
+//! One INSERT a transaction, from many clients.
+
+use std::collections::HashMap;
+use std::fs;
+
+use segid_tests::{CommandExt, Database, scratch_dir};
+
+use crate::insert::DEFAULTS;
+use crate::report::{self, Entry, number, range, verdict};
+use crate::rounds::{Sample, interleave};
+use crate::{Bench, cores};
+
+const SCRIPT: &str = "INSERT INTO ids DEFAULT VALUES";
+
+/// With this many clients the tail has a target too.
+const CROWD: usize = 64;
+
+/// One run. Latencies are in microseconds.
+struct Run {
+    rate: f64,
+    p99: f64,
+    p999: f64,
+}
+
+/// A line of pgbench's log. Times are in microseconds.
+struct Transaction {
+    client: u64,
+    latency: u64,
+    end: u64,
+}
+
+pub fn run(bench: &Bench) {
+    report::heading("pgbench");
+    for clients in [1, 8, CROWD] {
+        compare(bench, &DEFAULTS, clients);
+    }
+}
+
+/// Prints a table of the entries as column defaults, under so many clients.
+pub fn compare(bench: &Bench, entries: &[Entry], clients: usize) {
+    // A crowd spends part of its time connecting.
+    let seconds = if clients == CROWD { 2 } else { 1 };
+    let mut session = bench.db.connect();
+    let results = interleave(bench.rounds, entries, |contender| {
+        contender.with_table(&mut session, |_| summarize(&pgbench(&bench.db, clients, seconds)))
+    });
+    let rate = |contender| results.sample(contender, |run| run.rate);
+    let p99 = |contender| results.sample(contender, |run| run.p99).median();
+    let p999 = |contender| results.sample(contender, |run| run.p999).median();
+
+    let rows = entries.iter().map(|entry| {
+        let own = entry.contender;
+        let mut row = vec![own.label.into(), number(rate(own).median()), range(&rate(own))];
+        row.extend(entry.comparison(|contender| rate(contender).median()));
+        let tail = entry.ratio(p999).map(|ratio| match entry.target {
+            Some(_) if clients == CROWD => {
+                format!("{ratio:.2} × ({})", verdict("≤ 1.0 ×", ratio <= 1.0))
+            }
+            _ => format!("{ratio:.2} ×"),
+        });
+        row.extend([number(p99(own)), number(p999(own)), tail.unwrap_or_default()]);
+        row
+    });
+    report::table(
+        &format!("`{SCRIPT}`, prepared, in runs of {seconds} s. Clients: {clients}."),
+        &["ID", "A second", "Range", "Speed", "Target", "p99 µs", "p99.9 µs", "p99.9 ratio"],
+        rows,
+    );
+}
+
+fn pgbench(db: &Database, clients: usize, seconds: u32) -> Vec<Transaction> {
+    let logs = scratch_dir();
+    db.command("pgbench")
+        .args(["--no-vacuum", "--protocol=prepared", "--log", "--file=-"])
+        .arg(format!("--client={clients}"))
+        .arg(format!("--jobs={}", clients.min(cores())))
+        .arg(format!("--time={seconds}"))
+        .current_dir(&logs)
+        .input(SCRIPT)
+        .run();
+    let read = |file: std::io::Result<fs::DirEntry>| fs::read_to_string(file?.path());
+    let log: String = fs::read_dir(&logs).unwrap().map(|file| read(file).unwrap()).collect();
+    log.lines().map(parse).collect()
+}
+
+fn parse(line: &str) -> Transaction {
+    let fields: Vec<u64> = line.split(' ').map_while(|field| field.parse().ok()).collect();
+    let [client, _number, latency, _script, seconds, microseconds] = fields[..] else {
+        panic!("pgbench logged no finished transaction in: {line}");
+    };
+    Transaction { client, latency, end: seconds * 1_000_000 + microseconds }
+}
+
+/// Counts only what began after every client had finished its first transaction. In so short a run
+/// the first calls, which have their own section, would otherwise be the whole tail.
+fn summarize(log: &[Transaction]) -> Run {
+    let mut first_ends = HashMap::new();
+    for transaction in log {
+        first_ends.entry(transaction.client).or_insert(transaction.end);
+    }
+    let start = first_ends.into_values().max().expect("pgbench ran a transaction");
+    let steady: Vec<_> = log.iter().filter(|t| t.end - t.latency >= start).collect();
+    let end = steady.iter().map(|t| t.end).max().expect("the run outlasts the first transactions");
+    let latencies: Sample = steady.iter().map(|t| t.latency as f64).collect();
+    Run {
+        rate: steady.len() as f64 * 1e6 / (end - start) as f64,
+        p99: latencies.quantile(990),
+        p999: latencies.quantile(999),
+    }
+}
