@@ -33,6 +33,7 @@ pub enum Error {
     Unsupported { function: &'static str, name: String, why: &'static str, hint: &'static str },
     Exhausted { name: String, limit: i64 },
     IdTooLong { id: String, most: i64 },
+    IdTooLarge(String),
     NodeTooLarge { node: i64, most: i64, place: String },
     OutsideEpoch { layout: String, is_spent: bool },
 
@@ -41,6 +42,7 @@ pub enum Error {
     NotManager { action: &'static str },
     NotSuperuser(String),
     NotInRole { name: String, role: String },
+    RowsHidden(String),
     RejectedSetting(&'static str),
 
     // The installation.
@@ -171,6 +173,8 @@ impl Error {
             Self::IdTooLong { id, most } => say!("22001",
                 "ID \"{id}\" is longer than max_length ({most})",
                 "Raise max_length, or use a shorter format or scope."),
+            Self::IdTooLarge(id) => say!("22003", "ID {id} does not fit a bigint",
+                "Draw it as text, with next_business_id."),
             Self::NodeTooLarge { node, most, place } => say!("22003",
                 "node {node} does not fit {place}",
                 "Set segid.node_id to at most {most}, or use a format or layout with more room."),
@@ -192,6 +196,8 @@ impl Error {
             Self::NotInRole { name, role } => say!("42501",
                 "permission denied for generator \"{name}\"",
                 "Only members of role \"{role}\" may draw from it."),
+            Self::RowsHidden(table) => say!("42501", "row security may hide rows of {table}",
+                "Adopt the table as a role that bypasses its policies."),
             Self::RejectedSetting(setting) => say!("55000",
                 "the value of {setting} was rejected when this connection loaded segid",
                 "Remove {setting} from the connection's options, or correct it in the \

@@ -19,7 +19,8 @@ impl Check {
         // Every other digit is weighted, starting with the last.
         let modulo_10 = |weighted: [u32; 10]| {
             let terms = digits.clone().rev().enumerate();
-            let sum: u32 = terms.map(|(i, d)| if i % 2 == 0 { weighted[d as usize] } else { d }).sum();
+            let sum: u32 =
+                terms.map(|(i, d)| if i % 2 == 0 { weighted[d as usize] } else { d }).sum();
             (10 - sum % 10) % 10
         };
         i64::from(match self {

@@ -17,7 +17,12 @@ pub struct Reading {
 }
 
 /// Reads `id`, forgiving outer spaces and the letter case of literals.
-pub fn read(template: &Template, id: &str, widens: bool, fiscal_start_month: u32) -> Option<Reading> {
+pub fn read(
+    template: &Template,
+    id: &str,
+    widens: bool,
+    fiscal_start_month: u32,
+) -> Option<Reading> {
     let id = id.trim();
     let room = id.chars().count().checked_sub(template.fixed_width())?;
     let narrowest = template.seq_width.unwrap_or(1);

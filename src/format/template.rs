@@ -240,7 +240,8 @@ mod tests {
 
     #[test]
     fn any_text_compiles_or_is_refused() {
-        let pieces = ["{", "}", "seq", ":", "9", "é", "YY", "s", " ", "-", "fy", "node", "İ", "{seq}"];
+        let pieces =
+            ["{", "}", "seq", ":", "9", "é", "YY", "s", " ", "-", "fy", "node", "İ", "{seq}"];
         let mut rng = fastrand::Rng::with_seed(4);
         let compiled = (0..200_000).filter(|_| {
             let source: String = (0..rng.usize(..9)).map(|_| rng.choice(pieces).unwrap()).collect();

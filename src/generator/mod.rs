@@ -101,6 +101,15 @@ impl Generator {
         if self.spec.overflow == Overflow::Error { self.widest() } else { i64::MAX }
     }
 
+    /// A value above this has widened, or is in the last tenth before the counter's end.
+    pub fn alarm(&self) -> i64 {
+        match self.spec.overflow {
+            Overflow::Cycle => i64::MAX,
+            Overflow::Widen if self.template.seq_width.is_some() => self.widest(),
+            _ => self.widest() - (self.widest() - self.spec.start) / 10,
+        }
+    }
+
     pub fn cycle(&self) -> Option<Cycle> {
         let cycles = self.spec.overflow == Overflow::Cycle;
         cycles.then(|| Cycle::new(self.range(), self.template.tick()))
@@ -146,6 +155,24 @@ impl Generator {
             .filter(|reading| reading.scope.as_ref().is_none_or(|s| s.len() <= MAX_SCOPE_BYTES))
     }
 
+    /// Reads an ID that was stored as a number, and so has lost its leading zeros.
+    pub fn read_number(&self, id: &str) -> Option<Reading> {
+        let templates = std::iter::once(&self.template).chain(&self.former_templates);
+        let mut widths = templates.map(|t| t.fixed_width() + t.seq_width.unwrap_or(1));
+        widths.find_map(|width| self.read(&format!("{id:0>width$}")))
+    }
+
+    /// The period of the counter that an ID came from.
+    pub fn period_of(&self, reading: &Reading) -> Option<Date> {
+        self.period(reading.moment?.date)
+    }
+
+    /// The value that was drawn for an ID of this scope.
+    pub fn unscramble(&self, reading: &Reading, scope: &str) -> i64 {
+        let scrambler = self.scrambler(scope, self.period_of(reading));
+        scrambler.map_or(reading.counter, |scrambler| scrambler.unscramble(reading.counter))
+    }
+
     /// The scope as the catalog stores it: trimmed, and empty when there is none.
     pub fn scope<'a>(&self, given: Option<&'a str>) -> Result<&'a str> {
         let scope = given.map_or("", str::trim);
@@ -153,7 +180,9 @@ impl Generator {
         let name = || self.name().into();
         match (self.spec.scoped, scope.is_empty()) {
             (true, true) => Err(Error::MissingScope { name: name() }.into()),
-            (false, false) => Err(Error::UnexpectedScope { name: name(), scope: scope.into() }.into()),
+            (false, false) => {
+                Err(Error::UnexpectedScope { name: name(), scope: scope.into() }.into())
+            }
             _ => Ok(scope),
         }
     }

@@ -44,7 +44,11 @@ fn check_options(spec: &Spec, template: &Template) -> Result<()> {
 
     let scrambles = spec.scramble_key.is_some();
     Err(if spec.gapless && spec.cache > 1 {
-        Error::option("cache", spec.cache, "A gapless generator cannot cache values: leave cache at 1.")
+        Error::option(
+            "cache",
+            spec.cache,
+            "A gapless generator cannot cache values: leave cache at 1.",
+        )
     } else if spec.overflow == Overflow::Cycle && !can_cycle(spec, template) {
         let hint = "Only a {seq:N} beside the full date and time to the second can cycle, and only \
                     with no reset and not gapless. Use 'widen' or 'error'.";

@@ -8,9 +8,28 @@ use super::*;
 use crate::format::calendar::DAY;
 
 const PIECES: [&str; 22] = [
-    "{YYYY}", "{YY}", "{MM}", "{DD}", "{YYYYMMDD}", "{IYYY}", "{IW}", "{IYYY-IW}", "{Q}", "{FY}",
-    "{FY:2}", "{FY_END:2}", "{HH24MISS}", "{scope}", "{scope}", "{node:1}", "{luhn}", "{mod97}",
-    "-", "1", "a", "É",
+    "{YYYY}",
+    "{YY}",
+    "{MM}",
+    "{DD}",
+    "{YYYYMMDD}",
+    "{IYYY}",
+    "{IW}",
+    "{IYYY-IW}",
+    "{Q}",
+    "{FY}",
+    "{FY:2}",
+    "{FY_END:2}",
+    "{HH24MISS}",
+    "{scope}",
+    "{scope}",
+    "{node:1}",
+    "{luhn}",
+    "{mod97}",
+    "-",
+    "1",
+    "a",
+    "É",
 ];
 const SCOPES: [&str; 8] = ["1", "11", "1-", "-1", "1-1", "a", "1a1", "é"];
 const COUNTERS: [i64; 7] = [0, 1, 2, 9, 11, 12, 111];
@@ -74,7 +93,8 @@ fn reading_undoes_rendering() {
     for generator in accepted_generators(7).take(600) {
         for (id, (scope, period, counter)) in draws(&generator, &moments) {
             let spec = &generator.spec;
-            let read = generator.read(&format!(" {id}\t")).unwrap_or_else(|| panic!("{id} {spec:?}"));
+            let read =
+                generator.read(&format!(" {id}\t")).unwrap_or_else(|| panic!("{id} {spec:?}"));
             assert_eq!((read.scope.as_deref().unwrap_or(""), read.counter), (scope, counter));
             assert_eq!(read.moment.and_then(|m| generator.period(m.date)), period, "{id} {spec:?}");
             assert_eq!(read.node, generator.template.shows_node().then_some(3));
@@ -104,7 +124,8 @@ fn no_chain_of_permitted_format_changes_repeats_an_id() {
 
 #[test]
 fn impossible_dates_and_wrong_check_digits_are_not_read() {
-    let options = Options { format: Some("a{YYMMDDHHMI}{seq:2}{luhn}".into()), ..Options::default() };
+    let options =
+        Options { format: Some("a{YYMMDDHHMI}{seq:2}{luhn}".into()), ..Options::default() };
     let generator = options.create("n", 0, "UTC", false).unwrap();
     let with_check = |digits: &str| {
         format!("A{digits}{}", crate::format::check::Check::Luhn.over(digits.as_bytes()))

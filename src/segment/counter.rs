@@ -44,7 +44,7 @@ pub enum Stop {
 }
 
 /// What must outlive a counter's slot, because the catalog does not have it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Memory {
     /// How far a bump went that may have been rolled back.
     pub unsettled: Option<i64>,
@@ -112,9 +112,9 @@ impl Counter {
         (!current.is_empty() && self.owner.is_none_or(is_mine)).then(|| current.after + 1)
     }
 
-    /// The instant that the current stamp stands for; 0 if there is none.
-    pub fn instant(&self) -> i64 {
-        self.wrap.instant
+    /// The current stamp; 0 if there is none.
+    pub fn stamp(&self) -> i64 {
+        self.wrap.stamp
     }
 
     /// Takes up to `most` values, and returns the window that may have more.
@@ -172,11 +172,22 @@ impl Counter {
     /// The step for the caller's own bump. What it does not use is lost when its transaction
     /// ends, so each transaction starts from one.
     pub fn next_private_step(&self, sizing: Sizing, is_mine: impl Fn(Owner) -> bool) -> i64 {
-        if self.owner.is_some_and(is_mine) { (self.step * 2).min(sizing.bound(i64::MAX)) } else { 1 }
+        if self.owner.is_some_and(is_mine) {
+            (self.step * 2).min(sizing.bound(i64::MAX))
+        } else {
+            1
+        }
     }
 
     /// Adds a committed segment, if it was asked for in the current `epoch`.
-    pub fn publish(&mut self, gate: &Gate<impl Word>, epoch: u64, won: Span, step: i64, steady: i64) {
+    pub fn publish(
+        &mut self,
+        gate: &Gate<impl Word>,
+        epoch: u64,
+        won: Span,
+        step: i64,
+        steady: i64,
+    ) {
         let segment = won.beyond(self.granted);
         if epoch != gate.epoch() || segment.is_empty() {
             return;
@@ -207,13 +218,10 @@ impl Counter {
     }
 
     /// Gives up every position through `past`: buffered, cached by a backend, or on its way here.
-    /// Returns whether any was buffered.
-    pub fn skip_through(&mut self, gate: &Gate<impl Word>, past: i64) -> bool {
+    pub fn skip_through(&mut self, gate: &Gate<impl Word>, past: i64) {
         self.close(gate);
         gate.raise_epoch();
-        let before = self.buffer.current();
         self.buffer.skip_through(past);
-        !before.is_empty() && before.after < past
     }
 
     /// Gives up every position.

@@ -8,6 +8,7 @@ pub mod counter;
 pub mod gate;
 #[cfg(test)]
 mod model;
+pub mod runs;
 pub mod step;
 #[cfg(test)]
 mod tests;

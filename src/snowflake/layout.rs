@@ -57,7 +57,8 @@ impl Layout {
         let mut layout = keyword("layout", name, &Self::ALL, |layout| layout.family.name())?;
         if let Some(epoch) = epoch {
             let hint = "Write the epoch as a date, as in 'twitter@2015-01-01'.";
-            let date = parse_date(epoch.trim()).ok_or_else(|| Error::option("layout", text, hint))?;
+            let date =
+                parse_date(epoch.trim()).ok_or_else(|| Error::option("layout", text, hint))?;
             layout.epoch = Moment::midnight(date).local() / layout.family.tick();
         }
         Ok(layout)

@@ -149,7 +149,7 @@ impl Stall {
                  END LOOP;
                  RETURN NULL;
              END $$;
-             CREATE OR REPLACE TRIGGER stall AFTER UPDATE ON segid.segments
+             CREATE OR REPLACE TRIGGER stall AFTER INSERT OR UPDATE ON segid.segments
                  FOR EACH ROW EXECUTE FUNCTION public.stall();
              SELECT pg_advisory_lock(1)",
         );

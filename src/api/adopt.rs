@@ -1,0 +1,147 @@
+//! `segid.adopt` and `segid.gaps`, which read a column of IDs with the caller's rights.
+
+use std::collections::BTreeMap;
+
+use super::counters::{hold, move_past, refuse_cycling};
+use crate::catalog::{Catalog, segments};
+use crate::error::{Error, Result};
+use crate::format::template::Field;
+use crate::generator::Generator;
+use crate::pg::call::{Call, Reply, export};
+use crate::pg::column::{Column, Kind, Table};
+use crate::pg::datum::{Day, Name};
+use crate::pg::{rights, spi};
+use crate::runtime::definitions;
+use crate::runtime::key::Key;
+use crate::segment::runs::Runs;
+
+export!(adopt, gaps);
+
+fn adopt(call: &Call) -> Result<Reply> {
+    let function = "segid.adopt";
+    let catalog = super::manage(function)?;
+    let definition = hold(&catalog, &super::name(call)?)?;
+    let generator = &definition.generator;
+    refuse_cycling(function, generator)?;
+    if generator.spec.scramble_key.is_some() {
+        let hint =
+            "IDs from elsewhere lie all over its range. Give its IDs another prefix instead.";
+        return Err(Error::Unsupported {
+            function,
+            name: generator.name().into(),
+            why: "is scrambled",
+            hint,
+        }
+        .into());
+    }
+    let source = Source::new(call, generator)?;
+    spi::command(&format!("LOCK TABLE {} IN SHARE MODE", source.table.quoted()?));
+    if source.table.hides_rows() {
+        return Err(Error::RowsHidden(source.table.quoted()?).into());
+    }
+
+    let (mut highest, mut adopted, mut skipped) = (BTreeMap::new(), 0_i64, 0_i64);
+    source.read(|found| match found {
+        Some((counter, value)) => {
+            let past: &mut i64 = highest.entry(counter).or_default();
+            (*past, adopted) = (value.max(*past), adopted + 1);
+        }
+        None => skipped += 1,
+    })?;
+    for ((scope, period), past) in highest {
+        move_past(&catalog, generator, &Key::new(&catalog, generator, &scope, period), past)?;
+    }
+    call.record(&[&adopted, &skipped])
+}
+
+fn gaps(call: &Call) -> Result<Reply> {
+    let definition = definitions::require(&super::name(call)?)?;
+    let generator = &definition.generator;
+    refuse_cycling("segid.gaps", generator)?;
+    if generator.spec.scramble_key.is_some() {
+        super::require_manager("unscramble IDs")?;
+    }
+    let source = Source::new(call, generator)?;
+
+    // Read before the column, so that each of these numbers is committed by the time that is.
+    let issued = if generator.spec.gapless {
+        segments::of(&*Catalog::get()?, generator.name())?
+    } else {
+        vec![]
+    };
+    let mut present: BTreeMap<Counter, Runs> = BTreeMap::new();
+    source.read(|found| {
+        found
+            .into_iter()
+            .for_each(|(counter, value)| present.entry(counter).or_default().insert(value))
+    })?;
+
+    let issued: BTreeMap<Counter, i64> =
+        issued.into_iter().map(|mark| ((mark.scope, mark.period), mark.max_id)).collect();
+    // Which scopes exist, others may learn only from the rows that they can read.
+    if rights::is_manager() {
+        issued.keys().for_each(|counter| _ = present.entry(counter.clone()).or_default());
+    }
+    let rows = call.rows();
+    for (counter @ (scope, period), runs) in &present {
+        let (scope, period) = (
+            Some(scope.as_str()).filter(|s| !s.is_empty()),
+            Some(*period).filter(|&p| p != Day::NONE),
+        );
+        for gap in runs.gaps(generator.spec.start, issued.get(counter).copied()) {
+            rows.push(&[&scope, &period, gap.start(), gap.end()])?;
+        }
+    }
+    Ok(rows.finish())
+}
+
+/// A scope and a period.
+type Counter = (String, Day);
+
+/// The arguments `tbl`, `col` and `scope_col`.
+struct Source<'a> {
+    generator: &'a Generator,
+    table: Table,
+    ids: Column,
+    scopes: Option<Column>,
+}
+
+impl<'a> Source<'a> {
+    fn new(call: &Call, generator: &'a Generator) -> Result<Self> {
+        let table = Table::with_oid(call.require(1, "tbl")?)?;
+        let ids = table.column(&call.require::<Name>(2, "col")?.0)?.for_ids()?;
+        let scopes = call.get::<Name>(3).map(|name| table.column(&name.0)).transpose()?;
+        if !generator.template.has(&Field::Scope) {
+            generator.scope(scopes.as_ref().map(|column| column.name.as_str()))?;
+        }
+        Ok(Self { generator, table, ids, scopes })
+    }
+
+    /// Visits each value that is not NULL, with `None` if it is no ID of the generator.
+    fn read(&self, mut visit: impl FnMut(Option<(Counter, i64)>)) -> Result<()> {
+        let (ids, scopes) =
+            (self.ids.quoted(), self.scopes.as_ref().map_or("NULL".into(), Column::quoted));
+        let table = self.table.quoted()?;
+        let sql = format!(
+            "SELECT {ids}::pg_catalog.text AS id, {scopes}::pg_catalog.text AS scope FROM {table}"
+        );
+        spi::stream(&sql, |row| {
+            if let Some(id) = row.get::<String>(c"id") {
+                visit(self.counter(&id, row.get(c"scope")));
+            }
+        });
+        Ok(())
+    }
+
+    fn counter(&self, id: &str, given_scope: Option<String>) -> Option<(Counter, i64)> {
+        let generator = self.generator;
+        let reading = if self.ids.kind == Kind::Integer {
+            generator.read_number(id)
+        } else {
+            generator.read(id)
+        }?;
+        let scope = generator.scope(reading.scope.as_deref().or(given_scope.as_deref())).ok()?;
+        let period = generator.period_of(&reading);
+        Some(((scope.into(), Day::of(period)), generator.unscramble(&reading, scope)))
+    }
+}

@@ -1,0 +1,90 @@
+//! The trigger `segid.assign`.
+
+use std::rc::Rc;
+
+use crate::error::{Error, Result};
+use crate::format::calendar::{Date, Moment};
+use crate::format::zone::Zone;
+use crate::generator::clean_name;
+use crate::pg::call::{Call, Reply, export};
+use crate::pg::column::{Column, Kind};
+use crate::pg::transaction;
+use crate::pg::trigger::{NewRow, Trigger, When};
+use crate::runtime::cursor::Cursor;
+use crate::runtime::definitions;
+
+export!(assign);
+
+/// The trigger's arguments, looked up in its table.
+struct Plan {
+    target: Column,
+    name: String,
+    scope: Option<Column>,
+    date: Option<Column>,
+}
+
+fn assign(call: &Call) -> Result<Reply> {
+    let trigger = call.trigger().ok_or(Error::Trigger("must be called as a trigger"))?;
+    let row = trigger
+        .new_row()
+        .ok_or(Error::Trigger("must fire for each row, before an insert or update"))?;
+    // Each partition has a call site of its own.
+    let memo = call.memo::<Rc<Plan>>(0);
+    let kept = memo.get(call).map(|plan| plan.clone());
+    let plan = kept.map_or_else(
+        || Plan::new(&trigger).map(Rc::new).inspect(|plan| memo.set(call, plan.clone())),
+        Ok,
+    )?;
+    if !row.is_empty(&plan.target) {
+        return Ok(row.unchanged());
+    }
+
+    transaction::require_writable("segid.assign")?;
+    let scope = plan.scope.as_ref().and_then(|column| row.shown(column));
+    loop {
+        let cursor = Cursor::open(&plan.name, scope.as_deref(), plan.date(&row)?)?;
+        if plan.target.kind == Kind::Integer {
+            cursor.check_numeric()?;
+        }
+        if let Some(value) = cursor.next()? {
+            let id = cursor.render(value, |id| Ok(String::from_utf8_lossy(id).into_owned()))?;
+            return Ok(row.with(&plan.target, &id));
+        }
+    }
+}
+
+impl Plan {
+    fn new(trigger: &Trigger) -> Result<Self> {
+        let (arguments, table) = (trigger.arguments(), trigger.table());
+        if !(2..=4).contains(&arguments.len()) {
+            return Err(Error::Trigger("takes two to four arguments").into());
+        }
+        let optional = |i: usize| {
+            let name = arguments.get(i).filter(|name| !name.trim().is_empty());
+            name.map(|name| table.column(name)).transpose()
+        };
+        Ok(Self {
+            target: table.column(&arguments[0])?.for_ids()?,
+            name: clean_name(Some(&arguments[1]))?.into(),
+            scope: optional(2)?,
+            date: optional(3)?.map(Column::for_dates).transpose()?,
+        })
+    }
+
+    fn date(&self, row: &NewRow) -> Result<Option<Date>> {
+        let Some(column) = &self.date else { return Ok(None) };
+        let local = match row.when(column) {
+            None => return Ok(None),
+            Some(When::Day(day)) => return super::on_date(Some(day)),
+            Some(When::Local(local)) => local,
+            Some(When::Instant(instant)) => {
+                instant.saturating_add(definitions::for_drawing(&self.name)?.zone.offset(instant))
+            }
+        };
+        let out_of_range = || Error::DateOutOfRange {
+            what: "the date",
+            value: row.shown(column).unwrap_or_default(),
+        };
+        Ok(Some(Moment::from_local(local).ok_or_else(out_of_range)?.date))
+    }
+}

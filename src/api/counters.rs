@@ -1,0 +1,82 @@
+//! `segid.advance` and `segid.drop_counter`.
+
+use std::sync::Arc;
+
+use crate::catalog::generators::Definition;
+use crate::catalog::{Catalog, segments};
+use crate::error::{Error, Result};
+use crate::generator::Generator;
+use crate::pg::call::{Call, export};
+use crate::pg::clock;
+use crate::pg::datum::Day;
+use crate::pg::lock::Mode;
+use crate::runtime::key::Key;
+use crate::runtime::{counters, definitions};
+
+export!(advance, drop_counter);
+
+fn advance(call: &Call) -> Result<bool> {
+    let function = "segid.advance";
+    let catalog = super::manage(function)?;
+    let definition = hold(&catalog, &super::name(call)?)?;
+    let generator = &definition.generator;
+    refuse_cycling(function, generator)?;
+    let key = key(call, 2, &catalog, &definition)?;
+    match call.get::<i64>(1) {
+        Some(past) if past > generator.limit() => {
+            Err(Error::option("past", past, format!("The counter ends at {}.", generator.limit())))
+        }
+        Some(past) => move_past(&catalog, generator, &key, past),
+        None => Ok(false),
+    }
+}
+
+fn drop_counter(call: &Call) -> Result<bool> {
+    let catalog = super::manage("segid.drop_counter")?;
+    let key = key(call, 1, &catalog, &*hold(&catalog, &super::name(call)?)?)?;
+    let deleted = segments::delete(&catalog, key.address())?;
+    counters::restart(&catalog, &key.name, deleted.as_slice())?;
+    Ok(deleted.is_some())
+}
+
+/// A definition that will be neither dropped nor given other terms before this transaction ends.
+pub fn hold(catalog: &Catalog, name: &str) -> Result<Arc<Definition>> {
+    catalog.generator_lock(name).take(Mode::Shared);
+    definitions::require(name)
+}
+
+/// The row is locked first, so no bump from before it can be published after the skip.
+pub fn move_past(catalog: &Catalog, generator: &Generator, key: &Key, past: i64) -> Result<bool> {
+    if past < generator.spec.start {
+        return Ok(false);
+    }
+    let has_moved = segments::advance(catalog, key.address(), past)?;
+    counters::skip_through(key, past)?;
+    Ok(has_moved)
+}
+
+pub fn refuse_cycling(function: &'static str, generator: &Generator) -> Result<()> {
+    let hint = "Its timestamps keep its IDs apart, so its counter says nothing by itself.";
+    match generator.cycle() {
+        Some(_) => {
+            Err(Error::Unsupported { function, name: generator.name().into(), why: "cycles", hint }
+                .into())
+        }
+        None => Ok(()),
+    }
+}
+
+/// The counter that the arguments `scope` and `on_date` pick, from this index on.
+fn key(call: &Call, index: usize, catalog: &Catalog, definition: &Definition) -> Result<Key> {
+    let (generator, scope) = (&definition.generator, call.shown(index));
+    let on_date = super::on_date(call.get(index + 1))?;
+    generator.check_on_date(on_date)?;
+    let date =
+        on_date.map_or_else(|| definition.moment(clock::now()).map(|moment| moment.date), Ok)?;
+    Ok(Key::new(
+        catalog,
+        generator,
+        generator.scope(scope.as_deref())?,
+        Day::of(generator.period(date)),
+    ))
+}

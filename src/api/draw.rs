@@ -1,0 +1,131 @@
+//! `next_business_id`, `segid.next_id` and `segid.reserve`.
+
+use std::rc::Rc;
+
+use crate::error::{Error, Result};
+use crate::pg::call::{Call, Reply, export};
+use crate::pg::memo::Memo;
+use crate::pg::transaction;
+use crate::runtime::cursor::Cursor;
+
+export!(next_business_id, next_id, reserve);
+
+const MAX_RESERVE: i64 = 10_000_000;
+
+#[inline(always)]
+fn next_business_id(call: &Call) -> Result<Reply> {
+    transaction::require_writable("next_business_id")?;
+    let memo = call.memo::<Rc<Cursor>>(0);
+    if let Some(cursor) = memo.get(call)
+        && let Some(value) = cursor.take()?
+    {
+        return cursor.render(value, Reply::text);
+    }
+    let (cursor, value) = draw_slowly(call, memo, |_| Ok(()))?;
+    cursor.render(value, Reply::text)
+}
+
+/// A cursor, and whether its values are its IDs.
+type Numeric = (Rc<Cursor>, bool);
+
+#[inline(always)]
+fn next_id(call: &Call) -> Result<i64> {
+    transaction::require_writable("segid.next_id")?;
+    let memo = call.memo::<Numeric>(0);
+    if let Some(entry) = memo.get(call)
+        && let Some(value) = entry.0.take()?
+    {
+        return if entry.1 { Ok(value) } else { number(&entry.0, value) };
+    }
+    let (cursor, value) = draw_slowly(call, memo, Cursor::check_numeric)?;
+    number(&cursor, value)
+}
+
+/// What a call site keeps.
+trait Kept {
+    fn keep(cursor: Rc<Cursor>) -> Self;
+    fn cursor(&self) -> &Rc<Cursor>;
+}
+
+impl Kept for Rc<Cursor> {
+    fn keep(cursor: Rc<Cursor>) -> Self {
+        cursor
+    }
+
+    fn cursor(&self) -> &Rc<Cursor> {
+        self
+    }
+}
+
+impl Kept for Numeric {
+    fn keep(cursor: Rc<Cursor>) -> Self {
+        let is_bare = cursor.generator().is_plain() && cursor.generator().spec.max_length.is_none();
+        (cursor, is_bare)
+    }
+
+    fn cursor(&self) -> &Rc<Cursor> {
+        &self.0
+    }
+}
+
+#[inline(never)]
+fn draw_slowly<T: Kept>(
+    call: &Call,
+    memo: &Memo<T>,
+    check: fn(&Cursor) -> Result<()>,
+) -> Result<(Rc<Cursor>, i64)> {
+    loop {
+        let kept =
+            memo.get(call).map(|kept| kept.cursor().clone()).filter(|cursor| cursor.is_current());
+        let cursor = match kept {
+            Some(cursor) => cursor,
+            None => {
+                let cursor = Cursor::open(
+                    &super::name(call)?,
+                    call.shown(1).as_deref(),
+                    super::on_date(call.get(2))?,
+                )?;
+                check(&cursor)?;
+                memo.set(call, T::keep(cursor.clone()));
+                cursor
+            }
+        };
+        if let Some(value) = cursor.next()? {
+            return Ok((cursor, value));
+        }
+    }
+}
+
+#[inline(never)]
+fn number(cursor: &Cursor, value: i64) -> Result<i64> {
+    cursor.render(value, |digits| {
+        let append =
+            |number: i64, digit: &u8| number.checked_mul(10)?.checked_add((digit - b'0').into());
+        let too_large = || Error::IdTooLarge(String::from_utf8_lossy(digits).into()).into();
+        digits.iter().try_fold(0, append).ok_or_else(too_large)
+    })
+}
+
+fn reserve(call: &Call) -> Result<Reply> {
+    let function = "segid.reserve";
+    transaction::require_writable(function)?;
+    let (name, count) = (super::name(call)?, call.require::<i64>(1, "count")?);
+    if !(1..=MAX_RESERVE).contains(&count) {
+        return Err(Error::option("count", count, format!("Use a value from 1 to {MAX_RESERVE}.")));
+    }
+    loop {
+        let cursor = Cursor::open(&name, call.shown(2).as_deref(), None)?;
+        if cursor.generator().spec.gapless || !cursor.generator().is_plain() {
+            let why = if cursor.generator().spec.gapless {
+                "is gapless"
+            } else {
+                "shows more than its counter"
+            };
+            let hint = "Use a generator of the format {seq} that is neither gapless nor scrambled.";
+            return Err(Error::Unsupported { function, name, why, hint }.into());
+        }
+        if let Some(run) = cursor.reserve(count)? {
+            return call.record(&[&(run.after + 1), &run.last]);
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Creating, altering and dropping generators.
+
+use crate::catalog::generators::{self, Definition};
+use crate::catalog::{Catalog, segments};
+use crate::error::{Error, Result, excerpt};
+use crate::format::calendar::Reset;
+use crate::format::zone::Zone as _;
+use crate::generator::{Change, Generator, Options, Overflow, keyword};
+use crate::pg::call::{Call, export};
+use crate::pg::lock::Mode;
+use crate::pg::zone::Zone;
+use crate::pg::{clock, random, rights, settings};
+use crate::runtime::counters;
+
+export!(create_generator, alter_generator, drop_generator);
+
+fn create_generator(call: &Call) -> Result<String> {
+    let catalog = super::manage("segid.create_generator")?;
+    let (name, zone) = (super::name(call)?, settings::time_zone()?.name());
+    let generator =
+        options(call)?.create(&name, random::next() as i64, &zone, catalog.has_members())?;
+    let first = checked_sample(&catalog, &generator)?;
+    while !generators::insert(&catalog, &generator.spec)? {
+        if call.get(14) != Some(true) {
+            return Err(Error::DuplicateGenerator(name).into());
+        }
+        if let Some(existing) = generators::read(&catalog, &name)? {
+            return sample(&existing.generator);
+        }
+    }
+    Ok(first)
+}
+
+fn alter_generator(call: &Call) -> Result<String> {
+    let catalog = super::manage("segid.alter_generator")?;
+    let (name, options) = (super::name(call)?, options(call)?);
+    let locked = generators::lock_row(&catalog, &name)?.then(|| generators::read(&catalog, &name));
+    let Some(Definition { generator: old, .. }) = locked.transpose()?.flatten() else {
+        return Err(Error::UnknownGenerator(name).into());
+    };
+    let (mut new, change) = old.alter(&options)?;
+    // One that the hub alone draws from may stay as it is.
+    let first =
+        if old.is_shareable() { checked_sample(&catalog, &new)? } else { fitting_sample(&new)? };
+
+    if change != Change::Free {
+        catalog.generator_lock(&name).take(Mode::Exclusive);
+        if let Change::Unsafe(option) = change {
+            if !segments::of(&catalog, &name)?.is_empty() {
+                return Err(Error::UnsafeChange { name, option }.into());
+            }
+            (new.spec.nonce, new.spec.former_formats) = (random::next() as i64, vec![]);
+        }
+        counters::discard(&catalog, &name)?;
+    }
+    generators::update(&catalog, &new.spec)?;
+    Ok(first)
+}
+
+fn drop_generator(call: &Call) -> Result<bool> {
+    let (catalog, name) = (super::manage("segid.drop_generator")?, super::name(call)?);
+    // In the order in which an alteration takes them.
+    generators::lock_row(&catalog, &name)?;
+    catalog.generator_lock(&name).take(Mode::Exclusive);
+    let existed = generators::delete(&catalog, &name)?;
+    if !existed && call.get(1) != Some(true) {
+        return Err(Error::UnknownGenerator(name).into());
+    }
+    // A generator whose creation was rolled back may have left counters too.
+    let deleted = segments::delete_all(&catalog, &name)?;
+    counters::discard(&catalog, &name)?;
+    counters::restart(&catalog, &name, &deleted)?;
+    Ok(existed)
+}
+
+fn options(call: &Call) -> Result<Options> {
+    let text = |index| call.get::<String>(index);
+    Ok(Options {
+        format: text(1),
+        reset: text(2)
+            .map(|given| keyword("reset", &given, &Reset::ALL, Reset::name))
+            .transpose()?,
+        time_zone: text(3).map(|given| zone(&given)).transpose()?,
+        start: call.get(4),
+        overflow: text(5)
+            .map(|given| keyword("overflow", &given, &Overflow::ALL, Overflow::name))
+            .transpose()?,
+        max_length: call.get(6),
+        step: call.get(7),
+        cache: call.get(8),
+        scoped: call.get(9),
+        gapless: call.get(10),
+        scramble_key: call.get(11).map(|scrambles: bool| scrambles.then(|| random::next() as i64)),
+        usage_role: text(12).map(|given| role(given.trim())).transpose()?,
+        fiscal_start_month: call.get(13),
+    })
+}
+
+fn zone(given: &str) -> Result<String> {
+    let hint =
+        "Use a name from pg_timezone_names, such as 'Europe/Berlin' or 'UTC', and no bare offset.";
+    Zone::chosen(given).map(Zone::name).ok_or_else(|| Error::option("time_zone", given, hint))
+}
+
+/// As written or, as for a name in SQL, in lower case.
+fn role(given: &str) -> Result<String> {
+    let mut spellings = [given.to_owned(), given.to_ascii_lowercase()].into_iter();
+    let found = spellings.find(|name| name.is_empty() || rights::role_named(name).is_some());
+    found.ok_or_else(|| Error::UnknownRole(excerpt(given)).into())
+}
+
+fn sample(generator: &Generator) -> Result<String> {
+    let zone = Zone::named(&generator.spec.time_zone).expect("the zone was checked");
+    generator.sample(generators::moment(zone.local(clock::now()))?, settings::node_id()?)
+}
+
+fn fitting_sample(generator: &Generator) -> Result<String> {
+    sample(generator).and_then(|id| generator.check_length(id.as_bytes()).map(|()| id))
+}
+
+fn checked_sample(catalog: &Catalog, generator: &Generator) -> Result<String> {
+    if catalog.has_members() && !generator.is_shareable() {
+        return Err(Error::NotShareable { name: generator.name().into() }.into());
+    }
+    fitting_sample(generator)
+}

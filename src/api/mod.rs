@@ -1,0 +1,55 @@
+//! The SQL functions: their arguments, their privileges and their results.
+//!
+//! `sql/` declares them. Arguments are taken by their place in that declaration.
+
+mod adopt;
+mod assign;
+mod counters;
+mod draw;
+mod generators;
+mod internal;
+mod parse;
+mod snowflake;
+mod status;
+
+use std::rc::Rc;
+
+use crate::catalog::Catalog;
+use crate::error::{Error, Result};
+use crate::format::calendar::Date;
+use crate::generator::clean_name;
+use crate::pg::call::Call;
+use crate::pg::datum::Day;
+use crate::pg::{rights, transaction};
+
+/// The first argument of most functions.
+fn name(call: &Call) -> Result<String> {
+    clean_name(call.get::<String>(0).as_deref()).map(String::from)
+}
+
+fn on_date(day: Option<Day>) -> Result<Option<Date>> {
+    let check = |day: Day| {
+        let date = day.date().filter(|date| date.is_showable());
+        date.ok_or_else(|| {
+            Error::DateOutOfRange { what: "the date", value: day.to_string() }.into()
+        })
+    };
+    day.map(check).transpose()
+}
+
+fn require_manager(action: &'static str) -> Result<()> {
+    if rights::is_manager() { Ok(()) } else { Err(Error::NotManager { action }.into()) }
+}
+
+/// Begins a change of generators or counters. The lock keeps the database from joining a hub.
+fn manage(function: &'static str) -> Result<Rc<Catalog>> {
+    transaction::require_writable(function)?;
+    require_manager("manage generators")?;
+    Catalog::get()?.generators.lock()?;
+    let catalog = Catalog::get()?;
+    if catalog.is_member() {
+        Err(Error::OnMember(format!("call {function}")).into())
+    } else {
+        Ok(catalog)
+    }
+}

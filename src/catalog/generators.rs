@@ -1,0 +1,174 @@
+//! `segid.generators`.
+
+use super::Catalog;
+use crate::error::{Error, Result, excerpt};
+use crate::format::calendar::{Moment, Reset};
+use crate::format::zone::Zone as _;
+use crate::generator::{Generator, Overflow, Spec, keyword};
+use crate::pg::Oid;
+use crate::pg::datum::ToDatum;
+use crate::pg::lock::Mode;
+use crate::pg::row::Row;
+use crate::pg::spi::{BOOL, INT, Statement, TEXT, TEXTS};
+use crate::pg::table::{self, Key};
+use crate::pg::zone::Zone;
+
+/// Whose generator it is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Local,
+    /// A member's copy of its hub's row.
+    Hub,
+    /// Such a copy, after the member has left.
+    Retired,
+}
+
+/// A row that has passed every rule.
+pub struct Definition {
+    pub generator: Generator,
+    pub zone: Zone,
+    pub origin: Origin,
+    /// Whether the transaction that read it had written it.
+    pub was_mine: bool,
+}
+
+impl Definition {
+    /// The local date and time at `instant`.
+    pub fn moment(&self, instant: i64) -> Result<Moment> {
+        moment(self.zone.local(instant))
+    }
+}
+
+/// The moment that a clock shows.
+pub fn moment(local: i64) -> Result<Moment> {
+    let value = || format!("{local} microseconds since 1970");
+    Moment::from_local(local)
+        .ok_or_else(|| Error::DateOutOfRange { what: "the clock", value: value() }.into())
+}
+
+/// The latest row of this name. Anyone who can restore a dump can write one, so it is checked.
+pub fn read(catalog: &Catalog, name: &str) -> Result<Option<Definition>> {
+    let read =
+        table::read(catalog.generators.oid, &[Key::Text(name)], |row| definition(name, row))?.pop();
+    read.transpose().map_err(|why| Error::Corrupt { name: name.into(), why: excerpt(&why) }.into())
+}
+
+pub fn exists(catalog: &Catalog, name: &str) -> Result<bool> {
+    Ok(!table::read(catalog.generators.oid, &[Key::Text(name)], |_| ())?.is_empty())
+}
+
+fn definition(name: &str, row: &Row) -> Result<Definition, String> {
+    let words = |error: Box<Error>| error.report().message;
+    let spec = spec(name, row).map_err(words)?;
+    let zone = Zone::named(&spec.time_zone)
+        .ok_or_else(|| format!("unknown time zone \"{}\"", spec.time_zone))?;
+    let origin = match row.get::<String>(c"origin").as_deref() {
+        Some("local") => Origin::Local,
+        Some("hub") => Origin::Hub,
+        _ => Origin::Retired,
+    };
+    Ok(Definition {
+        generator: Generator::compile(spec).map_err(words)?,
+        zone,
+        origin,
+        was_mine: row.is_mine(),
+    })
+}
+
+fn spec(name: &str, row: &Row) -> Result<Spec> {
+    let missing = || Box::new(Error::Null("a column"));
+    let text = |column| row.get::<String>(column).ok_or_else(missing);
+    let number = |column| row.get::<i64>(column).ok_or_else(missing);
+    let flag = |column| row.get::<bool>(column).ok_or_else(missing);
+    let former: Vec<Option<String>> = row.get(c"former_formats").ok_or_else(missing)?;
+    Ok(Spec {
+        name: name.into(),
+        nonce: number(c"nonce")?,
+        format: text(c"format")?,
+        former_formats: former
+            .into_iter()
+            .collect::<Option<_>>()
+            .ok_or(Error::Null("a former format"))?,
+        reset: keyword("reset", &text(c"reset")?, &Reset::ALL, Reset::name)?,
+        fiscal_start_month: number(c"fiscal_start_month")?,
+        time_zone: text(c"time_zone")?,
+        start: number(c"start")?,
+        overflow: keyword("overflow", &text(c"overflow")?, &Overflow::ALL, Overflow::name)?,
+        max_length: row.get(c"max_length"),
+        step: number(c"step")?,
+        cache: number(c"cache")?,
+        scoped: flag(c"scoped")?,
+        gapless: flag(c"gapless")?,
+        scramble_key: row.get(c"scramble_key"),
+        usage_role: row.get(c"usage_role"),
+    })
+}
+
+const COLUMNS: &[Oid] =
+    &[TEXT, TEXT, TEXTS, TEXT, INT, TEXT, INT, TEXT, INT, INT, INT, BOOL, BOOL, INT, TEXT, INT];
+
+/// Returns false if the name is taken.
+pub fn insert(catalog: &Catalog, spec: &Spec) -> Result<bool> {
+    static INSERT: Statement = Statement::new(
+        COLUMNS,
+        c"INSERT INTO segid.generators (
+              name, format, former_formats, reset, fiscal_start_month, time_zone, start, overflow,
+              max_length, step, cache, scoped, gapless, scramble_key, usage_role, nonce)
+          VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)
+          ON CONFLICT DO NOTHING RETURNING true",
+    );
+    // Its counters commit before it does. Until then, a drop must not take them for leftovers.
+    catalog.generator_lock(&spec.name).take(Mode::Shared);
+    write(catalog, &INSERT, spec)
+}
+
+pub fn update(catalog: &Catalog, spec: &Spec) -> Result<bool> {
+    static UPDATE: Statement = Statement::new(
+        COLUMNS,
+        c"UPDATE segid.generators SET (
+              format, former_formats, reset, fiscal_start_month, time_zone, start, overflow,
+              max_length, step, cache, scoped, gapless, scramble_key, usage_role, nonce)
+              = ($2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)
+          WHERE name = $1 RETURNING true",
+    );
+    write(catalog, &UPDATE, spec)
+}
+
+fn write(catalog: &Catalog, statement: &Statement, spec: &Spec) -> Result<bool> {
+    #[rustfmt::skip]
+    let values: [&dyn ToDatum; 16] = [
+        &spec.name, &spec.format, &spec.former_formats, &spec.reset.name(),
+        &spec.fiscal_start_month, &spec.time_zone, &spec.start, &spec.overflow.name(),
+        &spec.max_length, &spec.step, &spec.cache, &spec.scoped, &spec.gapless,
+        &spec.scramble_key, &spec.usage_role, &spec.nonce,
+    ];
+    catalog.generators.enter(|| statement.finds(&values))
+}
+
+/// Keeps others from altering or dropping it. Returns whether it exists.
+pub fn lock_row(catalog: &Catalog, name: &str) -> Result<bool> {
+    static LOCK: Statement =
+        Statement::new(&[TEXT], c"SELECT true FROM segid.generators WHERE name = $1 FOR UPDATE");
+    catalog.generators.enter(|| LOCK.finds(&[&name]))
+}
+
+/// Returns whether it existed.
+pub fn delete(catalog: &Catalog, name: &str) -> Result<bool> {
+    static DELETE: Statement =
+        Statement::new(&[TEXT], c"DELETE FROM segid.generators WHERE name = $1 RETURNING true");
+    catalog.generators.enter(|| DELETE.finds(&[&name]))
+}
+
+/// Creates the generator that a prefix gets on first use. Returns false if the name is taken.
+pub fn insert_prefix(catalog: &Catalog, name: &str, zone: &str) -> Result<bool> {
+    insert(catalog, &Generator::for_prefix(name, zone, catalog.has_members())?.spec)
+}
+
+/// The latest row of this name, as JSON.
+pub fn as_json(catalog: &Catalog, name: &str) -> Result<Option<String>> {
+    static SELECT: Statement = Statement::new(
+        &[TEXT],
+        c"SELECT to_jsonb(g)::text AS json FROM segid.generators g WHERE name = $1",
+    );
+    Ok(catalog.generators.enter(|| SELECT.run(&[&name], |row| row.get(c"json")))?.pop().flatten())
+}

@@ -1,0 +1,62 @@
+//! What a member's worker asks of its hub. `sql/60-hub.sql` has the other side.
+//!
+//! `postgres_fdw` commits on the hub just before the worker's own commit, and fails that if it
+//! cannot. So a reply counts only once the worker's transaction has committed.
+
+use super::Catalog;
+use super::segments::{Address, Order};
+use crate::error::Result;
+use crate::pg::spi::{BOOL, DATE, INT, Statement, TEXT};
+use crate::segment::buffer::Span;
+
+/// Replaces the copy of a definition. Returns whether the hub has just created it.
+pub fn fetch_definition(catalog: &Catalog, name: &str, may_create: bool) -> Result<bool> {
+    static ASK: Statement = Statement::new(
+        &[TEXT, BOOL],
+        c"SELECT segid.keep_definition($1, segid.ask_hub(
+              'define', jsonb_build_object('name', $1, 'may_create', $2))) AS is_new",
+    );
+    let replies =
+        catalog.generators.enter(|| ASK.run(&[&name, &may_create], |row| row.get(c"is_new")))?;
+    Ok(replies == [Some(true)])
+}
+
+pub enum Reply {
+    /// `None` if the counter is at its limit.
+    Bumped(Option<Span>),
+    /// The hub's definition has another fingerprint, or is gone.
+    Stale,
+}
+
+/// Has the hub make the version bump on its row.
+pub fn bump(catalog: &Catalog, at: Address, fingerprint: i64, order: Order) -> Result<Reply> {
+    static ASK: Statement = Statement::new(
+        &[TEXT, TEXT, DATE, INT, INT, INT],
+        c"SELECT * FROM jsonb_to_record(segid.ask_hub('bump', jsonb_build_object(
+              'name', $1, 'scope', $2, 'period', $3, 'fingerprint', $4, 'floor', $5, 'count', $6)))
+          AS reply (is_stale boolean, first bigint, last bigint)",
+    );
+    let values = [
+        &at.name as _,
+        &at.scope as _,
+        &at.period as _,
+        &fingerprint as _,
+        &order.floor as _,
+        &order.count as _,
+    ];
+    let mut replies = catalog.generators.enter(|| {
+        ASK.run(&values, |row| {
+            if row.get(c"is_stale") != Some(false) {
+                return Reply::Stale;
+            }
+            let ends = row.get::<i64>(c"first").zip(row.get::<i64>(c"last"));
+            let is_sound = |&(first, last): &(i64, i64)| {
+                order.floor < first && first <= last && last <= order.limit
+            };
+            Reply::Bumped(
+                ends.filter(is_sound).map(|(first, last)| Span { after: first - 1, last }),
+            )
+        })
+    })?;
+    Ok(replies.pop().unwrap_or(Reply::Stale))
+}

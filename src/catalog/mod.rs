@@ -1,0 +1,114 @@
+//! The extension's tables: every read of them, and every statement on them.
+
+pub mod generators;
+pub mod horizons;
+pub mod hub;
+pub mod segments;
+
+use std::cell::RefCell;
+use std::ffi::CStr;
+use std::rc::Rc;
+
+use crate::error::{Error, Result};
+use crate::pg::lock::{Lock, Mode};
+use crate::pg::{Local, Oid, invalidation, rights, settings, table};
+
+#[derive(Clone, Copy)]
+pub struct Relation {
+    name: &'static CStr,
+    pub oid: Oid,
+    owner: Oid,
+}
+
+impl Relation {
+    fn find(name: &'static CStr) -> Result<Self> {
+        let oid = table::named(name).ok_or(Error::NoCatalog)?;
+        Ok(Self { name, oid, owner: table::extension_owner(oid).ok_or(Error::NoCatalog)? })
+    }
+
+    /// The one way to run a statement on the catalog, whoever calls.
+    ///
+    /// Statements name their tables, and the database's owner could put others under those names.
+    /// The lock keeps the extension from being dropped, and then the name must still be ours.
+    fn enter<T>(self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.lock()?;
+        rights::as_role(self.owner, work)
+    }
+
+    /// Locks it for writing, until the transaction ends.
+    pub fn lock(self) -> Result<()> {
+        Lock::table(self.oid).take(Mode::Shared);
+        if table::named(self.name) == Some(self.oid) {
+            Ok(())
+        } else {
+            Err(Error::NoCatalog.into())
+        }
+    }
+}
+
+/// Where the tables are in this database, and its part among several servers.
+pub struct Catalog {
+    generation: u64,
+    pub generators: Relation,
+    pub segments: Relation,
+    /// On a member, the node that it has claimed.
+    claimed_node: Option<i64>,
+    /// On a hub, the nodes that its members have claimed.
+    member_nodes: Vec<i64>,
+}
+
+impl Catalog {
+    pub fn get() -> Result<Rc<Self>> {
+        static CACHED: Local<RefCell<Option<Rc<Catalog>>>> = Local(RefCell::new(None));
+        let cached = CACHED.0.borrow().clone();
+        if let Some(catalog) =
+            cached.filter(|catalog| catalog.generation == invalidation::generation())
+        {
+            return Ok(catalog);
+        }
+        let catalog = Rc::new(Self::read()?);
+        CACHED.0.replace(Some(catalog.clone()));
+        Ok(catalog)
+    }
+
+    fn read() -> Result<Self> {
+        let generation = invalidation::generation();
+        let (generators, segments) = (Relation::find(c"generators")?, Relation::find(c"segments")?);
+        let (members, membership) = (Relation::find(c"members")?, Relation::find(c"membership")?);
+        invalidation::watch([generators.oid, members.oid, membership.oid]);
+        let claims = |table: Relation| {
+            table::read(table.oid, &[], |row| row.get(c"node").filter(|_| !row.is_null(c"token")))
+        };
+        Ok(Self {
+            generation,
+            generators,
+            segments,
+            claimed_node: claims(membership)?.pop().flatten(),
+            member_nodes: claims(members)?.into_iter().flatten().collect(),
+        })
+    }
+
+    pub fn is_member(&self) -> bool {
+        self.claimed_node.is_some()
+    }
+
+    pub fn has_members(&self) -> bool {
+        !self.member_nodes.is_empty()
+    }
+
+    /// `segid.node_id`, unless another server may be using it.
+    pub fn node(&self) -> Result<i64> {
+        let node = settings::node_id()?;
+        match self.claimed_node {
+            Some(claimed) if claimed != node => Err(Error::NodeNotClaimed { node, claimed }.into()),
+            _ if self.member_nodes.contains(&node) => Err(Error::NodeOfMember { node }.into()),
+            _ => Ok(node),
+        }
+    }
+
+    /// Shared by whoever moves a counter of this generator. Exclusive for whoever drops it, or
+    /// changes the terms on which its values are reserved.
+    pub fn generator_lock(&self, name: &str) -> Lock {
+        Lock::name(self.segments.oid, name)
+    }
+}

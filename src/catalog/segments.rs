@@ -1,0 +1,155 @@
+//! `segid.segments`: how far each counter is reserved.
+
+use super::Catalog;
+use crate::error::Result;
+use crate::pg::datum::Day;
+use crate::pg::row::Row;
+use crate::pg::spi::{DATE, INT, Statement, TEXT};
+use crate::pg::table::{self, Key};
+use crate::pg::transaction;
+use crate::segment::buffer::Span;
+
+/// The primary key.
+#[derive(Clone, Copy)]
+pub struct Address<'a> {
+    pub name: &'a str,
+    pub scope: &'a str,
+    pub period: Day,
+}
+
+impl Address<'_> {
+    pub fn key(&self) -> [Key<'_>; 3] {
+        [Key::Text(self.name), Key::Text(self.scope), Key::Day(self.period)]
+    }
+}
+
+/// What a bump asks for: `count` positions above `floor`, or as many as there are up to `limit`.
+#[derive(Clone, Copy)]
+pub struct Order {
+    pub floor: i64,
+    pub count: i64,
+    pub limit: i64,
+}
+
+/// A row, without its name.
+pub struct Mark {
+    pub scope: String,
+    pub period: Day,
+    pub max_id: i64,
+}
+
+impl Mark {
+    fn of(row: &Row) -> Self {
+        Self {
+            scope: row.get(c"scope").unwrap_or_default(),
+            period: row.get(c"period").unwrap_or(Day::NONE),
+            max_id: row.get(c"max_id").unwrap_or_default(),
+        }
+    }
+}
+
+/// Wins a segment by the optimistic version bump. `None` if the counter is at its limit.
+///
+/// The segment is the caller's only once its transaction has committed.
+pub fn bump(catalog: &Catalog, at: Address, order: Order) -> Result<Option<Span>> {
+    static INSERT: Statement = Statement::new(
+        &[TEXT, TEXT, DATE, INT, INT],
+        c"INSERT INTO segid.segments (name, scope, period, max_id, step, version)
+          VALUES ($1, $2, $3, $4, $5, 1) ON CONFLICT DO NOTHING RETURNING true",
+    );
+    // The version alone would miss a row that was dropped and made again, and a careless writer.
+    static UPDATE: Statement = Statement::new(
+        &[TEXT, TEXT, DATE, INT, INT, INT, INT],
+        c"UPDATE segid.segments SET max_id = $4, step = $5, version = version + 1, updated_at = now()
+          WHERE name = $1 AND scope = $2 AND period = $3 AND version = $6 AND max_id = $7
+          RETURNING true",
+    );
+    let Address { name, scope, period } = &at;
+    catalog.segments.enter(|| {
+        loop {
+            let state = |row: &Row| row.get::<i64>(c"version").zip(row.get::<i64>(c"max_id"));
+            let read = table::read(catalog.segments.oid, &at.key(), state)?.pop().flatten();
+            let after = read.map_or(order.floor, |(_, max_id)| max_id.max(order.floor));
+            if after >= order.limit {
+                return Ok(None);
+            }
+            let won = Span { after, last: after.saturating_add(order.count).min(order.limit) };
+            let (last, step) = (&won.last, &won.len());
+            let is_won = match &read {
+                None => INSERT.finds(&[name, scope, period, last, step])?,
+                Some((version, max_id)) => {
+                    UPDATE.finds(&[name, scope, period, last, step, version, max_id])?
+                }
+            };
+            if is_won {
+                return Ok(Some(won));
+            }
+            transaction::check_for_interrupts();
+        }
+    })
+}
+
+/// Moves a gapless counter by one, as any statement of the caller's would. `None` at `limit`.
+pub fn count_one(catalog: &Catalog, at: Address, floor: i64, limit: i64) -> Result<Option<i64>> {
+    static UPDATE: Statement = Statement::new(
+        &[TEXT, TEXT, DATE, INT, INT],
+        c"UPDATE segid.segments SET max_id = max_id + 1, step = 1, version = version + 1, updated_at = now()
+          WHERE name = $1 AND scope = $2 AND period = $3 AND max_id >= $4 AND max_id < $5
+          RETURNING max_id",
+    );
+    static UPSERT: Statement = Statement::new(
+        &[TEXT, TEXT, DATE, INT, INT],
+        c"INSERT INTO segid.segments AS s (name, scope, period, max_id, step, version)
+          VALUES ($1, $2, $3, $4 + 1, 1, 1)
+          ON CONFLICT (name, scope, period) DO UPDATE
+          SET max_id = greatest(s.max_id, $4) + 1, step = 1, version = s.version + 1, updated_at = now()
+          WHERE s.max_id < $5 RETURNING max_id",
+    );
+    let run = |statement: &Statement| -> Result<Option<i64>> {
+        let values = [&at.name as _, &at.scope as _, &at.period as _, &floor as _, &limit as _];
+        Ok(statement.run_isolated(&values, |row| row.get(c"max_id"))?.pop().flatten())
+    };
+    catalog.segments.enter(|| run(&UPDATE)?.map_or_else(|| run(&UPSERT), |value| Ok(Some(value))))
+}
+
+/// Locks the row, and raises it to `past`. Returns whether it was lower.
+pub fn advance(catalog: &Catalog, at: Address, past: i64) -> Result<bool> {
+    static UPSERT: Statement = Statement::new(
+        &[TEXT, TEXT, DATE, INT],
+        c"INSERT INTO segid.segments AS s (name, scope, period, max_id, version)
+          VALUES ($1, $2, $3, $4, 1)
+          ON CONFLICT (name, scope, period) DO UPDATE
+          SET max_id = $4, version = s.version + 1, updated_at = now()
+          WHERE s.max_id < $4 RETURNING true",
+    );
+    catalog.segments.enter(|| UPSERT.finds(&[&at.name, &at.scope, &at.period, &past]))
+}
+
+pub fn delete(catalog: &Catalog, at: Address) -> Result<Option<Mark>> {
+    static DELETE: Statement = Statement::new(
+        &[TEXT, TEXT, DATE],
+        c"DELETE FROM segid.segments WHERE name = $1 AND scope = $2 AND period = $3
+          RETURNING scope, period, max_id",
+    );
+    Ok(catalog.segments.enter(|| DELETE.run(&[&at.name, &at.scope, &at.period], Mark::of))?.pop())
+}
+
+pub fn delete_all(catalog: &Catalog, name: &str) -> Result<Vec<Mark>> {
+    static DELETE: Statement = Statement::new(
+        &[TEXT],
+        c"DELETE FROM segid.segments WHERE name = $1 RETURNING scope, period, max_id",
+    );
+    catalog.segments.enter(|| DELETE.run(&[&name], Mark::of))
+}
+
+/// The counters of one generator.
+pub fn of(catalog: &Catalog, name: &str) -> Result<Vec<Mark>> {
+    table::read(catalog.segments.oid, &[Key::Text(name)], Mark::of)
+}
+
+/// Every counter, with its generator's name.
+pub fn all(catalog: &Catalog) -> Result<Vec<(String, Mark)>> {
+    table::read(catalog.segments.oid, &[], |row| {
+        (row.get(c"name").unwrap_or_default(), Mark::of(row))
+    })
+}

@@ -1,0 +1,103 @@
+//! Clocks and waits, in microseconds.
+
+use std::cell::Cell;
+
+use pgrx::pg_sys;
+
+use super::{Local, transaction};
+use crate::format::calendar::{MILLISECOND, SECOND};
+
+/// [`coarse`] is behind [`now`] by less than this. The kernel moves it at least every 10 ms.
+pub const LAG: i64 = 50 * MILLISECOND;
+
+unsafe extern "C" {
+    fn clock_gettime(clock: i32, time: *mut [i64; 2]) -> i32;
+}
+
+#[inline]
+fn read(clock: i32) -> i64 {
+    let mut time = [0; 2];
+    // SAFETY: on 64-bit Linux a `timespec` is seconds and nanoseconds, of 64 bits each.
+    unsafe { clock_gettime(clock, &mut time) };
+    time[0].wrapping_mul(SECOND).wrapping_add((time[1] as u32 / 1000).into())
+}
+
+/// The wall clock, since 1970.
+#[inline]
+pub fn now() -> i64 {
+    read(0) // CLOCK_REALTIME
+}
+
+/// The wall clock as of the kernel's last tick, at a fraction of the cost.
+#[inline]
+pub fn coarse() -> i64 {
+    read(5) // CLOCK_REALTIME_COARSE
+}
+
+/// A clock that is never set, and that all processes share.
+pub fn steady() -> i64 {
+    read(1) // CLOCK_MONOTONIC
+}
+
+/// Whether `from <= now() < until`.
+#[inline]
+pub fn is_within(from: i64, until: i64) -> bool {
+    (from..until.wrapping_sub(LAG)).contains(&coarse()) || (from..until).contains(&now())
+}
+
+/// What `pg_stat_activity` shows a process to wait for.
+#[derive(Clone, Copy)]
+pub enum Wait {
+    Refill,
+    Pacing,
+    Idle,
+}
+
+impl Wait {
+    pub fn event(self) -> u32 {
+        static EVENTS: Local<[Cell<Option<u32>>; 3]> = Local([const { Cell::new(None) }; 3]);
+        let known = &EVENTS.0[self as usize];
+        known.set(known.get().or_else(|| Some(self.register())));
+        known.get().expect("just set")
+    }
+
+    #[cfg(any(feature = "pg17", feature = "pg18"))]
+    fn register(self) -> u32 {
+        let name = [c"SegidRefill", c"SegidPacing", c"SegidWorkerIdle"][self as usize];
+        // SAFETY: it copies the name.
+        unsafe { pg_sys::WaitEventExtensionNew(name.as_ptr()) }
+    }
+
+    #[cfg(any(feature = "pg15", feature = "pg16"))]
+    fn register(self) -> u32 {
+        pg_sys::PG_WAIT_EXTENSION
+    }
+}
+
+/// Calls `nap` with the milliseconds that remain of `duration`, until it says that it is done.
+pub fn wait_up_to<T>(duration: i64, mut nap: impl FnMut(i64) -> Option<T>) -> Option<T> {
+    let deadline = steady() + duration;
+    loop {
+        let left = deadline - steady();
+        if left <= 0 {
+            return None;
+        }
+        if let Some(result) = nap((left + MILLISECOND - 1) / MILLISECOND) {
+            return Some(result);
+        }
+    }
+}
+
+/// Sleeps at least this long, unless the statement is cancelled.
+pub fn sleep(duration: i64, wait: Wait) {
+    let causes = (pg_sys::WL_LATCH_SET | pg_sys::WL_TIMEOUT | pg_sys::WL_EXIT_ON_PM_DEATH) as i32;
+    wait_up_to(duration, |milliseconds| {
+        // SAFETY: the latch is this process's own.
+        unsafe {
+            pg_sys::WaitLatch(pg_sys::MyLatch, causes, milliseconds, wait.event());
+            pg_sys::ResetLatch(pg_sys::MyLatch);
+        }
+        transaction::check_for_interrupts();
+        None::<()>
+    });
+}

@@ -1,0 +1,89 @@
+//! Heavyweight locks. Their waits show in `pg_locks`, end on cancel, and are checked for deadlocks.
+
+use pgrx::pg_sys::{self, LOCKTAG, LockTagType, Oid};
+
+use crate::hash::Digest;
+
+/// The advisory locks of SQL have 1 or 2 here, so no user can take one of ours.
+const CLASS: u16 = 0x5e61;
+
+#[derive(Clone, Copy)]
+#[repr(i32)]
+pub enum Mode {
+    /// Of a table, what writing a row takes.
+    Shared = pg_sys::RowExclusiveLock as i32,
+    Exclusive = pg_sys::ExclusiveLock as i32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Lock(LOCKTAG);
+
+impl Lock {
+    pub fn table(table: Oid) -> Self {
+        Self::new(LockTagType::LOCKTAG_RELATION, [super::database().into(), table.into(), 0], 0)
+    }
+
+    /// A lock on a name, among those that belong to `table`.
+    pub fn name(table: Oid, name: &str) -> Self {
+        let fields = [super::database().into(), table.into(), Digest(0).text(name).0 as u32];
+        Self::new(LockTagType::LOCKTAG_ADVISORY, fields, CLASS)
+    }
+
+    /// The one lock that all databases share.
+    pub fn server() -> Self {
+        Self::new(LockTagType::LOCKTAG_ADVISORY, [0; 3], CLASS)
+    }
+
+    fn new(kind: LockTagType::Type, [a, b, c]: [u32; 3], class: u16) -> Self {
+        Self(LOCKTAG {
+            locktag_field1: a,
+            locktag_field2: b,
+            locktag_field3: c,
+            locktag_field4: class,
+            locktag_type: kind as u8,
+            locktag_lockmethodid: pg_sys::DEFAULT_LOCKMETHOD as u8,
+        })
+    }
+
+    /// Takes it until the transaction ends, and learns of what its last holder changed.
+    pub fn take(self, mode: Mode) {
+        // SAFETY: the tag is complete.
+        unsafe { pg_sys::LockAcquire(&self.0, mode as i32, false, false) };
+        super::invalidation::accept();
+    }
+
+    pub fn during<T>(self, mode: Mode, work: impl FnOnce() -> T) -> T {
+        // SAFETY: the tag is complete.
+        unsafe { pg_sys::LockAcquire(&self.0, mode as i32, false, false) };
+        let result = work();
+        // SAFETY: it was taken above.
+        unsafe { pg_sys::LockRelease(&self.0, mode as i32, false) };
+        result
+    }
+
+    /// Waits until it could be taken as [`Mode::Shared`]. Returns whether there was a wait.
+    pub fn wait(self) -> bool {
+        let mode = Mode::Shared as i32;
+        // SAFETY: the tag is complete, and the lock is released once for the one time it is taken.
+        unsafe {
+            let is_busy = pg_sys::LockAcquire(&self.0, mode, false, true)
+                == pg_sys::LockAcquireResult::LOCKACQUIRE_NOT_AVAIL;
+            if is_busy {
+                pg_sys::LockAcquire(&self.0, mode, false, false);
+            }
+            pg_sys::LockRelease(&self.0, mode, false);
+            is_busy
+        }
+    }
+
+    /// Whether this process keeps others from taking it as [`Mode::Shared`].
+    pub fn is_mine(self) -> bool {
+        // SAFETY: the tag is complete.
+        (pg_sys::ShareLock..=pg_sys::AccessExclusiveLock).any(|mode| unsafe {
+            #[cfg(any(feature = "pg15", feature = "pg16"))]
+            return pg_sys::LockHeldByMe(&self.0, mode as i32);
+            #[cfg(any(feature = "pg17", feature = "pg18"))]
+            return pg_sys::LockHeldByMe(&self.0, mode as i32, false);
+        })
+    }
+}

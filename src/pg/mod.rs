@@ -1,0 +1,51 @@
+//! PostgreSQL, behind safe wrappers.
+//!
+//! Two facts stand behind every `SAFETY` note here. A backend has one thread. And pgrx turns an
+//! error in any `pg_sys` function into a panic, which unwinds to the entry point and is raised
+//! again there. The abort that follows releases whatever was open, so nothing here has a `Drop`
+//! that calls PostgreSQL.
+
+pub mod call;
+pub mod clock;
+pub mod column;
+pub mod datum;
+pub mod invalidation;
+pub mod lock;
+pub mod memo;
+pub mod random;
+pub mod report;
+pub mod rights;
+pub mod row;
+pub mod settings;
+pub mod spi;
+pub mod table;
+pub mod text;
+pub mod transaction;
+pub mod trigger;
+pub mod wal;
+pub mod worker;
+pub mod zone;
+
+pub use pgrx::pg_sys::Oid;
+
+pgrx::pg_module_magic!();
+
+#[unsafe(no_mangle)]
+#[pgrx::pg_guard]
+extern "C-unwind" fn _PG_init() {
+    // A panic is how an ordinary error travels. pgrx's hook would take a backtrace of each.
+    std::panic::set_hook(Box::new(|_| ()));
+    settings::define();
+    invalidation::listen();
+}
+
+/// A static that belongs to this process. Unlike a thread-local, it costs no call to reach.
+pub struct Local<T>(pub T);
+
+// SAFETY: a backend has one thread.
+unsafe impl<T> Sync for Local<T> {}
+
+pub fn database() -> Oid {
+    // SAFETY: set once, when the process connects.
+    unsafe { pgrx::pg_sys::MyDatabaseId }
+}

@@ -1,0 +1,92 @@
+//! Errors and messages, to the server and from it.
+
+use std::ffi::c_char;
+use std::panic::AssertUnwindSafe;
+
+use pgrx::pg_sys::panic::CaughtError;
+use pgrx::pg_sys::{self, ErrorData, PgTryBuilder};
+
+use super::text;
+use crate::error::{Error, Report, Result};
+
+unsafe extern "C-unwind" {
+    /// Declared again, since pgrx's wrapper would catch the error and take its text for UTF-8.
+    fn ThrowErrorData(data: *mut ErrorData);
+}
+
+/// An error that is ready to raise, in PostgreSQL's memory.
+pub struct Prepared(*mut ErrorData);
+
+impl Prepared {
+    #[cold]
+    #[allow(clippy::boxed_local)] // As `Result` carries it.
+    pub fn error(error: Box<Error>) -> Self {
+        Self::new(pg_sys::ERROR, &error.report())
+    }
+
+    fn new(level: u32, report: &Report) -> Self {
+        let copy = |words: &str| -> *mut c_char {
+            let words = text::encode(words);
+            // SAFETY: it copies a C string.
+            if words.is_empty() {
+                std::ptr::null_mut()
+            } else {
+                unsafe { pg_sys::pstrdup(words.as_ptr()) }
+            }
+        };
+        let six_bits = |code, c: u8| code << 6 | i32::from(c.wrapping_sub(b'0') & 63);
+        // SAFETY: zeroes are a valid `ErrorData`.
+        let data = unsafe { &mut *pg_sys::palloc0(size_of::<ErrorData>()).cast::<ErrorData>() };
+        data.elevel = level as i32;
+        data.sqlerrcode = report.code.bytes().rev().fold(0, six_bits);
+        (data.message, data.hint) = (copy(&report.message), copy(&report.hint));
+        Self(data)
+    }
+
+    /// # Safety
+    /// This jumps to PostgreSQL's handler. No frame in between may have anything to drop.
+    #[cold]
+    pub unsafe fn raise(self) -> ! {
+        // SAFETY: the caller's promise.
+        unsafe { ThrowErrorData(self.0) };
+        unreachable!("an error does not return")
+    }
+}
+
+/// Tells the client.
+pub fn notice(message: String, hint: &str) {
+    emit(pg_sys::NOTICE, message, hint);
+}
+
+/// Writes to the server's log.
+pub fn log(message: String, hint: &str) {
+    emit(pg_sys::LOG, message, hint);
+}
+
+fn emit(level: u32, message: String, hint: &str) {
+    let prepared =
+        Prepared::new(level, &Report { code: "00000".into(), message, hint: hint.into() });
+    // SAFETY: the data is complete.
+    unsafe { pg_sys::ThrowErrorData(prepared.0) };
+}
+
+/// Runs `work` and catches any error. The caller must then roll back what `work` ran in.
+pub(super) fn catch<T>(work: impl FnOnce() -> Result<T>) -> Result<T, Report> {
+    let caught = |error| {
+        let (CaughtError::PostgresError(ereport)
+        | CaughtError::ErrorReport(ereport)
+        | CaughtError::RustPanic { ereport, .. }) = error;
+        let code = ereport.sql_error_code() as i32;
+        // postgres_fdw puts the reason why it could not connect in the detail.
+        let detail =
+            ereport.detail().map_or(String::new(), |detail| format!(": {}", detail.trim()));
+        Err(Report {
+            code: (0..5).map(|i| char::from(b'0' + (code >> (6 * i) & 63) as u8)).collect(),
+            message: format!("{}{detail}", ereport.message()),
+            hint: ereport.hint().unwrap_or_default().into(),
+        })
+    };
+    PgTryBuilder::new(AssertUnwindSafe(|| work().map_err(|error| error.report())))
+        .catch_others(caught)
+        .execute()
+}

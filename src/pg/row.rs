@@ -1,0 +1,51 @@
+//! A row that a scan or a statement returned.
+
+use std::ffi::CStr;
+
+use pgrx::pg_sys::{self, Datum, HeapTuple, Oid, TupleDesc};
+
+use super::datum::FromDatum;
+
+pub struct Row {
+    pub(super) tuple: HeapTuple,
+    pub(super) shape: TupleDesc,
+}
+
+impl Row {
+    /// `None` if the column is NULL, absent or of another type.
+    pub fn get<T: FromDatum>(&self, column: &CStr) -> Option<T> {
+        let (datum, kind) = self.field(self.number(column)?);
+        // SAFETY: the type has been compared.
+        datum.filter(|_| kind == T::KIND).map(|datum| unsafe { T::from_datum(datum) })
+    }
+
+    pub fn is_null(&self, column: &CStr) -> bool {
+        self.number(column).is_none_or(|number| self.field(number).0.is_none())
+    }
+
+    /// The number of a column that is not a system column.
+    fn number(&self, column: &CStr) -> Option<i32> {
+        // SAFETY: a row is only lent while its shape is valid.
+        Some(unsafe { pg_sys::SPI_fnumber(self.shape, column.as_ptr()) })
+            .filter(|&number| number > 0)
+    }
+
+    pub(super) fn field(&self, number: i32) -> (Option<Datum>, Oid) {
+        let mut is_null = true;
+        // SAFETY: a row is only lent while its tuple is valid. Both functions check the number.
+        unsafe {
+            let datum = pg_sys::SPI_getbinval(self.tuple, self.shape, number, &mut is_null);
+            ((!is_null).then_some(datum), pg_sys::SPI_gettypeid(self.shape, number))
+        }
+    }
+
+    /// Whether this transaction wrote the row. For rows of a scan only.
+    pub fn is_mine(&self) -> bool {
+        // SAFETY: the tuple has a header.
+        unsafe {
+            pg_sys::TransactionIdIsCurrentTransactionId(pg_sys::HeapTupleHeaderGetXmin(
+                (*self.tuple).t_data,
+            ))
+        }
+    }
+}

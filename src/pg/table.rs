@@ -1,0 +1,185 @@
+//! Reading the extension's own tables, without SQL.
+//!
+//! A scan looks at every version of a row, and then asks whether it is the latest. That takes no
+//! predicate lock and keeps no table lock, so it ties the caller's transaction to no other.
+
+use std::ffi::CStr;
+use std::ptr::null_mut;
+
+use pgrx::pg_sys::{self, Oid, TransactionId, TupleTableSlot};
+
+use super::datum::{Day, ToDatum};
+use super::row::Row;
+use crate::error::{Error, Result};
+
+/// The value of a column of the primary key, which must be the table's first columns.
+#[derive(Clone, Copy)]
+pub enum Key<'a> {
+    Text(&'a str),
+    Day(Day),
+}
+
+/// The relation of this name in the schema `segid`.
+pub fn named(name: &CStr) -> Option<Oid> {
+    // SAFETY: both take C strings, and return no OID for what does not exist.
+    let oid = unsafe {
+        pg_sys::get_relname_relid(name.as_ptr(), pg_sys::get_namespace_oid(c"segid".as_ptr(), true))
+    };
+    (oid != Oid::INVALID).then_some(oid)
+}
+
+/// The owner of a relation that is part of the extension.
+pub fn extension_owner(relation: Oid) -> Option<Oid> {
+    // SAFETY: these are catalog lookups. The row is read while it is pinned.
+    unsafe {
+        let extension = pg_sys::getExtensionOfObject(pg_sys::RelationRelationId, relation);
+        if extension == Oid::INVALID
+            || extension != pg_sys::get_extension_oid(c"segid".as_ptr(), true)
+        {
+            return None;
+        }
+        let row =
+            pg_sys::SearchSysCache1(pg_sys::SysCacheIdentifier::RELOID as i32, relation.into());
+        let owner =
+            pg_sys::heap_tuple_get_struct::<pg_sys::FormData_pg_class>(row).as_ref()?.relowner;
+        pg_sys::ReleaseSysCache(row);
+        Some(owner)
+    }
+}
+
+/// Reads the rows that begin with `key` as they are now: committed, or written by this transaction.
+pub fn read<T>(table: Oid, key: &[Key], mut read: impl FnMut(&Row) -> T) -> Result<Vec<T>> {
+    let mut found = vec![];
+    // SAFETY: the snapshot stays registered, so what it sees is not pruned. A slot that a scan has
+    // filled holds a tuple of its relation.
+    unsafe {
+        let relation = open(table)?;
+        let snapshot = pg_sys::RegisterSnapshot(pg_sys::GetLatestSnapshot());
+        let is_visible =
+            (*(*relation).rd_tableam).tuple_satisfies_snapshot.expect("required of all tables");
+        let scanned = scan(relation, key, |slot, tuple| {
+            if pg_sys::ffi::pg_guard_ffi_boundary(|| is_visible(relation, slot, snapshot)) {
+                found.push(read(&Row { tuple, shape: (*relation).rd_att }));
+            }
+        });
+        pg_sys::UnregisterSnapshot(snapshot);
+        scanned.map(|()| found)
+    }
+}
+
+/// A transaction that is writing or locking a row.
+#[derive(Clone, Copy)]
+pub struct Holder(TransactionId);
+
+impl Holder {
+    pub fn is_me(self) -> bool {
+        // SAFETY: any transaction ID may be asked about.
+        unsafe { pg_sys::TransactionIdIsCurrentTransactionId(self.0) }
+    }
+
+    /// Waits for it to end, in sight of the deadlock detector. It must be another transaction.
+    pub fn wait(self) {
+        // SAFETY: with no operation named, the relation and the tuple are not read.
+        unsafe {
+            pg_sys::XactLockTableWait(self.0, null_mut(), null_mut(), pg_sys::XLTW_Oper::XLTW_None)
+        };
+    }
+}
+
+/// The open transactions that a writer of this row would have to wait for.
+pub fn holders(table: Oid, key: &[Key]) -> Result<Vec<Holder>> {
+    let mut ids = vec![];
+    // SAFETY: a heap's slot pins the buffer of its tuple, whose header is copied under the
+    // buffer's lock. A multixact has as many members as its lookup returns.
+    unsafe {
+        scan(open(table)?, key, |slot, tuple| {
+            let buffer = (*slot.cast::<pg_sys::BufferHeapTupleTableSlot>()).buffer;
+            pg_sys::LockBuffer(buffer, pg_sys::BUFFER_LOCK_SHARE as i32);
+            let (fields, flags) =
+                ((*(*tuple).t_data).t_choice.t_heap, (*(*tuple).t_data).t_infomask);
+            pg_sys::LockBuffer(buffer, pg_sys::BUFFER_LOCK_UNLOCK as i32);
+
+            let has = |flag: u32| u32::from(flags) & flag != 0;
+            if !has(pg_sys::HEAP_XMIN_COMMITTED | pg_sys::HEAP_XMIN_INVALID) {
+                ids.push(fields.t_xmin);
+            }
+            if has(pg_sys::HEAP_XMAX_COMMITTED | pg_sys::HEAP_XMAX_INVALID) {
+                return;
+            }
+            if !has(pg_sys::HEAP_XMAX_IS_MULTI) {
+                return ids.push(fields.t_xmax);
+            }
+            let (mut members, only_locks) = (null_mut(), has(pg_sys::HEAP_XMAX_LOCK_ONLY));
+            let count =
+                pg_sys::GetMultiXactIdMembers(fields.t_xmax, &mut members, false, only_locks);
+            ids.extend((0..count.max(0) as usize).map(|i| (*members.add(i)).xid));
+        })?;
+        Ok(ids
+            .into_iter()
+            .filter(|&id| pg_sys::TransactionIdIsInProgress(id))
+            .map(Holder)
+            .collect())
+    }
+}
+
+const LOCK: i32 = pg_sys::AccessShareLock as i32;
+
+fn open(table: Oid) -> Result<pg_sys::Relation> {
+    // SAFETY: it returns NULL or an open relation.
+    unsafe {
+        let relation = pg_sys::try_relation_open(table, LOCK);
+        if relation.is_null() || (*relation).rd_tableam != pg_sys::GetHeapamTableAmRoutine() {
+            return Err(Error::NoCatalog.into());
+        }
+        Ok(relation)
+    }
+}
+
+/// Visits every version of the rows that begin with `key`, and closes the relation.
+///
+/// # Safety
+/// `relation` must come from [`open`].
+unsafe fn scan(
+    relation: pg_sys::Relation,
+    key: &[Key],
+    mut visit: impl FnMut(*mut TupleTableSlot, pg_sys::HeapTuple),
+) -> Result<()> {
+    let mut conditions = vec![pg_sys::ScanKeyData::default(); key.len()];
+    // SAFETY: the caller's promise. Each condition compares a column with a value of its type.
+    unsafe {
+        for ((condition, part), column) in conditions.iter_mut().zip(key).zip(1..) {
+            let (equals, value) = match part {
+                Key::Text(text) => (pg_sys::F_TEXTEQ, text.to_datum()?),
+                Key::Day(day) => (pg_sys::F_DATE_EQ, day.to_datum()?),
+            };
+            let strategy = pg_sys::BTEqualStrategyNumber as u16;
+            pg_sys::ScanKeyInit(
+                condition,
+                column,
+                strategy,
+                equals.into(),
+                value.expect("never NULL"),
+            );
+        }
+        let mut index = Oid::INVALID;
+        if !key.is_empty() {
+            pg_sys::list_free(pg_sys::RelationGetIndexList(relation));
+            index = (*relation).rd_pkindex;
+        }
+        let (any, count) = (&raw mut pg_sys::SnapshotAnyData, conditions.len() as i32);
+        let scan = pg_sys::systable_beginscan(
+            relation,
+            index,
+            index != Oid::INVALID,
+            any,
+            count,
+            conditions.as_mut_ptr(),
+        );
+        while let Some(tuple) = pg_sys::systable_getnext(scan).as_mut() {
+            visit((*scan).slot, tuple);
+        }
+        pg_sys::systable_endscan(scan);
+        pg_sys::relation_close(relation, LOCK);
+    }
+    Ok(())
+}

@@ -1,0 +1,82 @@
+//! Text between the database's encoding and UTF-8, which all Rust code works in.
+
+use std::borrow::Cow;
+use std::ffi::{CStr, CString, c_char};
+
+use pgrx::pg_sys::{self, Datum};
+use pgrx::varlena;
+
+use crate::error::{Error, Result};
+
+const UTF8: i32 = pg_sys::pg_enc::PG_UTF8 as i32;
+
+pub fn decode(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(&convert(bytes, pg_sys::pg_server_to_any)).into_owned()
+}
+
+pub fn encode(text: &str) -> CString {
+    let encoded = convert(text.as_bytes(), pg_sys::pg_any_to_server);
+    CString::new(encoded).expect("PostgreSQL's text holds no NUL")
+}
+
+#[inline]
+fn convert(bytes: &[u8], by: unsafe fn(*const c_char, i32, i32) -> *mut c_char) -> Cow<'_, [u8]> {
+    if bytes.is_ascii() {
+        return bytes.into();
+    }
+    // SAFETY: it reads that many bytes, and returns either them or a new C string.
+    unsafe {
+        let converted = by(bytes.as_ptr().cast(), bytes.len() as i32, UTF8);
+        if converted.cast_const() == bytes.as_ptr().cast() {
+            return bytes.into();
+        }
+        CStr::from_ptr(converted).to_bytes().to_vec().into()
+    }
+}
+
+/// # Safety
+/// `pointer` must be a C string.
+pub unsafe fn from_c(pointer: *const c_char) -> String {
+    // SAFETY: the caller's promise.
+    decode(unsafe { CStr::from_ptr(pointer) }.to_bytes())
+}
+
+/// The bytes of a `text`, as the database encodes them.
+///
+/// # Safety
+/// `datum` must be a `text` that, like the current memory context, outlives the result.
+#[inline]
+pub unsafe fn bytes<'a>(datum: Datum) -> &'a [u8] {
+    // SAFETY: the caller's promise; what is compressed or stored apart is expanded first.
+    unsafe {
+        let mut text = datum.cast_mut_ptr();
+        if varlena::varatt_is_4b_c(text) || varlena::varatt_is_1b_e(text) {
+            text = pg_sys::pg_detoast_datum_packed(text);
+        }
+        varlena::varlena_to_byte_slice(text)
+    }
+}
+
+unsafe extern "C" {
+    /// Declared again to save pgrx's `sigsetjmp`.
+    fn palloc_extended(size: usize, flags: i32) -> *mut u8;
+}
+
+/// A new `text`, from UTF-8.
+#[inline]
+pub fn datum(utf8: &[u8]) -> Result<Datum> {
+    let bytes = convert(utf8, pg_sys::pg_any_to_server);
+    let size = pg_sys::VARHDRSZ + bytes.len();
+    // SAFETY: with these flags an allocation that fails returns NULL and raises nothing. The
+    // writes stay within `size`.
+    unsafe {
+        let text =
+            palloc_extended(size, (pg_sys::MCXT_ALLOC_NO_OOM | pg_sys::MCXT_ALLOC_HUGE) as i32);
+        if text.is_null() {
+            return Err(Error::OutOfMemory.into());
+        }
+        varlena::set_varsize_4b(text.cast(), size as i32);
+        text.add(pg_sys::VARHDRSZ).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+        Ok(text.into())
+    }
+}

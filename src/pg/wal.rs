@@ -1,0 +1,50 @@
+//! Sequences, and the write-ahead log that makes them last.
+
+use pgrx::pg_sys::{self, Oid};
+
+use crate::format::calendar::SECOND;
+
+/// What `setval` last stored; 0 for a new sequence.
+pub fn read_sequence(sequence: Oid) -> i64 {
+    // SAFETY: the function takes a regclass, and returns a bigint or NULL.
+    unsafe { pgrx::direct_function_call(pg_sys::pg_sequence_last_value, &[Some(sequence.into())]) }
+        .unwrap_or(0)
+}
+
+/// Stores a value for good: a rollback does not undo it. It is logged ahead of every later row.
+pub fn set_sequence(sequence: Oid, value: i64) {
+    let arguments = [Some(sequence.into()), Some(value.into())];
+    // SAFETY: the function takes a regclass and a bigint.
+    unsafe { pgrx::direct_function_call_as_datum(pg_sys::setval_oid, &arguments) };
+}
+
+/// Waits until all that this transaction has logged is on disk.
+pub fn flush() {
+    // SAFETY: the position is one that this process has written up to.
+    unsafe { pg_sys::XLogFlush(pg_sys::XactLastRecEnd) };
+}
+
+/// An instant after the end of the last recovery or start-up.
+///
+/// The postmaster's start time would not do: it stays the same when a backend crashes.
+pub fn after_start_up() -> i64 {
+    // SAFETY: it reads shared state under its lock. The end of start-up counts as a switch.
+    (unsafe { pg_sys::GetLastSegSwitchData(&mut 0) } + 1) * SECOND
+}
+
+/// Rises with each promotion. On a primary only.
+pub fn timeline() -> i64 {
+    // SAFETY: it reads a value that is fixed once recovery has ended.
+    unsafe { pg_sys::GetWALInsertionTimeLine() }.into()
+}
+
+pub fn is_logical() -> bool {
+    // SAFETY: a plain read.
+    unsafe { pg_sys::wal_level >= pg_sys::WalLevel::WAL_LEVEL_LOGICAL as i32 }
+}
+
+/// Whether files are to be forced to disk.
+pub fn is_fsync_on() -> bool {
+    // SAFETY: a plain read.
+    unsafe { pg_sys::enableFsync }
+}

@@ -1,0 +1,228 @@
+//! What a backend does with the shared counters. Each function is one turn of the lock.
+
+use std::collections::HashMap;
+
+use super::jobs::{Task, Ticket};
+use super::key::Key;
+use super::request::Request;
+use super::shared::{self, Locked};
+use super::{log, refill};
+use crate::catalog::Catalog;
+use crate::catalog::generators::Definition;
+use crate::catalog::horizons::Kind;
+use crate::catalog::segments::Mark;
+use crate::error::Result;
+use crate::pg::transaction::{self, is_mine};
+use crate::pg::{clock, settings};
+use crate::segment::buffer::Span;
+use crate::segment::counter::{Stop, Window};
+use crate::segment::gate::Gate;
+use crate::segment::wrap::{Hold, Times};
+
+/// What a backend holds of a counter: values of its own, and the way to more without the lock.
+pub struct Lease {
+    pub slice: Span,
+    pub window: Window,
+    gate: &'static Gate,
+}
+
+impl Lease {
+    /// The next value. An empty slice is refilled with up to `cache` values.
+    #[inline(always)]
+    pub fn take(&mut self, cache: i64) -> Option<i64> {
+        if self.slice.is_empty() || self.window.epoch != self.gate.epoch() {
+            self.slice = self.window.take(self.gate, cache)?;
+        }
+        self.slice.after += 1;
+        Some(self.slice.after)
+    }
+}
+
+/// A counter that had no value for the caller, after this many refills.
+#[derive(Clone, Copy)]
+pub struct Dry(i64);
+
+pub enum Drawn {
+    Lease(Lease),
+    Dry(Dry),
+    Hold(Hold),
+}
+
+pub fn draw(definition: &Definition, key: &Key, now: i64) -> Result<Drawn> {
+    let generator = &definition.generator;
+    let (drawn, instant, prefetches) = shared::get()?.with(|s| -> Result<_> {
+        let index = s.load(key)?;
+        let horizon = s.horizons.get(key.database, Kind::Stamp).copied();
+        let times = match (generator.cycle(), horizon) {
+            (None, _) => None,
+            (Some(_), None) => return Ok((Drawn::Hold(Hold::Record(0)), 0, false)),
+            (Some(cycle), Some(horizon)) => {
+                let (steady, max_drift) = (clock::steady(), settings::max_drift());
+                Some(Times { cycle, zone: &definition.zone, now, steady, max_drift, horizon })
+            }
+        };
+        let (slot, gate) = s.slot(index);
+        let drawn = match slot.counter.draw(gate, generator.spec.cache, times.as_ref(), is_mine) {
+            Ok((slice, window)) => Drawn::Lease(Lease { slice, window, gate }),
+            Err(Stop::Dry) => Drawn::Dry(Dry(slot.counter.refills)),
+            Err(Stop::Hold(hold)) => Drawn::Hold(hold),
+        };
+        // The second that a repeated hour borrows is an hour away, but the clock is not to blame.
+        let instant = times.map_or(0, |times| now + slot.counter.stamp() - times.stamp());
+        Ok((drawn, instant, prefetch(s, index, definition)))
+    })?;
+    if prefetches {
+        refill::summon()?;
+    }
+    log::if_set_back(instant, now).map(|()| drawn)
+}
+
+/// Takes `count` consecutive values.
+pub fn reserve(definition: &Definition, key: &Key, count: i64) -> Result<Result<Span, Dry>> {
+    let (run, prefetches) = shared::get()?.with(|s| -> Result<_> {
+        let index = s.load(key)?;
+        let (slot, gate) = s.slot(index);
+        let run = slot.counter.reserve(gate, count, is_mine).ok_or(Dry(slot.counter.refills));
+        Ok((run, prefetch(s, index, definition)))
+    })?;
+    if prefetches {
+        refill::summon()?;
+    }
+    Ok(run)
+}
+
+fn prefetch(s: &mut Locked, index: usize, definition: &Definition) -> bool {
+    s.slot(index).0.counter.wants_refill() && queue(s, index, definition, 0).0.is_some()
+}
+
+/// The counter's one pending request, and whether it is new. No ticket means no room for it.
+fn queue(
+    s: &mut Locked,
+    index: usize,
+    definition: &Definition,
+    run: i64,
+) -> (Option<Ticket>, bool) {
+    let ticket = s.slot(index).0.ticket;
+    if let Some(pending) = s.jobs.pending(ticket) {
+        return (Some(pending), false);
+    }
+    let (slot, gate) = s.slot(index);
+    let step = slot.counter.next_step(definition.generator.sizing(), clock::steady());
+    let request = Request::new(definition, &slot.key, slot.counter.granted(), run + step);
+    let ticket = s.jobs.submit(
+        request.key.database,
+        Task::Refill { request, slot: index, epoch: gate.epoch(), step },
+    );
+    s.slot(index).0.ticket = ticket;
+    (ticket, true)
+}
+
+/// Asks the worker for a segment, unless one has come since the counter was found dry.
+pub(super) fn ask(
+    definition: &Definition,
+    key: &Key,
+    dry: Dry,
+    run: i64,
+) -> Result<Option<(Option<Ticket>, bool)>> {
+    shared::get()?.with(|s| {
+        let index = s.load(key)?;
+        let counter = &mut s.slot(index).0.counter;
+        if counter.refills != dry.0 {
+            return Ok(None);
+        }
+        counter.waits += 1;
+        Ok(Some(queue(s, index, definition, run)))
+    })
+}
+
+/// The request that the fallback is to fulfil, and its step.
+pub(super) fn private_request(
+    definition: &Definition,
+    key: &Key,
+    run: i64,
+) -> Result<(Request, i64)> {
+    shared::get()?.with(|s| {
+        let index = s.load(key)?;
+        let counter = &s.slot(index).0.counter;
+        let step = counter.next_private_step(definition.generator.sizing(), is_mine);
+        Ok((Request::new(definition, key, counter.granted(), step.max(run)), step))
+    })
+}
+
+pub(super) fn grant_private(key: &Key, won: Span, step: i64) -> Result<()> {
+    let owner = transaction::owner();
+    shared::get()?.with(|s| {
+        let index = s.load(key)?;
+        let (slot, gate) = s.slot(index);
+        slot.counter.grant_private(gate, won, step, owner);
+        Ok(())
+    })
+}
+
+/// How far this server has gone, rolled-back bumps included.
+pub fn granted(key: &Key) -> Result<i64> {
+    shared::get()?.with(|s| s.load(key).map(|index| s.slot(index).0.counter.granted()))
+}
+
+/// Gives up every value through `past`. The caller has locked the counter's row.
+pub fn skip_through(key: &Key, past: i64) -> Result<()> {
+    shared::get()?.with(|s| {
+        if let Some(index) = s.find(key) {
+            let (slot, gate) = s.slot(index);
+            slot.counter.skip_through(gate, past);
+        }
+    });
+    Ok(())
+}
+
+/// Gives up every buffered value of a generator.
+pub fn discard(catalog: &Catalog, name: &str) -> Result<()> {
+    shared::get()?.with(|s| {
+        for (slot, gate) in
+            s.each_slot().filter(|(slot, _)| slot.key.is_in(catalog) && *slot.key.name == *name)
+        {
+            slot.counter.discard(gate);
+        }
+    });
+    Ok(())
+}
+
+/// Starts the counters afresh whose rows the caller has deleted.
+pub fn restart(catalog: &Catalog, name: &str, deleted: &[Mark]) -> Result<()> {
+    let max_ids: HashMap<_, _> =
+        deleted.iter().map(|mark| ((&*mark.scope, mark.period), mark.max_id)).collect();
+    shared::get()?.with(|s| {
+        for (slot, gate) in
+            s.each_slot().filter(|(slot, _)| slot.key.is_in(catalog) && *slot.key.name == *name)
+        {
+            if let Some(&max_id) = max_ids.get(&(&*slot.key.scope, slot.key.period)) {
+                slot.counter.restart(gate, max_id);
+            }
+        }
+    });
+    Ok(())
+}
+
+/// Where a counter in shared memory stands.
+pub struct Standing {
+    pub key: Key,
+    /// The position of the next draw, if it is buffered.
+    pub next: Option<i64>,
+    pub granted: i64,
+    pub stamp: i64,
+    pub refills: i64,
+    pub waits: i64,
+}
+
+pub fn standings(catalog: &Catalog) -> Result<Vec<Standing>> {
+    Ok(shared::get()?.with(|s| {
+        let own = s.each_slot().filter(|(slot, _)| slot.key.is_in(catalog));
+        own.map(|(slot, gate)| {
+            let (key, counter) = (slot.key, &slot.counter);
+            let (next, granted, stamp) =
+                (counter.next(gate, is_mine), counter.granted(), counter.stamp());
+            Standing { key, next, granted, stamp, refills: counter.refills, waits: counter.waits }
+        })
+        .collect()
+    }))
+}

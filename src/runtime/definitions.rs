@@ -1,0 +1,75 @@
+//! This backend's cache of definitions.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::refill::Attempts;
+use crate::catalog::Catalog;
+use crate::catalog::generators::{self, Definition, Origin};
+use crate::error::{Error, Result};
+use crate::generator::looks_like_prefix;
+use crate::pg::{invalidation, settings, transaction};
+
+const CAPACITY: usize = 1024;
+
+/// Its generation, and what was read in it. The lock is never held across a call to PostgreSQL.
+static CACHE: Mutex<(u64, BTreeMap<String, Arc<Definition>>)> = Mutex::new((0, BTreeMap::new()));
+
+pub fn find(name: &str) -> Result<Option<Arc<Definition>>> {
+    invalidation::accept();
+    let generation = invalidation::generation();
+    {
+        let mut cache = CACHE.lock();
+        if cache.0 != generation || cache.1.len() > CAPACITY {
+            *cache = (generation, BTreeMap::new());
+        }
+        if let Some(definition) = cache.1.get(name) {
+            return Ok(Some(definition.clone()));
+        }
+    }
+    let definition = generators::read(&*Catalog::get()?, name)?.map(Arc::new);
+    // If the generation has ended meanwhile, the next call empties the cache.
+    CACHE.lock().1.extend(definition.clone().map(|definition| (name.into(), definition)));
+    Ok(definition)
+}
+
+pub fn require(name: &str) -> Result<Arc<Definition>> {
+    find(name)?.ok_or_else(|| Error::UnknownGenerator(name.into()).into())
+}
+
+/// A generator that this database may draw from. A prefix is created, and a member asks its hub
+/// before it refuses.
+pub fn for_drawing(name: &str) -> Result<Arc<Definition>> {
+    let (mut attempts, mut has_asked) = (Attempts::default(), false);
+    loop {
+        transaction::check_for_interrupts();
+        let (found, catalog) = (find(name)?, Catalog::get()?);
+        let may_create = found.is_none() && settings::auto_create() && looks_like_prefix(name);
+        let refusal = match found {
+            None => Error::UnknownGenerator(name.into()),
+            Some(definition) => match refusal(&catalog, &definition) {
+                None => return Ok(definition),
+                Some(refusal) => refusal,
+            },
+        };
+        if if catalog.is_member() { has_asked } else { !may_create } {
+            return Err(refusal.into());
+        }
+        has_asked = attempts.define(&catalog, name, may_create)?;
+    }
+}
+
+fn refusal(catalog: &Catalog, definition: &Definition) -> Option<Error> {
+    let (generator, name) = (&definition.generator, definition.generator.name().to_owned());
+    Some(match (catalog.is_member(), definition.origin) {
+        (false, Origin::Local) => return None,
+        (true, Origin::Hub) if generator.spec.gapless => {
+            Error::OnMember(format!("draw from gapless generator \"{name}\""))
+        }
+        (true, Origin::Hub) if !generator.is_shareable() => Error::NotShareable { name },
+        (true, Origin::Hub) => return None,
+        _ => Error::Retired { name },
+    })
+}

@@ -1,0 +1,44 @@
+//! `segid_horizon` in the data directory: how far this server's databases have gone between them.
+//!
+//! Snowflakes are unique across databases, but one database cannot read another's sequence. A
+//! stored format: the timeline and two instants, each as 64 bits, little-endian.
+
+use std::fs::File;
+use std::io::{self, Write};
+
+use super::spill::{read_words, to_bytes};
+use crate::error::{Error, Result};
+use crate::pg::wal;
+
+const PATH: &str = "segid_horizon";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Reached {
+    /// Of the server that wrote it. The file is not replicated, so on another timeline it is old.
+    pub timeline: i64,
+    /// For each kind of horizon.
+    pub instants: [i64; 2],
+}
+
+impl Reached {
+    pub fn read() -> Result<Self> {
+        Ok(match read_words(PATH.as_ref()).map_err(failure)?[..] {
+            [timeline, snowflake, stamp, ..] => Self { timeline, instants: [snowflake, stamp] },
+            _ => Self { timeline: 1, instants: [0; 2] },
+        })
+    }
+
+    /// Overwrites in place, in less than a sector.
+    pub fn write(self, must_last: bool) -> Result<()> {
+        let write = || {
+            let mut file = File::options().create(true).write(true).truncate(false).open(PATH)?;
+            file.write_all(&to_bytes(&[self.timeline, self.instants[0], self.instants[1]]))?;
+            if must_last && wal::is_fsync_on() { file.sync_data() } else { Ok(()) }
+        };
+        write().map_err(failure)
+    }
+}
+
+fn failure(cause: io::Error) -> Box<Error> {
+    Error::File { path: PATH.into(), cause }.into()
+}

@@ -1,0 +1,68 @@
+//! What this run of the server knows of each database's horizons.
+//!
+//! An entry may be lost to another database. Its sequence is then taken for another server's,
+//! which is safe: IDs go on beyond it.
+
+use crate::catalog::horizons::Kind;
+use crate::hash::mix;
+use crate::pg::Oid;
+use crate::segment::wrap::Horizon;
+
+const ENTRIES: usize = 2048;
+const PROBES: usize = 16;
+
+#[derive(Clone, Copy)]
+struct Entry {
+    database: Oid,
+    kind: Kind,
+    sequence: Oid,
+    horizon: Horizon,
+}
+
+pub struct Horizons {
+    /// For each kind, what an earlier run of this server may have used without recording it.
+    pub start_up: Option<[i64; 2]>,
+    entries: [Option<Entry>; ENTRIES],
+}
+
+impl Default for Horizons {
+    fn default() -> Self {
+        Self { start_up: None, entries: [None; ENTRIES] }
+    }
+}
+
+impl Horizons {
+    pub fn get(&mut self, database: Oid, kind: Kind) -> Option<&mut Horizon> {
+        self.entry(database, kind).map(|entry| &mut entry.horizon)
+    }
+
+    /// `None` if the extension has been created again since.
+    pub fn of_sequence(&mut self, database: Oid, kind: Kind, sequence: Oid) -> Option<Horizon> {
+        self.entry(database, kind)
+            .filter(|entry| entry.sequence == sequence)
+            .map(|entry| entry.horizon)
+    }
+
+    pub fn set(&mut self, database: Oid, kind: Kind, sequence: Oid, horizon: Horizon) {
+        let new = Entry { database, kind, sequence, horizon };
+        if let Some(entry) = self.entry(database, kind) {
+            return *entry = new;
+        }
+        let oldest = self
+            .neighbourhood(database)
+            .iter_mut()
+            .min_by_key(|entry| entry.map(|e| e.horizon.recorded));
+        *oldest.expect("there are probes") = Some(new);
+    }
+
+    fn entry(&mut self, database: Oid, kind: Kind) -> Option<&mut Entry> {
+        self.neighbourhood(database)
+            .iter_mut()
+            .flatten()
+            .find(|e| e.database == database && e.kind == kind)
+    }
+
+    fn neighbourhood(&mut self, database: Oid) -> &mut [Option<Entry>] {
+        &mut self.entries[mix(database.to_u32().into()) as usize % (ENTRIES - PROBES)..][..PROBES]
+    }
+}

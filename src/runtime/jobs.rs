@@ -1,0 +1,269 @@
+//! The jobs for the workers, and which database has a worker.
+//!
+//! All of it is state in shared memory. A caller that vanishes leaves its job to be done all the
+//! same. A worker that vanishes marks its jobs as lost, and whoever waits for one asks again.
+
+use super::key::{Name, Text};
+use super::request::Request;
+use crate::catalog::horizons::Kind;
+use crate::error::Report;
+use crate::format::calendar::SECOND;
+use crate::pg::Oid;
+
+const JOBS: usize = 512;
+const WORKERS: usize = 128;
+/// The most jobs in one transaction. It stays within the subtransactions that a backend caches.
+const BATCH: usize = 32;
+/// A worker that has not reported by then could not be forked.
+const START_TIME: i64 = 2 * SECOND;
+
+#[derive(Clone, Copy)]
+#[allow(clippy::large_enum_variant)] // Shared memory has no boxes.
+pub enum Task {
+    /// Wins a segment, and publishes it in a slot if that is still in this epoch.
+    Refill { request: Request, slot: usize, epoch: u64, step: i64 },
+    /// Creates a prefix, or on a member fetches a definition.
+    Define { name: Name, zone: Text<255>, may_create: bool, is_for_hub: bool },
+    /// Copies a horizon into `segid.horizons`.
+    Mirror(Kind, i64),
+}
+
+impl Task {
+    pub fn is_for_hub(&self) -> bool {
+        match self {
+            Self::Refill { request, .. } => request.is_for_hub,
+            Self::Define { is_for_hub, .. } => *is_for_hub,
+            Self::Mirror(..) => false,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+#[allow(clippy::large_enum_variant)] // As above.
+pub enum Outcome {
+    Done,
+    /// A generator was created.
+    Created,
+    /// The counter is at its limit.
+    Exhausted,
+    /// The definition is not the latest.
+    Stale,
+    /// Another transaction was in the way.
+    Blocked,
+    /// The worker was interrupted, or the outcome is no longer known.
+    Lost,
+    /// There has been no slot for a worker since this time, on the steady clock.
+    NoWorker(i64),
+    Failed {
+        code: Text<5>,
+        message: Text<400>,
+        hint: Text<200>,
+    },
+}
+
+impl From<Report> for Outcome {
+    fn from(Report { code, message, hint }: Report) -> Self {
+        match code.as_str() {
+            // lock_not_available, serialization_failure, deadlock_detected
+            "55P03" | "40001" | "40P01" => Self::Blocked,
+            // query_canceled
+            "57014" => Self::Lost,
+            _ => Self::Failed {
+                code: Text::new(&code),
+                message: Text::new(&message),
+                hint: Text::new(&hint),
+            },
+        }
+    }
+}
+
+/// Names a job. No two are the same.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Ticket(u64);
+
+impl Ticket {
+    fn index(self) -> usize {
+        self.0 as usize % JOBS
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Queued,
+    Running,
+    Ended,
+}
+
+#[derive(Clone, Copy)]
+struct Header {
+    ticket: Ticket,
+    database: Oid,
+    stage: Stage,
+}
+
+#[derive(Clone, Copy)]
+struct Worker {
+    database: Oid,
+    /// `None` while it starts.
+    pid: Option<i32>,
+    launched_at: i64,
+}
+
+pub struct Jobs {
+    issued: u64,
+    /// Apart from the rest, since they are scanned.
+    headers: [Header; JOBS],
+    tasks: [Option<Task>; JOBS],
+    outcomes: [Outcome; JOBS],
+    workers: [Option<Worker>; WORKERS],
+    starved_since: Option<i64>,
+}
+
+impl Default for Jobs {
+    fn default() -> Self {
+        Self {
+            issued: 0,
+            headers: [Header { ticket: Ticket(0), database: Oid::INVALID, stage: Stage::Ended };
+                JOBS],
+            tasks: [None; JOBS],
+            outcomes: [Outcome::Lost; JOBS],
+            workers: [None; WORKERS],
+            starved_since: None,
+        }
+    }
+}
+
+/// The callers' side.
+impl Jobs {
+    /// `None` if there is no room.
+    pub fn submit(&mut self, database: Oid, task: Task) -> Option<Ticket> {
+        let ticket = self
+            .next_tickets()
+            .find(|ticket| self.headers[ticket.index()].stage == Stage::Ended)?;
+        self.issued = ticket.0;
+        self.headers[ticket.index()] = Header { ticket, database, stage: Stage::Queued };
+        self.tasks[ticket.index()] = Some(task);
+        Some(ticket)
+    }
+
+    /// The ticket, if its job has not ended.
+    pub fn pending(&self, ticket: Option<Ticket>) -> Option<Ticket> {
+        ticket.filter(|&ticket| {
+            let header = self.headers[ticket.index()];
+            header.ticket == ticket && header.stage != Stage::Ended
+        })
+    }
+
+    pub fn outcome(&self, ticket: Ticket) -> Option<Outcome> {
+        let header = self.headers[ticket.index()];
+        if header.ticket != ticket {
+            return Some(Outcome::Lost);
+        }
+        (header.stage == Stage::Ended).then(|| self.outcomes[ticket.index()])
+    }
+
+    /// Whether the caller is to launch a worker. If so, others are told that one is coming.
+    pub fn needs_launch(&mut self, database: Oid, steady: i64) -> bool {
+        match *self.worker(database) {
+            Some(worker) if worker.database != database => self.starve(database, steady),
+            Some(Worker { pid: None, launched_at, .. }) if steady - launched_at > START_TIME => {
+                self.abandon(database, Outcome::Lost);
+            }
+            None if self.has_queued(database) => {
+                *self.worker(database) = Some(Worker { database, pid: None, launched_at: steady });
+                return true;
+            }
+            _ => {}
+        }
+        false
+    }
+
+    /// Notes that no worker could be launched.
+    pub fn starve(&mut self, database: Oid, steady: i64) {
+        if self.pid(database).is_none() {
+            let since = *self.starved_since.get_or_insert(steady);
+            self.abandon(database, Outcome::NoWorker(since));
+        }
+    }
+
+    /// Every place once, beginning with the one used longest ago.
+    fn next_tickets(&self) -> impl Iterator<Item = Ticket> + use<> {
+        (self.issued + 1..=self.issued + JOBS as u64).map(Ticket)
+    }
+
+    /// The place of a database's worker; else a free one; else, with all taken, another's.
+    fn worker(&mut self, database: Oid) -> &mut Option<Worker> {
+        let own =
+            self.workers.iter().position(|worker| worker.is_some_and(|w| w.database == database));
+        &mut self.workers
+            [own.or_else(|| self.workers.iter().position(Option::is_none)).unwrap_or(0)]
+    }
+
+    fn pid(&mut self, database: Oid) -> Option<i32> {
+        self.worker(database).filter(|worker| worker.database == database)?.pid
+    }
+
+    fn abandon(&mut self, database: Oid, outcome: Outcome) {
+        self.worker(database).take_if(|worker| worker.database == database);
+        for (header, place) in self.headers.iter_mut().zip(&mut self.outcomes) {
+            if header.database == database && header.stage != Stage::Ended {
+                (header.stage, *place) = (Stage::Ended, outcome);
+            }
+        }
+    }
+}
+
+/// The worker's side.
+impl Jobs {
+    /// Makes `pid` the database's one worker, unless there is another.
+    pub fn enlist(&mut self, database: Oid, pid: i32) -> bool {
+        self.starved_since = None;
+        let place = self.worker(database);
+        let is_free =
+            place.is_none_or(|worker| worker.database == database && worker.pid.is_none());
+        if is_free {
+            *place = Some(Worker { database, pid: Some(pid), launched_at: 0 });
+        }
+        is_free
+    }
+
+    pub fn has_queued(&self, database: Oid) -> bool {
+        self.headers
+            .iter()
+            .any(|header| header.database == database && header.stage == Stage::Queued)
+    }
+
+    /// The oldest jobs. One for the hub goes alone: its failure would undo the others there.
+    pub fn take_batch(&mut self, database: Oid) -> Vec<(Ticket, Task)> {
+        let mut batch: Vec<(Ticket, Task)> = vec![];
+        for index in self.next_tickets().map(Ticket::index) {
+            let header = &mut self.headers[index];
+            if header.database != database || header.stage != Stage::Queued {
+                continue;
+            }
+            let task = self.tasks[index].expect("a queued job has a task");
+            if batch.len() == BATCH
+                || batch.first().is_some_and(|(_, first)| first.is_for_hub() || task.is_for_hub())
+            {
+                break;
+            }
+            header.stage = Stage::Running;
+            batch.push((header.ticket, task));
+        }
+        batch
+    }
+
+    pub fn finish(&mut self, ticket: Ticket, outcome: Outcome) {
+        if self.pending(Some(ticket)).is_some() {
+            (self.headers[ticket.index()].stage, self.outcomes[ticket.index()]) =
+                (Stage::Ended, outcome);
+        }
+    }
+
+    /// Gives up the place of `pid`. Whatever is left of its jobs is lost.
+    pub fn resign(&mut self, database: Oid, pid: i32) {
+        if self.pid(database) == Some(pid) {
+            self.abandon(database, Outcome::Lost);
+        }
+    }
+}

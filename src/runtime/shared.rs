@@ -1,0 +1,244 @@
+//! Shared memory, set up by whichever process needs it first. No preloading is required.
+//!
+//! A small anchor in PostgreSQL's own shared memory names a dynamic segment, which holds the rest.
+//! One lightweight lock guards all of it but the atomics. What runs under that lock must be brief,
+//! and must neither wait nor take the lock again.
+
+use std::alloc::Layout;
+use std::cell::Cell;
+use std::mem::MaybeUninit;
+use std::ptr::slice_from_raw_parts_mut;
+use std::sync::atomic::{AtomicI64, AtomicU64};
+
+use pgrx::pg_sys::{self, ConditionVariable, LWLock, LWLockMode};
+
+use super::horizon_table::Horizons;
+use super::jobs::Jobs;
+use super::log::Topic;
+use super::slots::{Slot, Sweep};
+use crate::error::{Error, Result};
+use crate::hash::Digest;
+use crate::pg::clock::{self, Wait};
+use crate::pg::{Local, settings};
+use crate::segment::gate::Gate;
+use crate::snowflake::tick::Family;
+
+/// The same in every version of the library, so that each can recognise another's.
+#[repr(C)]
+struct Anchor {
+    /// 0 until the segment is ready.
+    build: u64,
+    handle: pg_sys::dsm_handle,
+    capacity: usize,
+    lock: LWLock,
+    signals: [ConditionVariable; 2],
+}
+
+#[derive(Default)]
+#[repr(align(64))]
+pub struct Atomics {
+    /// The last ID of each family.
+    pub snowflakes: [AtomicU64; Family::ALL.len()],
+    /// When each topic may next be logged, on the steady clock.
+    pub quiet_until: [AtomicI64; Topic::COUNT],
+}
+
+#[derive(Default)]
+struct State {
+    jobs: Jobs,
+    horizons: Horizons,
+    sweep: Sweep,
+    slots_in_use: usize,
+}
+
+pub struct Shared {
+    pub atomics: &'static Atomics,
+    anchor: *mut Anchor,
+    state: *mut State,
+    gates: &'static [Gate],
+    buckets: *mut [u32],
+    slots: *mut [MaybeUninit<Slot>],
+}
+
+/// All that the lock guards.
+pub struct Locked<'a> {
+    pub jobs: &'a mut Jobs,
+    pub horizons: &'a mut Horizons,
+    pub sweep: &'a mut Sweep,
+    pub buckets: &'a mut [u32],
+    pub slots: Growing<'a, Slot>,
+    /// One for each slot.
+    pub gates: &'static [Gate],
+}
+
+/// A vector with a fixed capacity, which touches no memory that it does not use.
+pub struct Growing<'a, T> {
+    length: &'a mut usize,
+    items: &'a mut [MaybeUninit<T>],
+}
+
+impl<T> Growing<'_, T> {
+    pub fn is_full(&self) -> bool {
+        *self.length == self.items.len()
+    }
+
+    pub fn push(&mut self, item: T) -> usize {
+        self.items[*self.length].write(item);
+        *self.length += 1;
+        *self.length - 1
+    }
+
+    pub fn all(&mut self) -> &mut [T] {
+        // SAFETY: `push` has written that many.
+        unsafe { self.items[..*self.length].assume_init_mut() }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Signal {
+    /// A job was queued.
+    Queued,
+    /// A job has ended.
+    Ended,
+}
+
+pub fn get() -> Result<&'static Shared> {
+    static ATTACHED: Local<Cell<Option<&'static Shared>>> = Local(Cell::new(None));
+    if ATTACHED.0.get().is_none() {
+        ATTACHED.0.set(Some(Box::leak(Box::new(attach()?))));
+    }
+    Ok(ATTACHED.0.get().expect("just set"))
+}
+
+impl Shared {
+    /// Runs `work` under the lock. If it panics, the abort that follows releases the lock.
+    pub fn with<T>(&self, work: impl FnOnce(&mut Locked) -> T) -> T {
+        // SAFETY: the segment stays mapped, and only the lock's holder has these references.
+        unsafe {
+            let lock = &raw mut (*self.anchor).lock;
+            pg_sys::LWLockAcquire(lock, LWLockMode::LW_EXCLUSIVE);
+            let State { jobs, horizons, sweep, slots_in_use } = &mut *self.state;
+            let slots = Growing { length: slots_in_use, items: &mut *self.slots };
+            let buckets = &mut *self.buckets;
+            let result =
+                work(&mut Locked { jobs, horizons, sweep, buckets, slots, gates: self.gates });
+            pg_sys::LWLockRelease(lock);
+            result
+        }
+    }
+
+    pub fn send(&self, signal: Signal) {
+        // SAFETY: the variable was initialised with the anchor.
+        unsafe {
+            pg_sys::ConditionVariableBroadcast(&raw mut (*self.anchor).signals[signal as usize])
+        };
+    }
+
+    /// Waits for `look` to find something, looking again at each signal. A cancel ends the wait.
+    pub fn wait<T>(
+        &self,
+        signal: Signal,
+        patience: i64,
+        mut look: impl FnMut(&mut Locked) -> Option<T>,
+    ) -> Option<T> {
+        let event = if matches!(signal, Signal::Ended) { Wait::Refill } else { Wait::Idle }.event();
+        // SAFETY: as in `send`. The sleep is cancelled below, or else by the abort.
+        unsafe {
+            let variable = &raw mut (*self.anchor).signals[signal as usize];
+            pg_sys::ConditionVariablePrepareToSleep(variable);
+            let found = self.with(&mut look).or_else(|| {
+                clock::wait_up_to(patience, |milliseconds| {
+                    pg_sys::ConditionVariableTimedSleep(variable, milliseconds, event);
+                    self.with(&mut look)
+                })
+            });
+            pg_sys::ConditionVariableCancelSleep();
+            found
+        }
+    }
+}
+
+/// The size of the segment, and where its five parts begin.
+fn plan(capacity: usize) -> (usize, [usize; 5]) {
+    let array = |layout: std::result::Result<Layout, _>| layout.expect("the capacity is bounded");
+    let parts = [
+        Layout::new::<Atomics>(),
+        Layout::new::<State>(),
+        array(Layout::array::<Gate>(capacity)),
+        array(Layout::array::<u32>(capacity)),
+        array(Layout::array::<Slot>(capacity)),
+    ];
+    // A segment in PostgreSQL's preallocated space is less aligned than a mapped one, but is so in
+    // every process alike. So there is room to align its start.
+    let mut end = 0_usize;
+    let offsets = parts.map(|part| {
+        let offset = end.next_multiple_of(part.align());
+        end = offset + part.size();
+        offset
+    });
+    (end + align_of::<Gate>(), offsets)
+}
+
+fn attach() -> Result<Shared> {
+    // `AddinShmemInitLock`, a macro that has this place in PostgreSQL 15 to 18.
+    const ADD_IN_LOCK: usize = 21;
+    let build = Digest(plan(1).0 as u64).text(env!("CARGO_PKG_VERSION")).0 | 1;
+    let settings_are_sound = settings::check();
+
+    // SAFETY: the anchor is read and written under the add-in lock, and is marked ready only when
+    // all of the segment is. Its parts lie where `plan` says; zeroes are valid gates and buckets.
+    unsafe {
+        let add_in_lock = &raw mut (*pg_sys::MainLWLockArray.add(ADD_IN_LOCK)).lock;
+        pg_sys::LWLockAcquire(add_in_lock, LWLockMode::LW_EXCLUSIVE);
+        let mut found = false;
+        let anchor: *mut Anchor =
+            pg_sys::ShmemInitStruct(c"segid".as_ptr(), size_of::<Anchor>(), &mut found).cast();
+        if !found {
+            anchor.write_bytes(0, 1);
+        }
+        let is_first = (*anchor).build == 0;
+        let refusal = match is_first {
+            true => settings_are_sound.err(),
+            false => ((*anchor).build != build).then(|| Error::LibraryReplaced.into()),
+        };
+        if let Some(refusal) = refusal {
+            pg_sys::LWLockRelease(add_in_lock);
+            return Err(refusal);
+        }
+
+        let capacity = if is_first { settings::max_counters() } else { (*anchor).capacity };
+        let (size, offsets) = plan(capacity);
+        let segment = if is_first {
+            pg_sys::dsm_create(size, 0)
+        } else {
+            pg_sys::dsm_attach((*anchor).handle)
+        };
+        assert!(!segment.is_null(), "a pinned segment is gone");
+        pg_sys::dsm_pin_mapping(segment);
+        let start = pg_sys::dsm_segment_address(segment).cast::<u8>();
+        let start = start.add(start.align_offset(align_of::<Gate>()));
+        let [atomics, state, gates, buckets, slots] = offsets.map(|offset| start.add(offset));
+        if is_first {
+            start.write_bytes(0, offsets[4]);
+            atomics.cast::<Atomics>().write(Atomics::default());
+            state.cast::<State>().write(State::default());
+            pg_sys::LWLockInitialize(&raw mut (*anchor).lock, pg_sys::LWLockNewTrancheId());
+            (*anchor).signals.iter_mut().for_each(|signal| pg_sys::ConditionVariableInit(signal));
+            pg_sys::dsm_pin_segment(segment);
+            ((*anchor).handle, (*anchor).capacity) =
+                (pg_sys::dsm_segment_handle(segment), capacity);
+            (*anchor).build = build;
+        }
+        pg_sys::LWLockRelease(add_in_lock);
+        pg_sys::LWLockRegisterTranche((*anchor).lock.tranche.into(), c"segid".as_ptr());
+
+        Ok(Shared {
+            atomics: &*atomics.cast(),
+            anchor,
+            state: state.cast(),
+            gates: std::slice::from_raw_parts(gates.cast(), capacity),
+            buckets: slice_from_raw_parts_mut(buckets.cast(), capacity),
+            slots: slice_from_raw_parts_mut(slots.cast(), capacity),
+        })
+    }
+}
