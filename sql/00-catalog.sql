@@ -77,6 +77,9 @@ CREATE TABLE segid.membership (
 CREATE UNIQUE INDEX membership_has_one_row ON segid.membership ((true));
 COMMENT ON TABLE segid.membership IS 'on a member, its claim at the hub';
 
-SELECT pg_extension_config_dump(relation, '')
-FROM unnest('{segid.generators, segid.segments, segid.members, segid.membership,
-              segid.snowflake_horizon, segid.stamp_horizon}'::regclass[]) AS relation;
+SELECT pg_extension_config_dump('segid.generators', '');
+SELECT pg_extension_config_dump('segid.segments', '');
+SELECT pg_extension_config_dump('segid.members', '');
+SELECT pg_extension_config_dump('segid.membership', '');
+SELECT pg_extension_config_dump('segid.snowflake_horizon', '');
+SELECT pg_extension_config_dump('segid.stamp_horizon', '');

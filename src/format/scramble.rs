@@ -86,10 +86,10 @@ mod tests {
             range.take(3).map(|value| scrambler.scramble(value)).collect::<Vec<_>>()
         };
         let christmas = Date::new(2026, 12, 25);
-        assert_eq!(first_three("", None, 1..=999_999), [0]);
-        assert_eq!(first_three("a long scope, é", None, 1..=999_999), [0]);
-        assert_eq!(first_three("", christmas, 100..=999), [0]);
-        assert_eq!(first_three("7", christmas, 0..=10_i64.pow(18) - 1), [0]);
+        assert_eq!(first_three("", None, 1..=999_999), [707_256, 526_902, 278_313]);
+        assert_eq!(first_three("a long scope, é", None, 1..=999_999), [247_221, 475_158, 322_388]);
+        assert_eq!(first_three("", christmas, 100..=999), [476, 583, 955]);
+        assert_eq!(first_three("7", christmas, 0..=10_i64.pow(18) - 1), [517_109_503_775_939_279, 214_854_584_392_500_597, 948_030_307_008_432_257]);
     }
 
     #[test]

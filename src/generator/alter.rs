@@ -46,7 +46,10 @@ impl Generator {
         let range_is_fixed = cycles || old.scramble_key.is_some();
         let (was, is) = (&self.template, &altered.template);
         let counts_alike = (!range_is_fixed || was.seq_width == is.seq_width)
-            && (!cycles || was.tick() == is.tick());
+            && (!cycles || was.tick() == is.tick())
+// Scopes, or servers, that were told apart would begin to share IDs.
+&& (!was.has(&Field::Scope) || is.has(&Field::Scope))
+&& (!was.shows_node() || is.shows_node());
         let formats_are_safe = old.format == new.format
             || counts_alike && altered.former_templates.iter().all(|former| can_follow(former, is));
         let dangers = [

@@ -87,7 +87,8 @@ impl Call {
                 pg_sys::MemoryContextAllocZero((*function).fn_mcxt, size).cast();
             let memo =
                 Box::into_raw(Box::new(Memo::<T> { first, kinds, entry: RefCell::new(None) }));
-            ((*callback).func, (*callback).arg) = (Some(free::<T>), memo.cast());
+            (*callback).func = Some(free::<T>);
+            (*callback).arg = memo.cast();
             pg_sys::MemoryContextRegisterResetCallback((*function).fn_mcxt, callback);
             (*function).fn_extra = memo.cast();
             memo.cast()

@@ -30,7 +30,6 @@ pub use pgrx::pg_sys::Oid;
 
 pgrx::pg_module_magic!();
 
-#[unsafe(no_mangle)]
 #[pgrx::pg_guard]
 extern "C-unwind" fn _PG_init() {
     // A panic is how an ordinary error travels. pgrx's hook would take a backtrace of each.

@@ -21,18 +21,16 @@ impl Prepared {
     #[cold]
     #[allow(clippy::boxed_local)] // As `Result` carries it.
     pub fn error(error: Box<Error>) -> Self {
-        Self::new(pg_sys::ERROR, &error.report())
+        Self::new(pg_sys::PGERROR, &error.report())
     }
 
     fn new(level: u32, report: &Report) -> Self {
         let copy = |words: &str| -> *mut c_char {
-            let words = text::encode(words);
-            // SAFETY: it copies a C string.
             if words.is_empty() {
-                std::ptr::null_mut()
-            } else {
-                unsafe { pg_sys::pstrdup(words.as_ptr()) }
+                return std::ptr::null_mut();
             }
+            // SAFETY: it copies a C string.
+            unsafe { pg_sys::pstrdup(text::encode(words).as_ptr()) }
         };
         let six_bits = |code, c: u8| code << 6 | i32::from(c.wrapping_sub(b'0') & 63);
         // SAFETY: zeroes are a valid `ErrorData`.

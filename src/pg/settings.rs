@@ -77,8 +77,8 @@ pub(super) fn define() {
     #[pgrx::pg_guard]
     unsafe extern "C-unwind" fn is_zone(
         value: *mut *mut c_char,
-        _: *mut *mut c_void,
-        _: pg_sys::GucSource::Type,
+        _extra: *mut *mut c_void,
+        _source: pg_sys::GucSource::Type,
     ) -> bool {
         // SAFETY: the hook is given a C string, or NULL.
         let name = unsafe { (*value).as_ref().map(|name| CStr::from_ptr(name).to_string_lossy()) };

@@ -53,7 +53,7 @@ pub fn on_exit(farewell: fn()) {
     static FAREWELL: Local<Cell<fn()>> = Local(Cell::new(|| ()));
 
     #[pgrx::pg_guard]
-    extern "C-unwind" fn exiting(_: i32, _: Datum) {
+    extern "C-unwind" fn exiting(_status: i32, _argument: Datum) {
         FAREWELL.0.get()();
     }
     FAREWELL.0.set(farewell);

@@ -164,7 +164,8 @@ impl Jobs {
 
     /// Whether the caller is to launch a worker. If so, others are told that one is coming.
     pub fn needs_launch(&mut self, database: Oid, steady: i64) -> bool {
-        match *self.worker(database) {
+        let worker = *self.worker(database);
+        match worker {
             Some(worker) if worker.database != database => self.starve(database, steady),
             Some(Worker { pid: None, launched_at, .. }) if steady - launched_at > START_TIME => {
                 self.abandon(database, Outcome::Lost);

@@ -95,9 +95,6 @@ impl Attempts {
         let (catalog, address) = (Catalog::get()?, key.address());
         let needs =
             Needs { catalog: &catalog, name: address.name, table: key.table, row: &address.key() };
-        if !key.is_in(&catalog) {
-            return Ok(invalidation::forget());
-        }
         let outcome = if self.must_fall_back(&needs)? {
             fall_back(definition, key, run)?
         } else {
@@ -112,7 +109,10 @@ impl Attempts {
                 limit: definition.generator.limit(),
             }
             .into()),
-            Outcome::Stale => Ok(invalidation::forget()),
+            Outcome::Stale => {
+                invalidation::forget();
+                Ok(())
+            }
             _ => Ok(()),
         }
     }

@@ -25,7 +25,7 @@ struct World {
 
 impl World {
     /// Starts with the values 1 to `count` buffered, and returns the backend that drew the first.
-    fn new(count: i64, cache: i64) -> Backend {
+    fn begin(count: i64, cache: i64) -> Backend {
         let slot = Mutex::new((Counter::load(NEW), false));
         let world = Arc::new(Self { gate: Gate::default(), slot, max_id: Mutex::new(0) });
         world.refill(0, count);
@@ -114,7 +114,7 @@ fn check(model: fn()) {
 #[test]
 fn draws_across_a_prefetch_are_unique_rising_and_waste_nothing() {
     check(|| {
-        let mut backend = World::new(4, 1);
+        let mut backend = World::begin(4, 1);
         let others = [backend.spawn(2), backend.spawn(2)];
         let seen = others.map(|other| other.join().unwrap());
         assert!(seen.iter().all(|values| values.is_sorted()));
@@ -128,7 +128,7 @@ fn draws_across_a_prefetch_are_unique_rising_and_waste_nothing() {
 #[test]
 fn after_an_advance_no_buffered_cached_or_late_value_is_drawn() {
     check(|| {
-        let mut backend = World::new(4, 2);
+        let mut backend = World::begin(4, 2);
         let other = backend.spawn(2);
         backend.world.advance(50);
         let after = backend.draw();
@@ -142,7 +142,7 @@ fn after_an_advance_no_buffered_cached_or_late_value_is_drawn() {
 #[test]
 fn a_reused_slot_serves_nothing_to_its_former_tenant_and_takes_nothing_from_it() {
     check(|| {
-        let backend = World::new(4, 1);
+        let backend = World::begin(4, 1);
         *backend.world.max_id.lock().unwrap() = 2 * OTHER;
         let other = backend.spawn(3);
         assert_eq!(backend.world.evict(), OTHER + 1);
