@@ -74,6 +74,11 @@ BEGIN
                    'segid.drop_generator.';
     END IF;
 
+    -- In PostgreSQL 15 nothing else ends an attempt to connect, not even a shutdown.
+    IF NOT EXISTS (SELECT FROM pg_foreign_server, pg_options_to_table(srvoptions)
+                   WHERE srvname = server AND option_name = 'connect_timeout') THEN
+        EXECUTE format($alter$ ALTER SERVER %I OPTIONS (connect_timeout '5') $alter$, server);
+    END IF;
     EXECUTE format(
         $create$ CREATE FOREIGN TABLE segid.hub (request jsonb, reply jsonb) SERVER %I
                  OPTIONS (schema_name 'segid', table_name 'hub_requests') $create$, server);

@@ -76,14 +76,32 @@ impl Generator {
 fn can_follow(old: &Template, new: &Template) -> bool {
     let only_padding_differs = old.fields == new.fields
         && (old.seq_width == new.seq_width || rules::counter_stands_apart(new));
-    // Case does not count, since `parse` forgives it.
-    let literal = |field: Option<&Field>| match field {
-        Some(Field::Text(text)) => text.to_lowercase(),
-        _ => String::new(),
-    };
-    let heads = [old, new].map(|template| literal(template.fields.first()));
-    let tails = [old, new].map(|template| literal(template.fields.last()));
     only_padding_differs
-        || heads[0].chars().zip(heads[1].chars()).any(|(a, b)| a != b)
-        || tails[0].chars().rev().zip(tails[1].chars().rev()).any(|(a, b)| a != b)
+        || [false, true].into_iter().any(|from_end| {
+            edge(old, from_end).into_iter().zip(edge(new, from_end)).any(|pair| match pair {
+                // Case does not count, since `parse` forgives it.
+                (Some(a), Some(b)) => a.to_lowercase().ne(b.to_lowercase()),
+                (Some(literal), None) | (None, Some(literal)) => !literal.is_ascii_digit(),
+                (None, None) => false,
+            })
+        })
+}
+
+/// The characters at one end of every ID, as far as their places are fixed. `None` is any digit.
+fn edge(template: &Template, from_end: bool) -> Vec<Option<char>> {
+    let mut fields: Vec<_> = template.fields.iter().collect();
+    if from_end {
+        fields.reverse();
+    }
+    let mut edge = vec![];
+    for field in fields {
+        match field {
+            Field::Text(text) if from_end => edge.extend(text.chars().rev().map(Some)),
+            Field::Text(text) => edge.extend(text.chars().map(Some)),
+            Field::Scope => break,
+            Field::Seq => return [edge, vec![None]].concat(),
+            digits => edge.extend(vec![None; digits.width().unwrap_or_default()]),
+        }
+    }
+    edge
 }

@@ -107,7 +107,7 @@ fn queue(
         return (Some(pending), false);
     }
     let (slot, gate) = s.slot(index);
-    let step = slot.counter.next_step(definition.generator.sizing(), clock::steady());
+    let step = slot.counter.next_step(definition.generator.sizing(), clock::now());
     let request = Request::new(definition, &slot.key, slot.counter.granted(), run + step);
     let ticket = s.jobs.submit(
         request.key.database,

@@ -85,12 +85,12 @@ fn serve(shared: &Shared, batch: &[(Ticket, Task)]) {
         Ok(results) => results,
     };
 
-    let steady = clock::steady();
+    let now = clock::now();
     shared.with(|s| {
         for ((ticket, task), result) in batch.iter().zip(results) {
             if let (&Task::Refill { slot, epoch, step, .. }, Yield::Won(won)) = (task, result) {
                 let (slot, gate) = s.slot(slot);
-                slot.counter.publish(gate, epoch, won, step, steady);
+                slot.counter.publish(gate, epoch, won, step, now);
             }
             s.jobs.finish(
                 *ticket,

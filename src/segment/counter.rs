@@ -66,7 +66,7 @@ pub struct Counter {
     prefetch_at: Option<i64>,
     wants_refill: bool,
     step: i64,
-    /// When the last segment arrived, on the steady clock.
+    /// When the last segment arrived.
     refilled_at: Option<i64>,
     wrap: Wrap,
     /// An instant that this counter's stamps may have reached before it was loaded.
@@ -165,8 +165,8 @@ impl Counter {
     }
 
     /// The step for the next committed segment.
-    pub fn next_step(&self, sizing: Sizing, steady: i64) -> i64 {
-        self.refilled_at.map_or(sizing.least, |then| sizing.next(self.step, steady - then))
+    pub fn next_step(&self, sizing: Sizing, now: i64) -> i64 {
+        self.refilled_at.map_or(sizing.least, |then| sizing.next(self.step, now - then))
     }
 
     /// The step for the caller's own bump. What it does not use is lost when its transaction
@@ -180,14 +180,7 @@ impl Counter {
     }
 
     /// Adds a committed segment, if it was asked for in the current `epoch`.
-    pub fn publish(
-        &mut self,
-        gate: &Gate<impl Word>,
-        epoch: u64,
-        won: Span,
-        step: i64,
-        steady: i64,
-    ) {
+    pub fn publish(&mut self, gate: &Gate<impl Word>, epoch: u64, won: Span, step: i64, now: i64) {
         let segment = won.beyond(self.granted);
         if epoch != gate.epoch() || segment.is_empty() {
             return;
@@ -198,7 +191,7 @@ impl Counter {
         self.close(gate);
         self.buffer.push(segment);
         (self.granted, self.settled) = (segment.last, true);
-        (self.step, self.refilled_at) = (step, Some(steady));
+        (self.step, self.refilled_at) = (step, Some(now));
         self.prefetch_at = Some(segment.last - segment.len().min(step) * 3 / 10);
         self.wants_refill = false;
         self.refills += 1;

@@ -3,7 +3,6 @@
 use super::tick::{Family, State};
 use crate::error::{Error, Result};
 use crate::format::calendar::{Date, MILLISECOND, Moment};
-use crate::generator::keyword;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Layout {
@@ -54,11 +53,12 @@ impl Layout {
     /// Reads `'twitter'` or `'twitter@2015-01-01'`.
     pub fn parse(text: &str) -> Result<Self> {
         let (name, epoch) = text.split_once('@').map_or((text, None), |(n, e)| (n, Some(e)));
-        let mut layout = keyword("layout", name, &Self::ALL, |layout| layout.family.name())?;
+        let hint = "Use 'twitter', 'js' or 'sonyflake', with an optional epoch as in 'twitter@2015-01-01'.";
+        let invalid = || Error::option("layout", text, hint);
+        let is_named = |layout: &Self| layout.family.name().eq_ignore_ascii_case(name.trim());
+        let mut layout = Self::ALL.into_iter().find(is_named).ok_or_else(invalid)?;
         if let Some(epoch) = epoch {
-            let hint = "Write the epoch as a date, as in 'twitter@2015-01-01'.";
-            let date =
-                parse_date(epoch.trim()).ok_or_else(|| Error::option("layout", text, hint))?;
+            let date = parse_date(epoch.trim()).ok_or_else(invalid)?;
             layout.epoch = Moment::midnight(date).local() / layout.family.tick();
         }
         Ok(layout)

@@ -18,7 +18,7 @@ fn create_wrapper(s: &mut Session) {
 fn name_scope_and_date_may_change_from_row_to_row() {
     let mut s = session();
     let names = ["a", "ab", "b"];
-    for (name, options) in names.into_iter().zip(["cache => 1", "cache => 5", "gapless => true"]) {
+    for (name, options) in names.into_iter().zip(["step => 1", "step => 50", "gapless => true"]) {
         s.define(&format!(
             "'{name}', '{{name}} {{scope}} {{YYYYMMDD}} {{seq}}', reset => 'month', {options}"
         ));

@@ -4,7 +4,8 @@ use segid_tests::Database;
 
 use crate::checks::{Checks, session};
 
-const FUNCTIONS: &str = "FROM pg_proc p JOIN pg_depend d ON d.objid = p.oid AND d.deptype = 'e'";
+const FUNCTIONS: &str = "FROM pg_proc p JOIN pg_depend d ON d.objid = p.oid AND d.deptype = 'e'
+    JOIN pg_extension e ON e.oid = d.refobjid AND extname = 'segid'";
 
 #[test]
 fn two_functions_go_in_the_extensions_schema_and_the_rest_in_segid() {

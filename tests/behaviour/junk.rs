@@ -83,9 +83,10 @@ fn sound(function: &str, argument: &str, kind: &str, generator: &str) -> String 
 fn calls(s: &mut Session) -> Vec<String> {
     let functions = s.rows(
         "SELECT pronamespace::regnamespace || '.' || proname, proargnames[:pronargs],
-                proargtypes::regtype[]::text[] || '{}'::text[]
+                ARRAY(SELECT unnest(proargtypes)::regtype::text)
          FROM pg_proc p JOIN pg_depend d ON d.objid = p.oid AND d.deptype = 'e'
-         WHERE pronargs > 0 AND has_function_privilege('public', p.oid, 'EXECUTE')",
+         WHERE pronargs > 0 AND pronamespace <> 'pg_catalog'::regnamespace
+           AND has_function_privilege('public', p.oid, 'EXECUTE')",
     );
     let mut calls = vec![];
     for row in functions {

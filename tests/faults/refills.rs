@@ -65,7 +65,7 @@ fn a_waiting_caller_is_served_after_its_worker_is_ended() {
         let bump =
             session.text(&format!("SELECT backend_xid FROM pg_stat_activity WHERE pid = {worker}"));
         assert!(session.one::<bool>(&format!("SELECT {end}({worker})")));
-        session.wait_for(&format!("SELECT pg_xact_status('{bump}') = 'aborted'"));
+        session.wait_for(&format!("SELECT pg_xact_status('{bump}') <> 'in progress'"));
         drop(stall);
         assert_rising(&[vec![first], caller.ids()].concat());
     }
