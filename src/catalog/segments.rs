@@ -6,7 +6,7 @@ use crate::pg::datum::Day;
 use crate::pg::row::Row;
 use crate::pg::spi::{DATE, INT, Statement, TEXT};
 use crate::pg::table::{self, Key};
-use crate::pg::transaction;
+use crate::pg::{transaction, update};
 use crate::segment::buffer::Span;
 
 /// The primary key.
@@ -90,13 +90,9 @@ pub fn bump(catalog: &Catalog, at: Address, order: Order) -> Result<Option<Span>
 }
 
 /// Moves a gapless counter by one, as any statement of the caller's would. `None` at `limit`.
+///
+/// The caller has locked the table. The usual case runs no SQL, and so needs no change of role.
 pub fn count_one(catalog: &Catalog, at: Address, floor: i64, limit: i64) -> Result<Option<i64>> {
-    static UPDATE: Statement = Statement::new(
-        &[TEXT, TEXT, DATE, INT, INT],
-        c"UPDATE segid.segments SET max_id = max_id + 1, step = 1, version = version + 1, updated_at = now()
-          WHERE name = $1 AND scope = $2 AND period = $3 AND max_id >= $4 AND max_id < $5
-          RETURNING max_id",
-    );
     static UPSERT: Statement = Statement::new(
         &[TEXT, TEXT, DATE, INT, INT],
         c"INSERT INTO segid.segments AS s (name, scope, period, max_id, step, version)
@@ -105,11 +101,19 @@ pub fn count_one(catalog: &Catalog, at: Address, floor: i64, limit: i64) -> Resu
           SET max_id = greatest(s.max_id, $4) + 1, step = 1, version = s.version + 1, updated_at = now()
           WHERE s.max_id < $5 RETURNING max_id",
     );
-    let run = |statement: &Statement| -> Result<Option<i64>> {
-        let values = [&at.name as _, &at.scope as _, &at.period as _, &floor as _, &limit as _];
-        Ok(statement.run_isolated(&values, |row| row.get(c"max_id"))?.pop().flatten())
+    let count = |[max_id, _, version]: [i64; 3]| {
+        (floor..limit).contains(&max_id).then(|| [max_id + 1, 1, version.wrapping_add(1)])
     };
-    catalog.segments.enter(|| run(&UPDATE)?.map_or_else(|| run(&UPSERT), |value| Ok(Some(value))))
+    let columns = [c"max_id", c"step", c"version"];
+    if let Some([value, ..]) = update::numbers(catalog.segments.oid, &at.key(), columns, count)? {
+        return Ok(Some(value));
+    }
+    let values = [&at.name as _, &at.scope as _, &at.period as _, &floor as _, &limit as _];
+    Ok(catalog
+        .segments
+        .enter(|| UPSERT.run_isolated(&values, |row| row.get(c"max_id")))?
+        .pop()
+        .flatten())
 }
 
 /// Locks the row, and raises it to `past`. Returns whether it was lower.

@@ -22,6 +22,7 @@ pub mod table;
 pub mod text;
 pub mod transaction;
 pub mod trigger;
+pub mod update;
 pub mod wal;
 pub mod worker;
 pub mod zone;

@@ -24,7 +24,7 @@ impl Row {
     }
 
     /// The number of a column that is not a system column.
-    fn number(&self, column: &CStr) -> Option<i32> {
+    pub(super) fn number(&self, column: &CStr) -> Option<i32> {
         // SAFETY: a row is only lent while its shape is valid.
         Some(unsafe { pg_sys::SPI_fnumber(self.shape, column.as_ptr()) })
             .filter(|&number| number > 0)

@@ -50,21 +50,17 @@ pub fn extension_owner(relation: Oid) -> Option<Oid> {
 /// Reads the rows that begin with `key` as they are now: committed, or written by this transaction.
 pub fn read<T>(table: Oid, key: &[Key], mut read: impl FnMut(&Row) -> T) -> Result<Vec<T>> {
     let mut found = vec![];
-    // SAFETY: the snapshot stays registered, so what it sees is not pruned. A slot that a scan has
-    // filled holds a tuple of its relation.
-    unsafe {
-        let relation = open(table)?;
-        let snapshot = pg_sys::RegisterSnapshot(pg_sys::GetLatestSnapshot());
-        let is_visible =
-            (*(*relation).rd_tableam).tuple_satisfies_snapshot.expect("required of all tables");
-        let scanned = scan(relation, key, |slot, tuple| {
+    with_latest(|snapshot| {
+        // SAFETY: a slot that a scan has filled holds a tuple of its relation.
+        each_version(table, key, |relation, slot, tuple| unsafe {
+            let is_visible =
+                (*(*relation).rd_tableam).tuple_satisfies_snapshot.expect("a heap has it");
             if pg_sys::ffi::pg_guard_ffi_boundary(|| is_visible(relation, slot, snapshot)) {
                 found.push(read(&Row { tuple, shape: (*relation).rd_att }));
             }
-        });
-        pg_sys::UnregisterSnapshot(snapshot);
-        scanned.map(|()| found)
-    }
+        })
+    })?;
+    Ok(found)
 }
 
 /// A transaction that is writing or locking a row.
@@ -92,7 +88,7 @@ pub fn holders(table: Oid, key: &[Key]) -> Result<Vec<Holder>> {
     // SAFETY: a heap's slot pins the buffer of its tuple, whose header is copied under the
     // buffer's lock. A multixact has as many members as its lookup returns.
     unsafe {
-        scan(open(table)?, key, |slot, tuple| {
+        each_version(table, key, |_, slot, tuple| {
             let buffer = (*slot.cast::<pg_sys::BufferHeapTupleTableSlot>()).buffer;
             pg_sys::LockBuffer(buffer, pg_sys::BUFFER_LOCK_SHARE as i32);
             let (fields, flags) =
@@ -124,26 +120,44 @@ pub fn holders(table: Oid, key: &[Key]) -> Result<Vec<Holder>> {
 
 const LOCK: i32 = pg_sys::AccessShareLock as i32;
 
-fn open(table: Oid) -> Result<pg_sys::Relation> {
-    // SAFETY: it returns NULL or an open relation.
+/// Runs `work` on an open heap.
+pub(super) fn with_open<T>(
+    table: Oid,
+    work: impl FnOnce(pg_sys::Relation) -> Result<T>,
+) -> Result<T> {
+    // SAFETY: it returns NULL or an open relation, which is closed once.
     unsafe {
         let relation = pg_sys::try_relation_open(table, LOCK);
         if relation.is_null() || (*relation).rd_tableam != pg_sys::GetHeapamTableAmRoutine() {
             return Err(Error::NoCatalog.into());
         }
-        Ok(relation)
+        let result = work(relation);
+        pg_sys::relation_close(relation, LOCK);
+        result
     }
 }
 
-/// Visits every version of the rows that begin with `key`, and closes the relation.
+/// Runs `work` with a snapshot of all that is committed now. What it sees is not pruned meanwhile.
+pub(super) fn with_latest<T>(work: impl FnOnce(pg_sys::Snapshot) -> T) -> T {
+    // SAFETY: the two calls pair up.
+    unsafe {
+        let snapshot = pg_sys::RegisterSnapshot(pg_sys::GetLatestSnapshot());
+        let result = work(snapshot);
+        pg_sys::UnregisterSnapshot(snapshot);
+        result
+    }
+}
+
+/// Visits the rows that begin with `key` and that `snapshot` sees, until `visit` returns something.
 ///
 /// # Safety
-/// `relation` must come from [`open`].
-unsafe fn scan(
+/// `relation` must be an open heap, and `snapshot` valid.
+pub(super) unsafe fn scan<T>(
     relation: pg_sys::Relation,
+    snapshot: pg_sys::Snapshot,
     key: &[Key],
-    mut visit: impl FnMut(*mut TupleTableSlot, pg_sys::HeapTuple),
-) -> Result<()> {
+    mut visit: impl FnMut(*mut TupleTableSlot, pg_sys::HeapTuple) -> Option<T>,
+) -> Result<Option<T>> {
     let mut conditions = vec![pg_sys::ScanKeyData::default(); key.len()];
     // SAFETY: the caller's promise. Each condition compares a column with a value of its type.
     unsafe {
@@ -152,34 +166,34 @@ unsafe fn scan(
                 Key::Text(text) => (pg_sys::F_TEXTEQ, text.to_datum()?),
                 Key::Day(day) => (pg_sys::F_DATE_EQ, day.to_datum()?),
             };
-            let strategy = pg_sys::BTEqualStrategyNumber as u16;
-            pg_sys::ScanKeyInit(
-                condition,
-                column,
-                strategy,
-                equals.into(),
-                value.expect("never NULL"),
-            );
+            let (strategy, value) =
+                (pg_sys::BTEqualStrategyNumber as u16, value.expect("never NULL"));
+            pg_sys::ScanKeyInit(condition, column, strategy, equals.into(), value);
         }
-        let mut index = Oid::INVALID;
-        if !key.is_empty() {
-            pg_sys::list_free(pg_sys::RelationGetIndexList(relation));
-            index = (*relation).rd_pkindex;
-        }
-        let (any, count) = (&raw mut pg_sys::SnapshotAnyData, conditions.len() as i32);
-        let scan = pg_sys::systable_beginscan(
-            relation,
-            index,
-            index != Oid::INVALID,
-            any,
-            count,
-            conditions.as_mut_ptr(),
-        );
-        while let Some(tuple) = pg_sys::systable_getnext(scan).as_mut() {
-            visit((*scan).slot, tuple);
-        }
+        pg_sys::list_free(pg_sys::RelationGetIndexList(relation));
+        let (index, count, first) =
+            ((*relation).rd_pkindex, key.len() as i32, conditions.as_mut_ptr());
+        let is_indexed = index != Oid::INVALID && count > 0;
+        let scan = pg_sys::systable_beginscan(relation, index, is_indexed, snapshot, count, first);
+        let mut tuples = std::iter::from_fn(|| pg_sys::systable_getnext(scan).as_mut());
+        let found = tuples.find_map(|tuple| visit((*scan).slot, tuple));
         pg_sys::systable_endscan(scan);
-        pg_sys::relation_close(relation, LOCK);
+        Ok(found)
     }
-    Ok(())
+}
+
+/// Visits every version of the rows that begin with `key`.
+fn each_version(
+    table: Oid,
+    key: &[Key],
+    mut visit: impl FnMut(pg_sys::Relation, *mut TupleTableSlot, pg_sys::HeapTuple),
+) -> Result<()> {
+    with_open(table, |relation| {
+        let visit = |slot, tuple| {
+            visit(relation, slot, tuple);
+            None::<()>
+        };
+        // SAFETY: the relation is open, and that snapshot is static.
+        unsafe { scan(relation, &raw mut pg_sys::SnapshotAnyData, key, visit) }.map(drop)
+    })
 }
