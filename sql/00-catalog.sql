@@ -3,6 +3,7 @@
 -- An ordinary role may run this script with a superuser's rights. So it resolves no name through
 -- that role's schemas, and never takes over an object that exists.
 SET LOCAL search_path = pg_catalog, pg_temp;
+SET LOCAL default_table_access_method = heap;
 
 CREATE SCHEMA segid;
 COMMENT ON SCHEMA segid IS 'generators of business IDs and snowflakes';

@@ -57,6 +57,26 @@ CREATE TRIGGER incoming BEFORE INSERT ON segid.segments
 FOR EACH ROW WHEN (NEW.created_at <> now()) EXECUTE FUNCTION segid.merge_incoming();
 ALTER TABLE segid.segments ENABLE ALWAYS TRIGGER incoming;
 
+CREATE FUNCTION segid.skip_values(name text, scope text, period date, past bigint) RETURNS boolean
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segid_skip_values';
+COMMENT ON FUNCTION segid.skip_values IS
+    'internal: gives up the values of a counter, through past, that wait in shared memory';
+
+-- A subscriber that has drawn, if only in a test, holds values that its publisher goes on to issue.
+CREATE FUNCTION segid.follow_counter() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM segid.skip_values(NEW.name, NEW.scope, NEW.period, NEW.max_id);
+    NEW.max_id := greatest(NEW.max_id, OLD.max_id);
+    RETURN NEW;
+END $$;
+COMMENT ON FUNCTION segid.follow_counter IS
+    'internal: on a subscriber, moves a counter past the publisher''s';
+
+CREATE TRIGGER replicated BEFORE UPDATE ON segid.segments
+FOR EACH ROW WHEN (NEW.updated_at <> now()) EXECUTE FUNCTION segid.follow_counter();
+ALTER TABLE segid.segments ENABLE REPLICA TRIGGER replicated;
+
 CREATE FUNCTION segid.raise_horizons(reached bigint, only_name text = NULL) RETURNS bigint
 LANGUAGE c AS 'MODULE_PATHNAME', 'segid_raise_horizons';
 COMMENT ON FUNCTION segid.raise_horizons IS

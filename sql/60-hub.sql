@@ -55,6 +55,12 @@ BEGIN
     IF current_setting('synchronous_commit') = 'off' THEN
         SET LOCAL synchronous_commit = on;
     END IF;
+    -- A member's worker serves all its counters, so it must not wait long for one. And a member
+    -- that vanishes before it commits must not keep the row from the others.
+    IF action NOT IN ('join', 'leave') THEN
+        SET LOCAL lock_timeout = '100ms';
+        SET LOCAL idle_in_transaction_session_timeout = '10s';
+    END IF;
     IF action = 'join' THEN
         NEW.reply := segid.admit_member(claimed, proof);
     ELSIF action = 'leave' THEN
@@ -64,25 +70,19 @@ BEGIN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('the hub holds no claim of this server to node %s', claimed),
             HINT = 'Call segid.leave_hub() on the member, then join again.';
+    ELSIF action = 'define' THEN
+        NEW.reply := segid.share_definition(asked->>'name', (asked->>'may_create')::boolean);
+        NEW.reply := NEW.reply || jsonb_build_object(
+            'is_new', (NEW.reply->>'created_at')::timestamptz >= now());
+    ELSIF action = 'bump' THEN
+        NEW.reply := to_jsonb(segid.share_segment(
+            asked->>'name', asked->>'scope', (asked->>'period')::date,
+            (asked->>'fingerprint')::bigint, (asked->>'floor')::bigint,
+            (asked->>'count')::bigint));
     ELSE
-        -- A member's worker serves all its counters, so it must not wait long for one. And a
-        -- member that vanishes before it commits must not keep the row from the others.
-        SET LOCAL lock_timeout = '100ms';
-        SET LOCAL idle_in_transaction_session_timeout = '10s';
-        IF action = 'define' THEN
-            NEW.reply := segid.share_definition(asked->>'name', (asked->>'may_create')::boolean);
-            NEW.reply := NEW.reply || jsonb_build_object(
-                'is_new', (NEW.reply->>'created_at')::timestamptz >= now());
-        ELSIF action = 'bump' THEN
-            NEW.reply := to_jsonb(segid.share_segment(
-                asked->>'name', asked->>'scope', (asked->>'period')::date,
-                (asked->>'fingerprint')::bigint, (asked->>'floor')::bigint,
-                (asked->>'count')::bigint));
-        ELSE
-            RAISE invalid_parameter_value USING
-                MESSAGE = format('unknown request "%s"', action),
-                HINT = 'Update segid on the hub to the version that the member has.';
-        END IF;
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('unknown request "%s"', action),
+            HINT = 'Update segid on the hub to the version that the member has.';
     END IF;
     RETURN NEW;
 END $$;

@@ -97,6 +97,15 @@ BEGIN
             MESSAGE = format('generator "%s" is not defined alike on the hub', culprit),
             HINT = 'Create it on the hub, or drop the local one with segid.drop_generator.';
     END IF;
+    SELECT min(name) INTO culprit FROM segid.generators g, jsonb_array_elements(reply->'generators') h
+    WHERE origin <> 'local' AND h->>'name' = name AND (h->>'nonce')::bigint <> nonce;
+    IF culprit IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('generator "%s" is not the one that this database drew from', culprit),
+            DETAIL = 'The hub could grant values that were already issued here.',
+            HINT = 'Advance the hub''s generator past them, then drop the local one with '
+                   'segid.drop_generator.';
+    END IF;
     DELETE FROM segid.generators;
     PERFORM segid.keep_definition(h->>'name', h) FROM jsonb_array_elements(reply->'generators') h;
     PERFORM segid.raise_horizons((reply->>'horizon')::bigint);

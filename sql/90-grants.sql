@@ -39,7 +39,7 @@ REVOKE EXECUTE ON FUNCTION
     segid.invalidate, segid.discard_buffers, segid.merge_incoming, segid.raise_horizons,
     segid.follow_horizon, segid.own_node, segid.share_definition, segid.share_segment,
     segid.admit_member, segid.answer_member, segid.ask_hub, segid.keep_definition,
-    segid.revoke_grants
+    segid.revoke_grants, segid.skip_values, segid.follow_counter
 FROM PUBLIC;
 
 -- What a dump and a restore need.

@@ -24,6 +24,7 @@ pub enum Error {
     NotATable(String),
     UnknownColumn { table: String, column: String },
     ColumnType { column: String, found: String, wanted: &'static str },
+    GeneratedColumn(String),
     Trigger(&'static str),
 
     // Generators.
@@ -39,6 +40,7 @@ pub enum Error {
 
     // Who is calling, and where.
     ReadOnly(&'static str),
+    InParallel,
     NotManager { action: &'static str },
     NotSuperuser(String),
     NotInRole { name: String, role: String },
@@ -48,7 +50,9 @@ pub enum Error {
     // The installation.
     NoCatalog,
     Corrupt { name: String, why: String },
-    HorizonTooFar { sequence: &'static str, days: i64 },
+    HorizonTooFar { sequence: &'static str, hours: i64 },
+    RepeatedHour(String),
+    AlwaysStale(String),
     LibraryReplaced,
     OutOfMemory,
     File { path: String, cause: std::io::Error },
@@ -114,7 +118,7 @@ impl Error {
             Self::Null(what) => say!("22004", "{what} must not be null",
                 "Pass a value for {what}."),
             Self::TooLong { what, text, most } => say!("22001",
-                "{what} \"{text}\" is longer than {most} bytes",
+                "{what} \"{text}\" is longer than {most} bytes of UTF-8",
                 "Use a shorter {what}."),
             Self::Option { option, value, hint } => say!("22023",
                 "invalid value for {option}: \"{value}\"", "{hint}"),
@@ -153,6 +157,9 @@ impl Error {
             Self::ColumnType { column, found, wanted } => say!("42804",
                 "column \"{column}\" is of type {found}",
                 "Name a column of {wanted}."),
+            Self::GeneratedColumn(column) => say!("42P17",
+                "column \"{column}\" is generated, so it has no value yet when segid.assign fires",
+                "Name an ordinary column."),
             Self::Trigger(why) => say!("39P01", "segid.assign {why}",
                 "Write BEFORE INSERT ... FOR EACH ROW EXECUTE FUNCTION \
                  segid.assign(column, generator [, scope_column [, date_column]])."),
@@ -188,6 +195,8 @@ impl Error {
             Self::ReadOnly(function) => say!("25006",
                 "cannot execute {function}() in a read-only transaction",
                 "Call it in a read-write transaction on the primary."),
+            Self::InParallel => say!("25000", "cannot draw an ID during a parallel operation",
+                "Mark the function that draws as PARALLEL UNSAFE."),
             Self::NotManager { action } => say!("42501", "permission denied to {action}",
                 "This needs the CREATE privilege on the database."),
             Self::NotSuperuser(function) => say!("42501",
@@ -208,9 +217,16 @@ impl Error {
             Self::Corrupt { name, why } => say!("55000",
                 "the catalog row of generator \"{name}\" is invalid: {why}",
                 "Correct the row, or remove it with segid.drop_generator."),
-            Self::HorizonTooFar { sequence, days } => say!("55000",
-                "segid.{sequence} is {days} days ahead of the clock",
+            Self::HorizonTooFar { sequence, hours } => say!("55000",
+                "segid.{sequence} is {hours} hours ahead of the clock",
                 "Correct the clock. If it is right, have a superuser call segid.reset_clock()."),
+            Self::RepeatedHour(zone) => say!("55000",
+                "cannot reset the clock while time zone \"{zone}\" repeats an hour",
+                "Call segid.reset_clock() again once that hour is over."),
+            Self::AlwaysStale(name) => say!("55000",
+                "the refill worker does not see generator \"{name}\" as this transaction does",
+                "Commit any change to the catalog first. Among several servers, give all the same \
+                 version of segid."),
             Self::LibraryReplaced => say!("55000",
                 "the shared memory of segid was set up by another version of its library",
                 "Restart the server."),

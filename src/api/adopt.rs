@@ -64,24 +64,19 @@ fn gaps(call: &Call) -> Result<Reply> {
     let source = Source::new(call, generator)?;
 
     // Read before the column, so that each of these numbers is committed by the time that is.
-    let issued = if generator.spec.gapless {
-        segments::of(&*Catalog::get()?, generator.name())?
-    } else {
-        vec![]
-    };
-    let mut present: BTreeMap<Counter, Runs> = BTreeMap::new();
+    let shows_ends = generator.spec.gapless && rights::is_manager();
+    let marks =
+        if shows_ends { segments::of(&*Catalog::get()?, generator.name())? } else { vec![] };
+    let issued: BTreeMap<Counter, i64> =
+        marks.into_iter().map(|mark| ((mark.scope, mark.period), mark.max_id)).collect();
+    let mut present: BTreeMap<Counter, Runs> =
+        issued.keys().map(|counter| (counter.clone(), Runs::default())).collect();
     source.read(|found| {
-        found
-            .into_iter()
-            .for_each(|(counter, value)| present.entry(counter).or_default().insert(value))
+        if let Some((counter, value)) = found {
+            present.entry(counter).or_default().insert(value);
+        }
     })?;
 
-    let issued: BTreeMap<Counter, i64> =
-        issued.into_iter().map(|mark| ((mark.scope, mark.period), mark.max_id)).collect();
-    // Which scopes exist, others may learn only from the rows that they can read.
-    if rights::is_manager() {
-        issued.keys().for_each(|counter| _ = present.entry(counter.clone()).or_default());
-    }
     let rows = call.rows();
     for (counter @ (scope, period), runs) in &present {
         let (scope, period) = (
@@ -114,7 +109,7 @@ impl<'a> Source<'a> {
         if !generator.template.has(&Field::Scope) {
             generator.scope(scopes.as_ref().map(|column| column.name.as_str()))?;
         }
-        Ok(Self { generator, table, ids, scopes })
+        Ok(Self { generator, table, ids, scopes: scopes.map(Column::for_scopes).transpose()? })
     }
 
     /// Visits each value that is not NULL, with `None` if it is no ID of the generator.

@@ -59,14 +59,18 @@ impl Plan {
         if !(2..=4).contains(&arguments.len()) {
             return Err(Error::Trigger("takes two to four arguments").into());
         }
+        let column = |name: &String| match table.column(name)? {
+            column if column.is_generated => Err(Error::GeneratedColumn(column.name).into()),
+            column => Result::<_>::Ok(column),
+        };
         let optional = |i: usize| {
             let name = arguments.get(i).filter(|name| !name.trim().is_empty());
-            name.map(|name| table.column(name)).transpose()
+            name.map(column).transpose()
         };
         Ok(Self {
-            target: table.column(&arguments[0])?.for_ids()?,
+            target: column(&arguments[0])?.for_ids()?,
             name: clean_name(Some(&arguments[1]))?.into(),
-            scope: optional(2)?,
+            scope: optional(2)?.map(Column::for_scopes).transpose()?,
             date: optional(3)?.map(Column::for_dates).transpose()?,
         })
     }

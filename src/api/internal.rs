@@ -2,7 +2,7 @@
 //! closes them to ordinary roles.
 
 use crate::catalog::Catalog;
-use crate::catalog::generators::{self, Origin};
+use crate::catalog::generators::{self, Definition, Origin};
 use crate::catalog::horizons::{self, Kind};
 use crate::catalog::hub::Reply as Bump;
 use crate::error::{Error, Result, excerpt};
@@ -11,12 +11,13 @@ use crate::pg::call::{Call, Reply, export};
 use crate::pg::{invalidation, rights, settings};
 use crate::runtime::key::Key;
 use crate::runtime::request::Request;
-use crate::runtime::{counters, horizon};
+use crate::runtime::{counters, definitions, horizon};
 
 export!(
     require_superuser,
     invalidate,
     discard_buffers,
+    skip_values,
     raise_horizons,
     own_node,
     share_definition,
@@ -68,7 +69,7 @@ fn share_definition(call: &Call) -> Result<Option<String>> {
 
 fn share_segment(call: &Call) -> Result<Reply> {
     let (catalog, fingerprint) = (Catalog::get()?, call.require::<i64>(3, "fingerprint")?);
-    let is_shared = |found: &generators::Definition| {
+    let is_shared = |found: &Definition| {
         let generator = &found.generator;
         found.origin == Origin::Local
             && generator.spec.fingerprint() == fingerprint
@@ -85,14 +86,8 @@ fn share_segment(call: &Call) -> Result<Reply> {
                 generator.scope(scope.as_deref())?,
                 call.require(2, "period")?,
             );
-            let floor = counters::granted(&key)?.max(call.require(4, "floor")?);
-            Request::new(
-                &definition,
-                &key,
-                floor,
-                call.require::<i64>(5, "count")?.clamp(1, 1 << 40),
-            )
-            .fulfil()?
+            let count = call.require::<i64>(5, "count")?.clamp(1, 1 << 40);
+            bump_for_member(&definition, &key, call.require(4, "floor")?, count)?
         }
     };
     let won = if let Bump::Bumped(won) = bump { won } else { None };
@@ -101,4 +96,26 @@ fn share_segment(call: &Call) -> Result<Reply> {
         &won.map(|won| won.after + 1),
         &won.map(|won| won.last),
     ])
+}
+
+/// While this waited for the row, a fallback here may have issued values and been rolled back.
+fn bump_for_member(definition: &Definition, key: &Key, floor: i64, count: i64) -> Result<Bump> {
+    loop {
+        let bump =
+            Request::new(definition, key, floor.max(counters::granted(key)?), count).fulfil()?;
+        if !matches!(bump, Bump::Bumped(Some(won)) if won.after < counters::granted(key)?) {
+            return Ok(bump);
+        }
+    }
+}
+
+fn skip_values(call: &Call) -> Result<bool> {
+    let (catalog, scope) = (Catalog::get()?, call.get::<String>(1));
+    // Nothing is buffered for a row that is invalid, and an error would stop replication.
+    let Ok(Some(definition)) = definitions::find(&call.require::<String>(0, "name")?) else {
+        return Ok(false);
+    };
+    let Ok(scope) = definition.generator.scope(scope.as_deref()) else { return Ok(false) };
+    let key = Key::new(&catalog, &definition.generator, scope, call.require(2, "period")?);
+    counters::skip_through(&key, call.require(3, "past")?).map(|()| true)
 }

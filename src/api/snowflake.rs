@@ -70,5 +70,5 @@ fn reset_clock(_: &Call) -> Result<bool> {
         return Err(Error::NotSuperuser("reset_clock".into()).into());
     }
     transaction::require_writable("segid.reset_clock")?;
-    horizon::reset()
+    horizon::reset::run()
 }

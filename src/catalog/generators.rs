@@ -53,6 +53,12 @@ pub fn read(catalog: &Catalog, name: &str) -> Result<Option<Definition>> {
     read.transpose().map_err(|why| Error::Corrupt { name: name.into(), why: excerpt(&why) }.into())
 }
 
+/// Every row that is valid.
+pub fn all(catalog: &Catalog) -> Result<Vec<Definition>> {
+    let read = |row: &Row| definition(&row.get::<String>(c"name")?, row).ok();
+    Ok(table::read(catalog.generators.oid, &[], read)?.into_iter().flatten().collect())
+}
+
 pub fn exists(catalog: &Catalog, name: &str) -> Result<bool> {
     Ok(!table::read(catalog.generators.oid, &[Key::Text(name)], |_| ())?.is_empty())
 }

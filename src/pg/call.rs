@@ -55,7 +55,10 @@ pub unsafe fn enter<T: ToDatum>(
                 datum.unwrap_or(Datum::null())
             }
             Ok(Err(prepared)) => prepared.raise(),
-            Err(panic) => pg_sys::panic::pgrx_extern_c_guard(|| panic::resume_unwind(panic)),
+            Err(panic) => match panic.downcast().map(|prepared: Box<Prepared>| *prepared) {
+                Ok(prepared) => prepared.raise(),
+                Err(panic) => pg_sys::panic::pgrx_extern_c_guard(|| panic::resume_unwind(panic)),
+            },
         }
     }
 }

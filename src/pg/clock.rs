@@ -10,6 +10,9 @@ use crate::format::calendar::{MILLISECOND, SECOND};
 /// [`coarse`] is behind [`now`] by less than this. The kernel moves it at least every 10 ms.
 pub const LAG: i64 = 50 * MILLISECOND;
 
+#[cfg(not(all(target_os = "linux", target_pointer_width = "64")))]
+compile_error!("segid reads the clocks of 64-bit Linux");
+
 unsafe extern "C" {
     fn clock_gettime(clock: i32, time: *mut [i64; 2]) -> i32;
 }

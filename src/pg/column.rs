@@ -10,6 +10,8 @@ use crate::error::{Error, Result, excerpt};
 pub enum Kind {
     Text,
     Integer,
+    /// Another type that prints alike whatever the settings.
+    Label,
     Date,
     Timestamp,
     TimestampTz,
@@ -84,15 +86,20 @@ impl Table {
             pg_sys::TIMESTAMPOID => Kind::Timestamp,
             pg_sys::TIMESTAMPTZOID => Kind::TimestampTz,
             _ if category as u8 == pg_sys::TYPCATEGORY_STRING => Kind::Text,
+            pg_sys::UUIDOID | pg_sys::NUMERICOID | pg_sys::BOOLOID => Kind::Label,
+            _ if category as u8 == pg_sys::TYPCATEGORY_ENUM => Kind::Label,
             _ => Kind::Other,
         };
-        Ok(Column { name, kind, number: number.into(), declared, base, modifier })
+        // SAFETY: a catalog lookup of a column that exists.
+        let is_generated = unsafe { pg_sys::get_attgenerated(self.0, number) } != 0;
+        Ok(Column { name, kind, is_generated, number: number.into(), declared, base, modifier })
     }
 }
 
 pub struct Column {
     pub name: String,
     pub kind: Kind,
+    pub is_generated: bool,
     pub(super) number: i32,
     pub(super) declared: Oid,
     pub(super) base: Oid,
@@ -108,6 +115,14 @@ impl Column {
     /// Refuses a column that cannot hold an ID.
     pub fn for_ids(self) -> Result<Self> {
         self.of_kind(&[Kind::Text, Kind::Integer], "a text or integer type")
+    }
+
+    /// Refuses a type such as `date`, whose text would name two counters under two `DateStyle`s.
+    pub fn for_scopes(self) -> Result<Self> {
+        self.of_kind(
+            &[Kind::Text, Kind::Integer, Kind::Label],
+            "a text, number, uuid, boolean or enum type",
+        )
     }
 
     pub fn for_dates(self) -> Result<Self> {

@@ -56,11 +56,20 @@ pub struct Name(pub String);
 /// # Safety
 /// `datum` must be of type `kind`.
 pub unsafe fn show(datum: Datum, kind: Oid) -> String {
+    // SAFETY: the caller's promise.
+    text::decode(&unsafe { output(datum, kind) })
+}
+
+/// [`show`], in the database's encoding.
+///
+/// # Safety
+/// `datum` must be of type `kind`.
+pub unsafe fn output(datum: Datum, kind: Oid) -> Vec<u8> {
     let (mut function, mut is_varlena) = (Oid::INVALID, false);
     // SAFETY: the caller's promise; an output function returns a C string.
     unsafe {
         pg_sys::getTypeOutputInfo(kind, &mut function, &mut is_varlena);
-        text::from_c(pg_sys::OidOutputFunctionCall(function, datum))
+        std::ffi::CStr::from_ptr(pg_sys::OidOutputFunctionCall(function, datum)).to_bytes().into()
     }
 }
 

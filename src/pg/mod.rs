@@ -15,6 +15,7 @@ pub mod memo;
 pub mod random;
 pub mod report;
 pub mod rights;
+pub mod rollback;
 pub mod row;
 pub mod settings;
 pub mod spi;

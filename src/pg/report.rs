@@ -1,7 +1,8 @@
 //! Errors and messages, to the server and from it.
 
-use std::ffi::c_char;
-use std::panic::AssertUnwindSafe;
+use std::cell::Cell;
+use std::ffi::{c_char, c_void};
+use std::panic::{self, AssertUnwindSafe};
 
 use pgrx::pg_sys::panic::CaughtError;
 use pgrx::pg_sys::{self, ErrorData, PgTryBuilder};
@@ -16,6 +17,9 @@ unsafe extern "C-unwind" {
 
 /// An error that is ready to raise, in PostgreSQL's memory.
 pub struct Prepared(*mut ErrorData);
+
+// SAFETY: a backend has one thread. What unwinds must be `Send`.
+unsafe impl Send for Prepared {}
 
 impl Prepared {
     #[cold]
@@ -48,6 +52,53 @@ impl Prepared {
         // SAFETY: the caller's promise.
         unsafe { ThrowErrorData(self.0) };
         unreachable!("an error does not return")
+    }
+}
+
+/// Runs `work`, which may run a user's code, so that an error in it reaches the client whole.
+///
+/// pgrx keeps only a few fields of an error that passes through it, and takes their text for
+/// UTF-8. So a copy is made while the error is reported, and unwinds in its place. For SQL
+/// functions only: [`super::call::enter`] raises the copy.
+pub(super) fn faithfully<T>(work: impl FnOnce() -> T) -> T {
+    struct Kept {
+        context: pg_sys::MemoryContext,
+        error: Cell<*mut ErrorData>,
+    }
+
+    #[pgrx::pg_guard]
+    unsafe extern "C-unwind" fn keep(kept: *mut c_void) {
+        // SAFETY: the argument is the `Kept` below. The copy goes to the caller's memory.
+        unsafe {
+            let kept = &*kept.cast::<Kept>();
+            let outer = pg_sys::MemoryContextSwitchTo(kept.context);
+            let copy = pg_sys::CopyErrorData();
+            let is_error = (*copy).elevel == pg_sys::PGERROR as i32;
+            let unwanted = if is_error { kept.error.replace(copy) } else { copy };
+            if !unwanted.is_null() {
+                pg_sys::FreeErrorData(unwanted);
+            }
+            pg_sys::MemoryContextSwitchTo(outer);
+        }
+    }
+
+    // SAFETY: the callback is on PostgreSQL's stack only while this frame lasts.
+    unsafe {
+        let kept =
+            Kept { context: pg_sys::CurrentMemoryContext, error: Cell::new(std::ptr::null_mut()) };
+        let (previous, arg) = (pg_sys::error_context_stack, (&raw const kept).cast_mut().cast());
+        let mut callback = pg_sys::ErrorContextCallback { previous, callback: Some(keep), arg };
+        pg_sys::error_context_stack = &raw mut callback;
+        let result = panic::catch_unwind(AssertUnwindSafe(work));
+        pg_sys::error_context_stack = previous;
+        result.unwrap_or_else(|panic| {
+            let is_copied = !kept.error.get().is_null() && panic.is::<CaughtError>();
+            panic::resume_unwind(if is_copied {
+                Box::new(Prepared(kept.error.get()))
+            } else {
+                panic
+            })
+        })
     }
 }
 

@@ -27,8 +27,10 @@ const NAMES: [&CStr; 5] = [
     c"segid.time_zone",
 ];
 
-/// The settings that were given a value before the library loaded, and lost it when it did.
-static REJECTED: Local<Cell<[Option<*mut config_generic>; 5]>> = Local(Cell::new([None; 5]));
+/// The settings that lost their value when the library loaded, and where that value came from.
+static REJECTED: Local<Cell<[Option<Sourced>; 5]>> = Local(Cell::new([None; 5]));
+
+type Sourced = (*mut config_generic, pg_sys::GucSource::Type);
 
 /// Refuses to go on with a default where another value was meant.
 ///
@@ -36,9 +38,8 @@ static REJECTED: Local<Cell<[Option<*mut config_generic>; 5]>> = Local(Cell::new
 /// rejects that value, and leaves the built-in default in place of the configured one.
 pub fn check() -> Result<()> {
     // SAFETY: a defined setting is never freed.
-    let is_still_default =
-        |setting: *mut config_generic| unsafe { (*setting).source == PGC_S_DEFAULT };
-    match REJECTED.0.get().iter().position(|setting| setting.is_some_and(is_still_default)) {
+    let is_unmended = |(setting, source): Sourced| unsafe { (*setting).source < source };
+    match REJECTED.0.get().iter().position(|setting| setting.is_some_and(is_unmended)) {
         Some(i) => Err(Error::RejectedSetting(NAMES[i].to_str().expect("ASCII")).into()),
         None => Ok(()),
     }
@@ -88,9 +89,8 @@ pub(super) fn define() {
     let [node_id, max_drift, max_counters, auto_create, time_zone] = NAMES.map(CStr::as_ptr);
     // SAFETY: the names, texts and variables are static. A placeholder is read before it is replaced.
     unsafe {
-        let configured =
-            |name| find(name).filter(|&setting| (*setting).reset_source != PGC_S_DEFAULT);
-        let were_configured = NAMES.map(|name| configured(name).is_some());
+        let source = |name| find(name).map_or(PGC_S_DEFAULT, |setting| (*setting).reset_source);
+        let sources = NAMES.map(source);
         let integer = |name,
                        about: &CStr,
                        variable: &Cell<i32>,
@@ -156,7 +156,7 @@ pub(super) fn define() {
         );
         pg_sys::MarkGUCPrefixReserved(c"segid".as_ptr());
         let rejected = |i: usize| {
-            find(NAMES[i]).filter(|_| were_configured[i] && configured(NAMES[i]).is_none())
+            find(NAMES[i]).zip(Some(sources[i])).filter(|_| source(NAMES[i]) < sources[i])
         };
         REJECTED.0.set(std::array::from_fn(rejected));
     }

@@ -7,6 +7,7 @@ use std::ptr::{null, null_mut};
 use pgrx::pg_sys::{self, Oid, SPIPlanPtr};
 
 use super::datum::{ToDatum, datums};
+use super::report::faithfully;
 use super::row::Row;
 use super::{Local, text};
 use crate::error::Result;
@@ -101,15 +102,18 @@ impl Statement {
 pub fn command(sql: &str) {
     let sql = text::encode(sql);
     // SAFETY: SPI is connected.
-    connected(|| unsafe { pg_sys::SPI_execute(sql.as_ptr(), false, 0) });
+    let run = || unsafe { pg_sys::SPI_execute(sql.as_ptr(), false, 0) };
+    faithfully(|| connected(run));
 }
 
 /// Visits the rows of a query on all that is committed now. Memory holds a few of them at a time.
 pub fn stream(sql: &str, mut visit: impl FnMut(&Row)) {
+    // The locks come before the snapshot, to which a table that was rewritten since would be empty.
+    command(&format!("{sql} LIMIT 0"));
     let sql = text::encode(sql);
     // SAFETY: SPI is connected. A read-only cursor keeps the snapshot that is active when it
     // opens. Each batch is freed after it has been visited, with what the visits allocated.
-    connected(|| unsafe {
+    let run = || unsafe {
         pg_sys::PushActiveSnapshot(pg_sys::GetLatestSnapshot());
         let cursor = pg_sys::SPI_cursor_open_with_args(
             null(),
@@ -133,7 +137,8 @@ pub fn stream(sql: &str, mut visit: impl FnMut(&Row)) {
                 return pg_sys::SPI_cursor_close(cursor);
             }
         }
-    });
+    };
+    faithfully(|| connected(run));
 }
 
 /// All that `work` allocates in PostgreSQL's memory is freed when it ends.

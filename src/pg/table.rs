@@ -50,7 +50,7 @@ pub fn extension_owner(relation: Oid) -> Option<Oid> {
 /// Reads the rows that begin with `key` as they are now: committed, or written by this transaction.
 pub fn read<T>(table: Oid, key: &[Key], mut read: impl FnMut(&Row) -> T) -> Result<Vec<T>> {
     let mut found = vec![];
-    with_latest(|snapshot| {
+    with_latest(table, |snapshot| {
         // SAFETY: a slot that a scan has filled holds a tuple of its relation.
         each_version(table, key, |relation, slot, tuple| unsafe {
             let is_visible =
@@ -138,10 +138,13 @@ pub(super) fn with_open<T>(
 }
 
 /// Runs `work` with a snapshot of all that is committed now. What it sees is not pruned meanwhile.
-pub(super) fn with_latest<T>(work: impl FnOnce(pg_sys::Snapshot) -> T) -> T {
+///
+/// A catalog snapshot is new each time for a table that has no system cache, and unlike
+/// `GetLatestSnapshot` it may be taken in a parallel plan, as by `is_valid` in a domain's check.
+pub(super) fn with_latest<T>(table: Oid, work: impl FnOnce(pg_sys::Snapshot) -> T) -> T {
     // SAFETY: the two calls pair up.
     unsafe {
-        let snapshot = pg_sys::RegisterSnapshot(pg_sys::GetLatestSnapshot());
+        let snapshot = pg_sys::RegisterSnapshot(pg_sys::GetCatalogSnapshot(table));
         let result = work(snapshot);
         pg_sys::UnregisterSnapshot(snapshot);
         result

@@ -13,6 +13,11 @@ pub fn require_writable(function: &'static str) -> Result<()> {
     if unsafe { pg_sys::XactReadOnly } { Err(Error::ReadOnly(function).into()) } else { Ok(()) }
 }
 
+pub fn refuse_parallel_mode() -> Result<()> {
+    // SAFETY: it only reads the state of this backend.
+    if unsafe { pg_sys::IsInParallelMode() } { Err(Error::InParallel.into()) } else { Ok(()) }
+}
+
 /// Raises an error if the statement was cancelled.
 pub fn check_for_interrupts() {
     pg_sys::check_for_interrupts!();

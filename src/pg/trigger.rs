@@ -4,7 +4,8 @@ use pgrx::pg_sys::{self, Datum, Oid, TriggerData};
 
 use super::call::{Call, Reply};
 use super::column::{Column, Kind, Table};
-use super::datum::{Day, FromDatum, Instant, show};
+use super::datum::{Day, FromDatum, Instant, output, show};
+use super::report::faithfully;
 use super::row::Row;
 use super::text;
 
@@ -84,8 +85,10 @@ impl NewRow {
 
     /// Whether the column is NULL or `''`, which `char(n)` pads with spaces.
     pub fn is_empty(&self, column: &Column) -> bool {
-        let is_padding = |c| c == ' ' && column.base == pg_sys::BPCHAROID;
-        self.shown(column).is_none_or(|text| text.chars().all(is_padding))
+        let is_padding = |&byte: &u8| byte == b' ' && column.base == pg_sys::BPCHAROID;
+        // SAFETY: `datum` has compared the types.
+        let is_blank = |datum| unsafe { output(datum, column.declared) }.iter().all(is_padding);
+        self.datum(column).is_none_or(is_blank)
     }
 
     pub fn when(&self, column: &Column) -> Option<When> {
@@ -112,12 +115,10 @@ impl NewRow {
         // SAFETY: the new datum comes from the input function of the column's type.
         unsafe {
             pg_sys::getTypeInputInfo(column.declared, &mut function, &mut parameter);
-            let mut datum = pg_sys::OidInputFunctionCall(
-                function,
-                value.as_ptr().cast_mut(),
-                parameter,
-                column.modifier,
-            );
+            let text = value.as_ptr().cast_mut();
+            let mut datum = faithfully(|| {
+                pg_sys::OidInputFunctionCall(function, text, parameter, column.modifier)
+            });
             let Row { tuple, shape } = self.0;
             let (number, datum, mut is_null) = (&raw mut number, &raw mut datum, false);
             Reply(Some(

@@ -26,9 +26,12 @@ pub fn numbers<const N: usize>(
         if !is_simple(relation) {
             return Ok(None);
         }
+        // The calling statement may have written the row itself.
+        pg_sys::CommandCounterIncrement();
         loop {
             let copy = |_, tuple| Some(pg_sys::heap_copytuple(tuple));
-            let Some(tuple) = with_latest(|snapshot| scan(relation, snapshot, key, copy))? else {
+            let Some(tuple) = with_latest(table, |snapshot| scan(relation, snapshot, key, copy))?
+            else {
                 return Ok(None);
             };
             let row = Row { tuple, shape: (*relation).rd_att };
@@ -64,16 +67,19 @@ unsafe fn is_simple(relation: pg_sys::Relation) -> bool {
     // SAFETY: the caller's promise. Each pointer is NULL or valid.
     unsafe {
         let indexes = pg_sys::RelationGetIndexList(relation).as_ref().map_or(0, |list| list.length);
-        let fires = |t: &pg_sys::TriggerDesc| {
-            t.trig_update_before_row
-                || t.trig_update_after_row
-                || t.trig_update_before_statement
-                || t.trig_update_after_statement
+        let triggers = (*relation).trigdesc.as_ref().map_or(&[][..], |all| {
+            std::slice::from_raw_parts(all.triggers, all.numtriggers as usize)
+        });
+        let is_replica =
+            pg_sys::SessionReplicationRole == pg_sys::SESSION_REPLICATION_ROLE_REPLICA as i32;
+        let fires = |trigger: &pg_sys::Trigger| {
+            trigger.tgtype as u32 & pg_sys::TRIGGER_TYPE_UPDATE != 0
+                && (is_replica || trigger.tgenabled as u8 != pg_sys::TRIGGER_FIRES_ON_REPLICA)
         };
         pg_sys::XactIsoLevel <= pg_sys::XACT_READ_COMMITTED as i32
             && indexes == 1
             && (*(*relation).rd_rel).relchecks == 0
-            && !(*relation).trigdesc.as_ref().is_some_and(fires)
+            && !triggers.iter().any(fires)
     }
 }
 

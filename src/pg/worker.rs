@@ -54,6 +54,8 @@ pub fn on_exit(farewell: fn()) {
 
     #[pgrx::pg_guard]
     extern "C-unwind" fn exiting(_status: i32, _argument: Datum) {
+        // SAFETY: the process is ending, perhaps on an error that left a lock held.
+        unsafe { pg_sys::LWLockReleaseAll() };
         FAREWELL.0.get()();
     }
     FAREWELL.0.set(farewell);
@@ -115,6 +117,8 @@ pub fn connect(database: Oid) {
 pub fn prepare() {
     // SAFETY: the worker is between transactions.
     unsafe {
+        // Autovacuum learns of the bumps from these statistics.
+        pg_sys::pgstat_report_stat(false);
         if (&raw const pg_sys::ConfigReloadPending).read_volatile() != 0 {
             pg_sys::ConfigReloadPending = 0;
             pg_sys::ProcessConfigFile(pg_sys::GucContext::PGC_SIGHUP);
@@ -123,6 +127,22 @@ pub fn prepare() {
             pin(c"synchronous_commit", c"local");
         }
     }
+}
+
+/// Runs `work`, and cancels it after this many microseconds.
+pub fn with_deadline<T>(duration: i64, work: impl FnOnce() -> T) -> T {
+    /// Its place in `TimeoutId`, which the bindings lack, in PostgreSQL 15 to 18.
+    const STATEMENT_TIMEOUT: u32 = 3;
+    unsafe extern "C" {
+        fn enable_timeout_after(id: u32, milliseconds: i32);
+        fn disable_timeout(id: u32, keep_indicator: bool);
+    }
+    // SAFETY: connecting has registered this timeout. Neither function raises an error.
+    unsafe { enable_timeout_after(STATEMENT_TIMEOUT, (duration / 1000) as i32) };
+    let result = work();
+    // SAFETY: as above.
+    unsafe { disable_timeout(STATEMENT_TIMEOUT, false) };
+    result
 }
 
 /// Whether a cancel has arrived since this was last asked. Ends the process if it is to end.

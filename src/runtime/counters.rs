@@ -13,7 +13,7 @@ use crate::catalog::horizons::Kind;
 use crate::catalog::segments::Mark;
 use crate::error::Result;
 use crate::pg::transaction::{self, is_mine};
-use crate::pg::{clock, settings};
+use crate::pg::{clock, rollback, settings};
 use crate::segment::buffer::Span;
 use crate::segment::counter::{Stop, Window};
 use crate::segment::gate::Gate;
@@ -52,7 +52,7 @@ pub fn draw(definition: &Definition, key: &Key, now: i64) -> Result<Drawn> {
     let generator = &definition.generator;
     let (drawn, instant, prefetches) = shared::get()?.with(|s| -> Result<_> {
         let index = s.load(key)?;
-        let horizon = s.horizons.get(key.database, Kind::Stamp).copied();
+        let horizon = s.horizons.usable(key.database, Kind::Stamp);
         let times = match (generator.cycle(), horizon) {
             (None, _) => None,
             (Some(_), None) => return Ok((Drawn::Hold(Hold::Record(0)), 0, false)),
@@ -196,11 +196,25 @@ pub fn restart(catalog: &Catalog, name: &str, deleted: &[Mark]) -> Result<()> {
             s.each_slot().filter(|(slot, _)| slot.key.is_in(catalog) && *slot.key.name == *name)
         {
             if let Some(&max_id) = max_ids.get(&(&*slot.key.scope, slot.key.period)) {
+                // If this transaction made the last bump, its rollback brings back a lower row.
+                if let Some(position) = slot.counter.memory().unsettled {
+                    let key = slot.key;
+                    rollback::on_rollback(move || _ = remember(&key, position));
+                }
                 slot.counter.restart(gate, max_id);
             }
         }
     });
     Ok(())
+}
+
+fn remember(key: &Key, position: i64) -> Result<()> {
+    shared::get()?.with(|s| {
+        let index = s.load(key)?;
+        let (slot, gate) = s.slot(index);
+        slot.counter.remember(gate, position);
+        Ok(())
+    })
 }
 
 /// Where a counter in shared memory stands.

@@ -77,6 +77,7 @@ impl Cursor {
     }
 
     fn new(name: &str, scope: Option<&str>, on_date: Option<Date>) -> Result<Self> {
+        transaction::refuse_parallel_mode()?;
         let generation = invalidation::generation();
         let node = Catalog::get()?.node()?;
         let definition = definitions::for_drawing(name)?;
@@ -177,6 +178,7 @@ impl Cursor {
     /// The catalog, if the definition is still the latest and the caller may draw from it.
     fn catalog(&self) -> Result<Option<Rc<Catalog>>> {
         transaction::check_for_interrupts();
+        transaction::refuse_parallel_mode()?;
         invalidation::accept();
         if !self.is_current() {
             return Ok(None);

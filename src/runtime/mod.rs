@@ -7,8 +7,6 @@ pub mod counters;
 pub mod cursor;
 pub mod definitions;
 pub mod horizon;
-mod horizon_file;
-mod horizon_table;
 mod jobs;
 pub mod key;
 mod log;

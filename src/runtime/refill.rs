@@ -3,6 +3,8 @@
 //! The deadlock detector cannot see a wait for the worker. So the worker never waits for a lock.
 //! It reports back, and the caller waits for the lock's holder itself, and asks again.
 
+use std::cell::Cell;
+
 use super::counters::{self, Dry};
 use super::jobs::{Outcome, Task, Ticket};
 use super::key::{Key, Text};
@@ -16,7 +18,7 @@ use crate::format::calendar::{MILLISECOND, SECOND};
 use crate::pg::clock::{self, Wait};
 use crate::pg::lock::Lock;
 use crate::pg::table::{self, Holder};
-use crate::pg::{self, Oid, invalidation, report, settings, worker};
+use crate::pg::{self, Local, Oid, invalidation, report, settings, worker};
 
 /// How often a job may fail in a row, with no lock to blame, before the caller does it itself.
 const STRIKES: u32 = 5;
@@ -25,7 +27,7 @@ const SLOT_PATIENCE: i64 = 100 * MILLISECOND;
 /// A member has no fallback, so it tries for longer.
 const MEMBER_SLOT_PATIENCE: i64 = 2 * SECOND;
 /// No deadlock detector spans servers, so a wait for a lock on the hub must end.
-const HUB_PATIENCE: i64 = 10 * SECOND;
+pub const HUB_PATIENCE: i64 = 10 * SECOND;
 const NAP: i64 = 5 * MILLISECOND;
 
 /// Queues a job that nobody waits for, if there is room.
@@ -84,7 +86,7 @@ impl Needs<'_> {
 pub struct Attempts {
     strikes: u32,
     is_starved: bool,
-    /// When the hub first turned one down, on the steady clock.
+    /// When the first of those that failed in a row was made, on the steady clock.
     refused_at: Option<i64>,
     has_waited: bool,
 }
@@ -103,16 +105,14 @@ impl Attempts {
             };
             self.see_through(ticket, is_own, &needs)?
         };
+        notice_staleness(&outcome, address.name)?;
         match outcome {
             Outcome::Exhausted => Err(Error::Exhausted {
                 name: address.name.into(),
                 limit: definition.generator.limit(),
             }
             .into()),
-            Outcome::Stale => {
-                invalidation::forget();
-                Ok(())
-            }
+
             _ => Ok(()),
         }
     }
@@ -138,6 +138,7 @@ impl Attempts {
             let ticket = shared::get()?.with(|s| s.jobs.submit(pg::database(), task));
             self.see_through(ticket, true, &needs)?
         };
+        notice_staleness(&outcome, name)?;
         if matches!(outcome, Outcome::Created) {
             let hint = "To choose its format, create a generator with segid.create_generator before its first use.";
             report::notice(format!("created generator \"{name}\" with the default format"), hint);
@@ -156,7 +157,7 @@ impl Attempts {
         } else if is_member
             && self.refused_at.is_some_and(|then| clock::steady() - then > HUB_PATIENCE)
         {
-            "the counter stays locked there, or the worker cannot start"
+            "it does not answer, or keeps the counter locked"
         } else {
             return Ok(false);
         };
@@ -178,6 +179,7 @@ impl Attempts {
             clock::sleep(NAP, Wait::Refill);
             return Ok(Outcome::Lost);
         };
+        let asked_at = clock::steady();
         let outcome = loop {
             summon()?;
             if let Some(outcome) =
@@ -203,7 +205,7 @@ impl Attempts {
             }
             Outcome::Blocked | Outcome::Lost if !needs.wait()? => {
                 self.strikes += 1;
-                self.refused_at.get_or_insert(clock::steady());
+                self.refused_at.get_or_insert(asked_at);
                 if matches!(outcome, Outcome::Lost) {
                     clock::sleep(NAP, Wait::Refill);
                 }
@@ -212,6 +214,21 @@ impl Attempts {
         }
         Ok(outcome)
     }
+}
+
+/// Has a stale definition read again, unless that has long been in vain. Doing so ends the
+/// caller's [`Attempts`], so the count is kept here.
+fn notice_staleness(outcome: &Outcome, name: &str) -> Result<()> {
+    static IN_A_ROW: Local<Cell<u32>> = Local(Cell::new(0));
+    let count = IN_A_ROW.0.take() + 1;
+    if matches!(outcome, Outcome::Stale) {
+        invalidation::forget();
+        if count == 100 {
+            return Err(Error::AlwaysStale(name.into()).into());
+        }
+        IN_A_ROW.0.set(count);
+    }
+    Ok(())
 }
 
 /// Makes the bump in the caller's transaction, whose alone the values then are.

@@ -1,8 +1,8 @@
 //! Shared memory, set up by whichever process needs it first. No preloading is required.
 //!
 //! A small anchor in PostgreSQL's own shared memory names a dynamic segment, which holds the rest.
-//! One lightweight lock guards all of it but the atomics. What runs under that lock must be brief,
-//! and must neither wait nor take the lock again.
+//! One lightweight lock guards all of it but the atomics. What runs under that lock must not wait
+//! for another process, or take the lock again. Only an eviction that spills does any I/O there.
 
 use std::alloc::Layout;
 use std::cell::Cell;
@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicI64, AtomicU64};
 
 use pgrx::pg_sys::{self, ConditionVariable, LWLock, LWLockMode};
 
-use super::horizon_table::Horizons;
+use super::horizon::table::Horizons;
 use super::jobs::Jobs;
 use super::log::Topic;
 use super::slots::{Slot, Sweep};
@@ -39,6 +39,10 @@ struct Anchor {
 pub struct Atomics {
     /// The last ID of each family.
     pub snowflakes: [AtomicU64; Family::ALL.len()],
+    /// How often `reset_clock` has run.
+    pub resets: AtomicU64,
+    /// For each family, the last turn booked to borrow a tick beyond the drift.
+    pub last_turns: [AtomicI64; Family::ALL.len()],
     /// When each topic may next be logged, on the steady clock.
     pub quiet_until: [AtomicI64; Topic::COUNT],
 }

@@ -28,7 +28,8 @@ pub struct Slot {
 #[derive(Default)]
 pub struct Sweep {
     hand: usize,
-    has_spilled: bool,
+    /// At least the number of records that are spilled.
+    spilled: usize,
 }
 
 impl Locked<'_> {
@@ -102,7 +103,7 @@ impl Locked<'_> {
         let Slot { key, counter, .. } = &self.slots.all()[index];
         let memory = counter.memory();
         if memory.unsettled.is_some() || memory.instant + SECOND > clock::now() {
-            self.sweep.has_spilled = true;
+            self.sweep.spilled += 1;
             return spill::keep(key, memory);
         }
         if let Some(horizon) = self.horizons.get(key.database, Kind::Stamp) {
@@ -112,7 +113,9 @@ impl Locked<'_> {
     }
 
     fn recall(&mut self, key: &Key) -> Result<Memory> {
-        let spilled = if self.sweep.has_spilled { spill::take(key)? } else { Memory::default() };
+        let spilled = if self.sweep.spilled > 0 { spill::take(key)? } else { None };
+        self.sweep.spilled -= usize::from(spilled.is_some());
+        let spilled = spilled.unwrap_or_default();
         // No stamp is beyond the horizon, unless `reset_clock` has brought that back since.
         let horizon = self.horizons.get(key.database, Kind::Stamp);
         let most = horizon.map_or(i64::MAX, |horizon| horizon.recorded.max(horizon.floor));

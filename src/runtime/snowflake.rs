@@ -1,10 +1,11 @@
 //! Drawing snowflakes and UUIDs: one compare-and-swap on a word that the whole server shares.
 
 use std::cell::Cell;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{AcqRel, Acquire};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicI64, AtomicU64};
 
-use super::{horizon, log, shared};
+use super::shared::{self, Atomics};
+use super::{horizon, log};
 use crate::catalog::Catalog;
 use crate::catalog::horizons::Kind;
 use crate::error::Result;
@@ -18,9 +19,9 @@ use crate::snowflake::tick::{Family, State};
 struct Permit {
     generation: u64,
     node: i64,
-    words: &'static [AtomicU64; Family::ALL.len()],
-    /// An earlier instant means that `reset_clock` has lowered the horizon.
-    from: i64,
+    atomics: &'static Atomics,
+    /// `reset_clock` lowers the horizon, and so ends every permit.
+    resets: u64,
     horizon: Horizon,
 }
 
@@ -41,12 +42,8 @@ impl Step {
     fn new(family: Family, last: State, now: i64) -> Self {
         let next = family.next(last, now / family.tick());
         let instant = next.tick() * family.tick();
-        Self {
-            last,
-            next,
-            instant,
-            is_early: next.tick() != last.tick() && instant - now > settings::max_drift(),
-        }
+        let is_early = next.tick() != last.tick() && instant - now > settings::max_drift();
+        Self { last, next, instant, is_early }
     }
 
     #[inline(always)]
@@ -61,14 +58,15 @@ pub fn next(family: Family) -> Result<(State, i64)> {
     while let Some(permit) = PERMIT.0.get()
         && permit.generation == invalidation::generation()
     {
-        let word = &permit.words[family as usize];
+        let word = &permit.atomics.snowflakes[family as usize];
         let (coarse, last) = (clock::coarse(), State(word.load(Acquire)));
         // Well ahead of the clock, its exact reading changes nothing.
         let now =
             if last.tick() * family.tick() > coarse + clock::LAG { coarse } else { clock::now() };
         let step = Step::new(family, last, now);
-        if step.is_early || step.instant < permit.from || !permit.horizon.covers(step.instant, now)
-        {
+        let is_permitted = permit.horizon.covers(step.instant, now)
+            && permit.atomics.resets.load(Acquire) == permit.resets;
+        if step.is_early || !is_permitted {
             break;
         }
         if step.take(word) {
@@ -80,30 +78,39 @@ pub fn next(family: Family) -> Result<(State, i64)> {
 
 #[cold]
 fn next_slowly(family: Family) -> Result<(State, i64)> {
-    let mut paid_for = None;
+    transaction::refuse_parallel_mode()?;
+    let atomics = shared::get()?.atomics;
+    let (word, last_turn) =
+        (&atomics.snowflakes[family as usize], &atomics.last_turns[family as usize]);
+    let mut turn = None;
     loop {
         transaction::check_for_interrupts();
         invalidation::accept();
         let (generation, node) = (invalidation::generation(), Catalog::get()?.node()?);
-        let words = &shared::get()?.atomics.snowflakes;
-        let (word, now) = (&words[family as usize], clock::now());
+        let now = clock::now();
         let step = Step::new(family, State(word.load(Acquire)), now);
+        let resets = atomics.resets.load(Acquire);
         let horizon = horizon::cover(Kind::Snowflake, step.instant, now)?;
-        PERMIT.0.set(Some(Permit {
-            generation,
-            node,
-            words,
-            from: step.instant.min(now),
-            horizon,
-        }));
+        PERMIT.0.set(Some(Permit { generation, node, atomics, resets, horizon }));
         log::if_set_back(step.instant, now)?;
 
-        // Nobody can aim at a tick until the one before it is in use, so this paces all together.
-        if step.is_early && paid_for.replace(step.instant) != Some(step.instant) {
+        if step.is_early && *turn.get_or_insert_with(|| book(last_turn, family)) > clock::steady() {
             log::pacing(&format!("layout '{}'", family.name()), step.instant - now)?;
             clock::sleep(family.tick(), Wait::Pacing);
         } else if horizon.covers(step.instant, now) && step.take(word) {
+            if turn.is_some() && !step.is_early {
+                // Another's tick had room, so this turn is free again.
+                last_turn.fetch_sub(family.tick(), Relaxed);
+            }
             return Ok((step.next, node));
         }
     }
+}
+
+/// When the caller may borrow a tick, on the steady clock. Turns are a tick apart and first come,
+/// first served, so a bulk load cannot starve a single draw.
+fn book(last_turn: &AtomicI64, family: Family) -> i64 {
+    let steady = clock::steady();
+    let after = |last: i64| last.max(steady) + family.tick();
+    after(last_turn.update(Relaxed, Relaxed, after))
 }

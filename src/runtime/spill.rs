@@ -21,15 +21,15 @@ pub fn keep(key: &Key, memory: Memory) -> Result<()> {
     exchange(key, Some(memory)).map(drop)
 }
 
-pub fn take(key: &Key) -> Result<Memory> {
+pub fn take(key: &Key) -> Result<Option<Memory>> {
     exchange(key, None)
 }
 
 /// Puts `new` in place of a counter's record, and returns what that held.
-fn exchange(key: &Key, new: Option<Memory>) -> Result<Memory> {
+fn exchange(key: &Key, new: Option<Memory>) -> Result<Option<Memory>> {
     let name = [key.hash(1) as i64, key.hash(2) as i64];
     let path = PathBuf::from(format!("{DIRECTORY}/pgsql_tmp_segid.{}", key.hash(1) % FILES));
-    let update = || -> io::Result<Memory> {
+    let update = || -> io::Result<Option<Memory>> {
         let words = read_words(&path)?;
         let mut records: Vec<Record> = words.as_chunks().0.to_vec();
         let old = records.extract_if(.., |record| record[..2] == name).next();
@@ -47,7 +47,7 @@ fn exchange(key: &Key, new: Option<Memory>) -> Result<Memory> {
             unsettled: (position >= 0).then_some(position),
             instant,
         };
-        Ok(old.map(memory).unwrap_or_default())
+        Ok(old.map(memory))
     };
     update().map_err(|cause| Error::File { path: path.display().to_string(), cause }.into())
 }

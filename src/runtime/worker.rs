@@ -6,6 +6,7 @@
 use std::cell::Cell;
 
 use super::jobs::{Outcome, Task, Ticket};
+use super::refill::HUB_PATIENCE;
 use super::shared::{self, Shared, Signal};
 use crate::catalog::hub::{self, Reply};
 use crate::catalog::{Catalog, generators, horizons};
@@ -44,7 +45,12 @@ fn main(database: Oid) {
         if batch.is_empty() {
             return;
         }
-        serve(shared, &batch);
+        if batch[0].1.is_for_hub() {
+            // A hub that has fallen silent must not hold up the other jobs, or a leave, for good.
+            worker::with_deadline(HUB_PATIENCE, || serve(shared, &batch));
+        } else {
+            serve(shared, &batch);
+        }
     }
 }
 

@@ -226,12 +226,20 @@ impl Counter {
 
     /// Starts afresh, because the catalog's row was deleted with this `max_id`.
     ///
-    /// The deletion may be rolled back. So what the row would not bring back is still remembered.
+    /// What an earlier, rolled-back bump reached beyond the row is still remembered.
     pub fn restart(&mut self, gate: &Gate<impl Word>, max_id: i64) {
         self.discard(gate);
         self.wrap.lap = None;
         if self.settled || self.granted <= max_id {
             (self.granted, self.settled) = (-1, true);
+        }
+    }
+
+    /// Takes note that every position through `position` may have been issued.
+    pub fn remember(&mut self, gate: &Gate<impl Word>, position: i64) {
+        if position > self.granted {
+            self.discard(gate);
+            (self.granted, self.settled) = (position, false);
         }
     }
 

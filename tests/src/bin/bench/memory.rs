@@ -21,7 +21,8 @@ const SAMPLING_INTERVAL: Duration = Duration::from_millis(20);
 pub fn run(_: &Bench) {
     // A server of its own, which has not used segid yet. It runs with fsync off, since every new
     // scope costs a commit and no time is measured here.
-    let db = Cluster::new().create_database();
+    // JIT is off, or loading LLVM would pass for growth.
+    let db = Cluster::builder().setting("jit", "off").start().create_database();
     let mut session = db.connect();
     let mapped_before = shared_mappings(&mut session);
     let shared = |when: String, session: &mut Session| {

@@ -4,25 +4,27 @@
 //! uses the instant: whatever has the row has the horizon. An ID that never commits needs more. If
 //! its instant is not ahead of the clock, the next start-up is later. If it is, the log is flushed.
 
-use std::cell::Cell;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+mod file;
+pub mod reset;
+pub(super) mod table;
 
-use super::horizon_file::Reached;
+use std::cell::Cell;
+use std::sync::atomic::Ordering::AcqRel;
+
 use super::jobs::Task;
 use super::{refill, shared};
 use crate::catalog::horizons::{Kind, Sequence};
 use crate::error::{Error, Result};
 use crate::format::calendar::{DAY, MILLISECOND, SECOND};
-use crate::pg::clock::{self, Wait};
 use crate::pg::lock::{Lock, Mode};
-use crate::pg::{self, Local, invalidation, settings, wal};
+use crate::pg::{self, Local, clock, invalidation, settings, wal};
 use crate::segment::wrap::Horizon;
-use crate::snowflake::tick::{Family, State};
+use crate::snowflake::tick::Family;
+use file::Reached;
 
 /// How far beyond an instant the record goes: one write a second, and no stamp lost to a restart.
 const MARGIN: i64 = 999 * MILLISECOND;
-/// A horizon from elsewhere that is further ahead than this is taken for a mistake.
-const TRUSTED: i64 = 366 * DAY;
+const HOUR: i64 = 3600 * SECOND;
 
 /// Whether no amount of borrowing explains an instant this far ahead.
 pub fn is_set_back(instant: i64, now: i64) -> bool {
@@ -34,11 +36,17 @@ pub fn cover(kind: Kind, instant: i64, now: i64) -> Result<Horizon> {
     /// A restore moves the sequence along with the catalog, so each generation reads it anew.
     static READ_IN: Local<[Cell<u64>; 2]> = Local([const { Cell::new(0) }; 2]);
     let (read_in, generation) = (&READ_IN.0[kind as usize], invalidation::generation());
-    if read_in.get() == generation
-        && let Some(known) = shared::get()?.with(|s| s.horizons.get(pg::database(), kind).copied())
-        && known.covers(instant, now)
-    {
-        return Ok(known);
+    if read_in.get() == generation {
+        let shared = shared::get()?;
+        let look = || {
+            shared
+                .with(|s| s.horizons.usable(pg::database(), kind))
+                .filter(|h| h.covers(instant, now))
+        };
+        // All backends get here at once. If one is recording, the rest need not queue behind it.
+        if let Some(known) = look().or_else(|| Lock::server().wait().then(look).flatten()) {
+            return Ok(known);
+        }
     }
     let sequence = Sequence::open(kind)?;
     let horizon = Lock::server().during(Mode::Exclusive, || record(kind, sequence, instant))?;
@@ -63,22 +71,22 @@ pub fn follow(kind: Kind, instant: i64) -> Result<i64> {
 /// Needs the server's lock, since `setval` overwrites.
 fn record(kind: Kind, sequence: Sequence, instant: i64) -> Result<Horizon> {
     let (shared, database) = (shared::get()?, pg::database());
-    let (now, stored, mut reached) = (clock::now(), sequence.read(), Reached::read()?);
+    let (now, stored, reached) = (clock::now(), sequence.read(), Reached::read()?);
     let at_start_up = start_up_floors(reached, now);
-    let (known, start_up) = shared.with(|s| {
+    let (known, start_up, mut in_file) = shared.with(|s| {
         let start_up = s.horizons.start_up.get_or_insert(at_start_up)[kind as usize];
-        (s.horizons.of_sequence(database, kind, sequence.oid()), start_up)
+        (
+            s.horizons.of_sequence(database, kind, sequence.oid()),
+            start_up,
+            s.horizons.in_file[kind as usize],
+        )
     });
     let mut horizon = known.unwrap_or_default();
 
     // What this run has not written itself, an earlier run or another server may have used.
     let mut floor = if known.is_none() { start_up } else { 0 };
     if stored > horizon.recorded {
-        if stored > (now + TRUSTED).max(reached.instants[kind as usize]) {
-            return Err(
-                Error::HorizonTooFar { sequence: kind.name(), days: (stored - now) / DAY }.into()
-            );
-        }
+        check_trust(kind, stored, reached, now)?;
         (floor, horizon.recorded) = (floor.max(stored), stored);
     }
     if kind == Kind::Snowflake {
@@ -89,28 +97,49 @@ fn record(kind: Kind, sequence: Sequence, instant: i64) -> Result<Horizon> {
 
     let was_lowered = stored < horizon.recorded;
     if was_lowered || !horizon.covers(instant, now) {
-        if instant > horizon.recorded {
-            horizon.recorded = instant + MARGIN;
-        }
         let must_last = instant > now || was_lowered;
+        extend(&mut horizon, instant, must_last);
         sequence.set(horizon.recorded);
-        let highest = &mut reached.instants[kind as usize];
-        (*highest, reached.timeline) = (horizon.recorded.max(*highest), wal::timeline());
-        reached.write(must_last && kind == Kind::Snowflake)?;
         if must_last {
             wal::flush();
-            horizon.durable = horizon.recorded;
         }
         mirror(kind, horizon.recorded)?;
     }
+    if !in_file.covers(instant, now) {
+        extend(&mut in_file, instant, instant > now);
+        reached.raised(kind, in_file.recorded).write(instant > now && kind == Kind::Snowflake)?;
+    }
 
-    shared.with(|s| {
+    Ok(shared.with(|s| {
         // An eviction may have raised the floor meanwhile.
         horizon.floor =
             s.horizons.get(database, kind).map_or(horizon.floor, |h| h.floor).max(floor);
         s.horizons.set(database, kind, sequence.oid(), horizon);
-    });
-    Ok(horizon)
+        s.horizons.in_file[kind as usize] = in_file;
+        s.horizons.usable(database, kind).expect("just set")
+    }))
+}
+
+fn extend(horizon: &mut Horizon, instant: i64, is_flushed: bool) {
+    if instant > horizon.recorded {
+        horizon.recorded = instant + MARGIN;
+    }
+    if is_flushed {
+        horizon.durable = horizon.recorded;
+    }
+}
+
+/// Refuses a horizon that is far ahead, unless this server has been there itself.
+///
+/// A database's owner can set the sequences, as a restore must. Stamps are that database's own
+/// affair, but snowflakes are the whole server's: they may be moved by no more than a wrong zone.
+fn check_trust(kind: Kind, stored: i64, reached: Reached, now: i64) -> Result<()> {
+    let trusted =
+        settings::max_drift() + if kind == Kind::Snowflake { 26 * HOUR } else { 366 * DAY };
+    if stored <= (now + trusted).max(reached.instants[kind as usize] + MARGIN) {
+        return Ok(());
+    }
+    Err(Error::HorizonTooFar { sequence: kind.name(), hours: (stored - now) / HOUR }.into())
 }
 
 fn start_up_floors(reached: Reached, now: i64) -> [i64; 2] {
@@ -128,44 +157,4 @@ fn mirror(kind: Kind, recorded: i64) -> Result<()> {
     } else {
         Ok(())
     }
-}
-
-/// Brings the horizons back to the clock, if they are far ahead of it. Returns whether they were.
-pub fn reset() -> Result<bool> {
-    let (shared, database) = (shared::get()?, pg::database());
-    let sequences = [Sequence::open(Kind::Snowflake)?, Sequence::open(Kind::Stamp)?];
-    let snowflakes = || shared.atomics.snowflakes.iter().zip(Family::ALL);
-    let highest = snowflakes()
-        .map(|(last, family)| State(last.load(Acquire)).tick() * family.tick())
-        .chain(sequences.map(Sequence::read))
-        .fold(Reached::read()?.instants[Kind::Snowflake as usize], i64::max);
-    if !is_set_back(highest, clock::now()) {
-        return Ok(false);
-    }
-    // IDs from before the clock went wrong may have borrowed this much.
-    clock::sleep(settings::max_drift() + MARGIN, Wait::Pacing);
-
-    Lock::server().during(Mode::Exclusive, || {
-        let now = clock::now() / MILLISECOND * MILLISECOND;
-        sequences.iter().for_each(|sequence| sequence.set(now));
-        wal::flush();
-        Reached { timeline: wal::timeline(), instants: [now; 2] }.write(true)?;
-        shared.with(|s| {
-            s.horizons.start_up = Some([now; 2]);
-            for (kind, sequence) in Kind::ALL.into_iter().zip(sequences) {
-                s.horizons.set(
-                    database,
-                    kind,
-                    sequence.oid(),
-                    Horizon { floor: now, recorded: now, durable: now },
-                );
-            }
-            for (slot, gate) in s.each_slot().filter(|(slot, _)| slot.key.database == database) {
-                slot.counter.reset_clock(gate);
-            }
-        });
-        snowflakes().for_each(|(last, family)| last.store(family.spent_through(now).0, Release));
-        Kind::ALL.into_iter().try_for_each(|kind| mirror(kind, now))
-    })?;
-    Ok(true)
 }

@@ -22,18 +22,30 @@ struct Entry {
 pub struct Horizons {
     /// For each kind, what an earlier run of this server may have used without recording it.
     pub start_up: Option<[i64; 2]>,
+    /// For each kind, what this run has written to the file.
+    pub in_file: [Horizon; 2],
     entries: [Option<Entry>; ENTRIES],
 }
 
 impl Default for Horizons {
     fn default() -> Self {
-        Self { start_up: None, entries: [None; ENTRIES] }
+        Self { start_up: None, in_file: [Horizon::default(); 2], entries: [None; ENTRIES] }
     }
 }
 
 impl Horizons {
     pub fn get(&mut self, database: Oid, kind: Kind) -> Option<&mut Horizon> {
         self.entry(database, kind).map(|entry| &mut entry.horizon)
+    }
+
+    /// As far as both the database's sequence and the server's file go.
+    pub fn usable(&mut self, database: Oid, kind: Kind) -> Option<Horizon> {
+        let (own, file) = (*self.get(database, kind)?, self.in_file[kind as usize]);
+        Some(Horizon {
+            recorded: own.recorded.min(file.recorded),
+            durable: own.durable.min(file.durable),
+            ..own
+        })
     }
 
     /// `None` if the extension has been created again since.

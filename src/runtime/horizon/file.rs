@@ -6,9 +6,10 @@
 use std::fs::File;
 use std::io::{self, Write};
 
-use super::spill::{read_words, to_bytes};
+use crate::catalog::horizons::Kind;
 use crate::error::{Error, Result};
 use crate::pg::wal;
+use crate::runtime::spill::{read_words, to_bytes};
 
 const PATH: &str = "segid_horizon";
 
@@ -26,6 +27,11 @@ impl Reached {
             [timeline, snowflake, stamp, ..] => Self { timeline, instants: [snowflake, stamp] },
             _ => Self { timeline: 1, instants: [0; 2] },
         })
+    }
+
+    pub fn raised(mut self, kind: Kind, instant: i64) -> Self {
+        self.instants[kind as usize] = instant.max(self.instants[kind as usize]);
+        Self { timeline: wal::timeline(), ..self }
     }
 
     /// Overwrites in place, in less than a sector.
