@@ -113,3 +113,12 @@ fn a_new_start_applies_to_new_counters_and_never_moves_one_back() {
     s.run("SELECT segid.alter_generator('n', start => 5)");
     s.gives("segid.next_id('n', 'old') > 100, segid.next_id('n', 'new')", "t|5");
 }
+
+#[test]
+fn a_format_may_gain_a_prefix_and_may_not_lose_its_scope() {
+    let mut s = session();
+    s.define("'n', '{YYYY}/{scope}/{seq}'");
+    s.run("SELECT next_business_id('n', 'a')");
+    s.gives("left(segid.alter_generator('n', 'A{YYYY}/{scope}/{seq}'), 1)", "A");
+    s.refuses("segid.alter_generator('n', 'B{YYYY}/{seq}')", "55000", "format");
+}

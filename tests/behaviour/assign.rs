@@ -173,3 +173,30 @@ fn any_other_kind_of_trigger_is_a_clear_error() {
     }
     s.refuses("segid.assign()", "39P01", "assign");
 }
+
+#[test]
+fn a_column_that_would_be_misread_is_refused() {
+    let mut s = session();
+    s.define("'n', '{seq}', scoped => true");
+    s.run("CREATE TABLE t (no text, day date, twice int GENERATED ALWAYS AS (2) STORED)");
+    for (column, code) in [("day", "42804"), ("twice", "42P17")] {
+        attach(&mut s, &format!("no, n, {column}"));
+        assert_clear(&s.error("INSERT INTO t (day) VALUES ('2024-01-02')"), code, column);
+    }
+}
+
+#[test]
+fn an_error_of_the_columns_domain_arrives_whole() {
+    let mut s = session();
+    s.define("'n', '{seq}'");
+    s.run(
+        "CREATE FUNCTION refuse(text) RETURNS bool STRICT LANGUAGE plpgsql
+           AS $$ BEGIN RAISE 'no' USING ERRCODE = 'U0001', CONSTRAINT = 'mine'; END $$;
+         CREATE DOMAIN picky AS text CHECK (refuse(VALUE));
+         CREATE TABLE t (no picky)",
+    );
+    attach(&mut s, "no, n");
+    let error = s.client.batch_execute("INSERT INTO t DEFAULT VALUES").unwrap_err();
+    let error = error.as_db_error().unwrap();
+    assert_eq!((error.code().code(), error.constraint()), ("U0001", Some("mine")));
+}

@@ -114,3 +114,11 @@ fn a_number_that_is_drawn_and_not_stored_is_a_gap() {
     );
     s.gives("no FROM t ORDER BY no", "1\n3");
 }
+
+#[test]
+fn a_statement_that_updates_the_counters_row_may_also_draw() {
+    let (_, mut s) = two_sessions();
+    s.gives(NEXT, "1");
+    assert_eq!(s.text(&format!("UPDATE segid.segments SET max_id = 10 RETURNING {NEXT}")), "11");
+    s.gives("max_id, version, updated_at > created_at FROM segid.segments", "11|2|t");
+}

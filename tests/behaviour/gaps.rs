@@ -46,3 +46,29 @@ fn the_gaps_of_a_scrambled_counter_are_in_the_order_drawn() {
     s.run("DELETE FROM t WHERE i BETWEEN 7 AND 9");
     s.gives("first, last FROM segid.gaps('n', 't', 'no')", "7|9");
 }
+
+#[test]
+fn only_a_manager_learns_where_a_gapless_counter_stands() {
+    let db = segid_tests::Database::new();
+    let mut s = db.connect();
+    s.define("'n', '{seq}', gapless => true");
+    s.run(&format!("SELECT segid.advance('n', 137); CREATE ROLE guest_{} LOGIN", db.name()));
+    let mut guest = db.connect_as(&format!("guest_{}", db.name()));
+    guest.run("CREATE TEMP TABLE t AS SELECT 2 AS no");
+    guest.gives("first, last FROM segid.gaps('n', 't', 'no')", "1|1");
+}
+
+#[test]
+fn a_table_that_is_rewritten_meanwhile_has_no_gaps() {
+    let db = segid_tests::Database::new();
+    let (mut s, mut other) = (db.connect(), db.connect());
+    s.define("'n', '{seq}', gapless => true");
+    s.run("CREATE TABLE t AS SELECT segid.next_id('n') AS no, 1 AS i FROM generate_series(1, 50)");
+    let pid = s.pid();
+    other.run("BEGIN; ALTER TABLE t ALTER i TYPE bigint");
+    std::thread::scope(|scope| {
+        scope.spawn(|| s.gives("* FROM segid.gaps('n', 't', 'no')", ""));
+        other.wait_until_blocked(pid);
+        other.run("COMMIT");
+    });
+}

@@ -75,3 +75,22 @@ fn is_valid_lets_a_check_constraint_pass_until_the_generator_exists() {
     s.run("INSERT INTO t VALUES ('A2'), (NULL)");
     assert_eq!(s.error("INSERT INTO t VALUES ('junk')").code, "23514");
 }
+
+#[test]
+fn a_parallel_plan_may_check_ids_and_gets_a_clear_error_if_it_draws() {
+    let db = segid_tests::Database::new();
+    let mut s = db.connect();
+    s.define("'n', '{seq}'");
+    s.run(
+        "CREATE DOMAIN number AS text CHECK (segid.is_valid('n', VALUE));
+         CREATE TABLE t AS SELECT generate_series(1, 5000)::text AS no;
+         CREATE FUNCTION mislabelled() RETURNS bigint PARALLEL SAFE LANGUAGE plpgsql
+           AS 'BEGIN RETURN snowflake_id(); END'",
+    );
+    let mut s = db.connect_with(
+        "-c parallel_setup_cost=0 -c parallel_tuple_cost=0 -c min_parallel_table_scan_size=0",
+    );
+    assert!(s.text("EXPLAIN SELECT count(no::number) FROM t").contains("Gather"));
+    s.gives("count(no::number) FROM t", "5000");
+    s.refuses("count(mislabelled()) FROM t", "25000", "parallel");
+}

@@ -3,7 +3,7 @@
 use segid_tests::{Cluster, Database, Session, assert_no_duplicates};
 
 use crate::ledger::Ledger;
-use crate::support::{assert_rising, impatient, repeat};
+use crate::support::{Pending, assert_rising, impatient, repeat};
 
 const HOUR: f64 = 3600.0;
 const DAY: f64 = 24.0 * HOUR;
@@ -219,4 +219,52 @@ fn a_horizon_from_elsewhere_that_is_years_ahead_is_refused_until_reset_clock() {
     assert_lead(&mut neighbour.connect(), 0.0);
     assert!(session.one::<bool>("SELECT segid.reset_clock()"));
     assert_lead(&mut session, 0.0);
+}
+
+#[test]
+fn after_reset_clock_every_connection_and_database_records_what_it_borrows() {
+    let cluster = Cluster::builder().fake_clock().setting("segid.max_drift", "10min").start();
+    let dbs = [cluster.create_database(), cluster.create_database()];
+    let mut sessions = dbs.each_ref().map(impatient);
+    // This takes the layout about 20 s ahead.
+    let burst =
+        format!("SELECT max(id) FROM ({}) s (id)", repeat("snowflake_id('sonyflake')", 500_000));
+    for borrower in [0, 1] {
+        cluster.clock().shift(HOUR);
+        sessions[0].run("SELECT snowflake_id()");
+        cluster.clock().shift(-HOUR);
+        sessions.iter_mut().for_each(|session| session.run("SELECT snowflake_id()"));
+        let mut admin = dbs[0].connect_with("-c segid.max_drift=0");
+        assert!(admin.one::<bool>("SELECT segid.reset_clock()"));
+
+        let last: i64 = sessions[borrower].one(&burst);
+        cluster.restart();
+        sessions = dbs.each_ref().map(impatient);
+        assert_rising(&[last, sessions[0].one("SELECT snowflake_id('sonyflake')")]);
+    }
+}
+
+#[test]
+fn reset_clock_is_refused_while_stamps_are_rightly_ahead_in_a_repeated_hour() {
+    let cluster = Cluster::builder().clock_at("2030-11-03 06:30:00").start();
+    let mut session = cluster.create_database().connect();
+    session.run("SELECT segid.create_generator('narrow', '{YYYYMMDDHH24MISS}{seq:1}', time_zone => 'America/New_York')");
+    session.run(&repeat("next_business_id('narrow')", 20));
+    let error = session.error("SELECT segid.reset_clock()");
+    assert!(error.code == "55000" && error.message.contains("New_York"), "{error}");
+}
+
+#[test]
+fn a_bulk_load_that_is_paced_does_not_starve_a_single_draw() {
+    let db = Cluster::builder().setting("segid.max_drift", 0).start().create_database();
+    let mut bulk = Pending::start(
+        &db,
+        "SELECT count(snowflake_id('sonyflake')) FROM (SELECT generate_series(1, 1e8::int)) s",
+    );
+    bulk.waits_on("Extension");
+    // Counted in the ticks that the bulk load takes meanwhile, and not in time.
+    let ids: Vec<i64> = db.connect().column(&repeat("snowflake_id('sonyflake')", 256 * 10));
+    let ticks = (ids.last().unwrap() >> 24) - (ids[0] >> 24);
+    db.connect().run(&format!("SELECT pg_cancel_backend({})", bulk.pid));
+    assert!(ticks < 100, "{ticks} ticks went by for 10 ticks' worth of IDs");
 }

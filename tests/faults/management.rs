@@ -172,3 +172,18 @@ fn a_drop_that_is_rolled_back_starts_nothing_afresh() {
         assert_rising(&[vec![first, second], caller.ids(), vec![manager.one(NEXT)]].concat());
     }
 }
+
+#[test]
+fn a_rolled_back_drop_does_not_bring_back_what_its_transaction_drew_before_it() {
+    for (begin, end) in [("BEGIN", "ROLLBACK"), ("BEGIN; SAVEPOINT a", "ROLLBACK TO a; COMMIT")] {
+        let db = Database::new();
+        start_counter(&db);
+        let mut session = impatient(&db);
+        session.run(&format!("{begin}; SELECT segid.advance('n', 32)"));
+        let drawn = session.one(NEXT);
+        session.run("SELECT segid.drop_counter('n')");
+        assert_eq!(session.one::<i64>(NEXT), 1);
+        session.run(end);
+        assert_rising::<i64>(&[drawn, session.one(NEXT)]);
+    }
+}

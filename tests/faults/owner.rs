@@ -232,3 +232,26 @@ fn extreme_counter_rows_give_a_value_from_the_start_or_a_clear_error() {
     );
     assert_eq!(session.text("SELECT count(*) FROM segid.status"), "3");
 }
+
+#[test]
+fn an_owner_cannot_move_the_snowflakes_of_other_databases_far_ahead() {
+    let cluster = Cluster::new();
+    let (db, neighbour) = (cluster.create_database(), cluster.create_database());
+    let mut session = db.connect_as(&create_owner(&db));
+    session.run("SELECT setval('segid.snowflake_horizon', (extract(epoch FROM now() + '2 days') * 1000)::bigint)");
+    assert_eq!(session.error("SELECT snowflake_id()").code, "55000");
+    assert!(
+        neighbour
+            .connect()
+            .one::<bool>("SELECT segid.snowflake_time(snowflake_id()) < now() + '1 min'")
+    );
+}
+
+#[test]
+fn a_catalog_that_the_worker_sees_otherwise_is_an_error_and_no_endless_loop() {
+    let db = Database::new();
+    let mut session = db.connect_with("-c statement_timeout=60s");
+    session.run(CREATE_N);
+    session.run("BEGIN; INSERT INTO segid.membership VALUES (0, gen_random_uuid())");
+    assert_eq!(session.error(NEXT).code, "55000");
+}

@@ -107,6 +107,10 @@ fn cut_over(prepare_subscriber: impl FnOnce(&Database, &Database)) {
     new.wait_for("SELECT bool_and(srsubstate IN ('s', 'r')) FROM pg_subscription_rel");
     assert_eq!(new.text("SELECT segid.is_valid('daily', '20300101-0001')"), "t");
 
+    // A smoke test leaves segments in the subscriber's memory that the publisher goes on to issue.
+    new.run("BEGIN; INSERT INTO ids DEFAULT VALUES; ROLLBACK");
+    old.run("SELECT segid.next_id('plain') FROM generate_series(1, 2000)");
+
     old.run("SELECT segid.alter_generator('daily', 'D{YYYYMMDD}-{seq:4}')");
     ledger.commit(&mut old);
     ledger.commit(&mut old);

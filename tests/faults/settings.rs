@@ -124,3 +124,17 @@ fn with_preloading_the_connection_itself_is_refused() {
     assert_eq!(refusal.code, "42501");
     assert_eq!(db.connect_as(&clerk).one::<i64>(NODE), 7);
 }
+
+#[test]
+fn a_reload_does_not_give_such_a_client_the_node_of_the_file_for_that_of_its_database() {
+    let db = Cluster::builder().setting("segid.node_id", 1).start().create_database();
+    let mut admin = db.connect();
+    admin.run(&format!("ALTER DATABASE {} SET segid.node_id = 7", db.name()));
+    admin.run("SELECT segid.create_generator('shown', '{node:2}-{seq}')");
+    let mut session =
+        db.try_connect_with(&create_role(&db, "clerk"), "-c segid.node_id=9").unwrap();
+    assert_node_7_or_refused(&mut session);
+    admin.run("SELECT pg_reload_conf()");
+    session.wait_for("SELECT current_setting('segid.node_id') = '1'");
+    assert_node_7_or_refused(&mut session);
+}

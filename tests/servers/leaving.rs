@@ -90,3 +90,14 @@ fn a_member_whose_node_was_released_gets_no_more_segments() {
     evicted.run(LEAVE);
     assert_eq!(successor.one::<i64>(NEXT), 1, "the successor keeps its claim");
 }
+
+#[test]
+fn a_server_that_has_left_cannot_join_a_hub_whose_generator_starts_afresh() {
+    let hub = fleet::hub();
+    let mut session = member(&hub, 1).connect();
+    session.run(NEXT);
+    session.run(LEAVE);
+    hub.database().connect().run(&format!("SELECT segid.drop_generator('plain'); {CREATE_PLAIN}"));
+    let error = session.error(JOIN);
+    assert!(error.code == "55000" && error.message.contains("plain"), "{error}");
+}

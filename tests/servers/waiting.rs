@@ -91,3 +91,35 @@ fn a_draw_in_the_transaction_that_joins_never_falls_back_to_a_local_bump() {
     let error = session.error(&format!("{}; {NEXT}", fleet::JOIN));
     assert_eq!(error.code, "55P03", "{error}");
 }
+
+#[test]
+fn a_hub_that_falls_silent_is_an_error_and_can_be_left() {
+    let hub = fleet::hub();
+    let mut session = member(&hub, 1).connect_with("-c statement_timeout=60s");
+    let mut locker = hub.database().connect();
+    // No lock_timeout is in force before the view's trigger runs.
+    locker.run("BEGIN; LOCK segid.hub_requests");
+    assert_eq!(session.error(NEXT).code, "55P03");
+    assert!(session.one::<bool>("SELECT segid.leave_hub(force => true)"));
+}
+
+#[test]
+fn a_member_that_waited_for_the_row_gets_nothing_that_the_hub_drew_and_rolled_back() {
+    let hub = fleet::hub();
+    let database = member(&hub, 1);
+    let (mut on_hub, mut observer) = (hub.database().connect(), hub.database().connect());
+    for round in 1..=5 {
+        let name = format!("'n{round}'");
+        on_hub.run(&format!("SELECT segid.create_generator({name}, '{{seq}}')"));
+        let next = format!("SELECT segid.next_id({name})");
+        on_hub.run(&format!("BEGIN; SELECT segid.advance({name}, 100); {next}"));
+        thread::scope(|scope| {
+            let draw = scope.spawn(|| database.connect().one::<i64>(&next));
+            observer.wait_for("SELECT wait_event = 'transactionid' FROM pg_stat_activity WHERE datname = current_database()");
+            let last = on_hub.text(&format!(
+                "SELECT max(id) FROM ({next} FROM generate_series(1, 9)) s (id); ROLLBACK"
+            ));
+            assert!(draw.join().unwrap() > last.parse().unwrap());
+        });
+    }
+}
