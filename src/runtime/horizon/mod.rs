@@ -86,7 +86,8 @@ fn record(kind: Kind, sequence: Sequence, instant: i64) -> Result<Horizon> {
     // What this run has not written itself, an earlier run or another server may have used.
     let mut floor = if known.is_none() { start_up } else { 0 };
     if stored > horizon.recorded {
-        check_trust(kind, stored, reached, now)?;
+        // With the clock set back, the start-up's floor is the better guess at the time.
+        check_trust(kind, stored, reached, now.max(start_up))?;
         (floor, horizon.recorded) = (floor.max(stored), stored);
     }
     if kind == Kind::Snowflake {

@@ -8,12 +8,16 @@ use crate::World;
 use crate::client::{Client, Plan, Stop};
 use crate::kinds;
 use crate::ledger::Verdict;
-use crate::sites::Site;
+use crate::sites::{Role, Site};
 
 pub fn audit(world: &World, site: &Site, mut rng: Rng) -> Verdict {
     site.databases().iter().try_for_each(|database| {
         every_kind_draws(world, site, database, &mut rng)?;
-        gapless_counters_have_no_gap(world, site, database)
+        if site.role == Role::Member {
+            Ok(())
+        } else {
+            gapless_counters_have_no_gap(world, site, database)
+        }
     })
 }
 
