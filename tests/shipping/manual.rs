@@ -68,3 +68,18 @@ fn only_unmarked_sql_blocks_count_as_examples() {
         "```sql\na\n```\n```text\nb\n```\n<!-- not run: fails -->\n```sql\nc\n```\n```sql\nd\n```";
     assert_eq!(examples(page), ["\na\n", "\n\n\n\n\n\n\n\n\nd\n"]);
 }
+
+#[test]
+fn every_test_that_the_guarantees_cite_exists() {
+    let page = fs::read_to_string(repository().join("docs/guarantees.md")).unwrap();
+    let mut grep = std::process::Command::new("grep");
+    let functions =
+        grep.args(["-rhoE", r"fn \w+\(", "src", "tests"]).current_dir(repository()).run();
+    let is_test_name =
+        |code: &&str| code.matches('_').count() >= 4 && !code.contains([' ', '.', '/']);
+    let cited: Vec<_> = page.split('`').skip(1).step_by(2).filter(is_test_name).collect();
+    assert!(cited.len() > 40, "{cited:?}");
+    let missing: Vec<_> =
+        cited.iter().filter(|name| !functions.contains(&format!("fn {name}("))).collect();
+    assert!(missing.is_empty(), "{missing:#?}");
+}
