@@ -14,7 +14,11 @@ pub struct Row {
 impl Row {
     /// `None` if the column is NULL, absent or of another type.
     pub fn get<T: FromDatum>(&self, column: &CStr) -> Option<T> {
-        let (datum, kind) = self.field(self.number(column)?);
+        self.at(self.number(column)?)
+    }
+
+    pub(super) fn at<T: FromDatum>(&self, number: i32) -> Option<T> {
+        let (datum, kind) = self.field(number);
         // SAFETY: the type has been compared.
         datum.filter(|_| kind == T::KIND).map(|datum| unsafe { T::from_datum(datum) })
     }

@@ -173,7 +173,9 @@ pub(super) unsafe fn scan<T>(
                 (pg_sys::BTEqualStrategyNumber as u16, value.expect("never NULL"));
             pg_sys::ScanKeyInit(condition, column, strategy, equals.into(), value);
         }
-        pg_sys::list_free(pg_sys::RelationGetIndexList(relation));
+        if !key.is_empty() {
+            pg_sys::list_free(pg_sys::RelationGetIndexList(relation));
+        }
         let (index, count, first) =
             ((*relation).rd_pkindex, key.len() as i32, conditions.as_mut_ptr());
         let is_indexed = index != Oid::INVALID && count > 0;

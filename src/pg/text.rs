@@ -10,6 +10,8 @@ use crate::error::{Error, Result};
 
 const UTF8: i32 = pg_sys::pg_enc::PG_UTF8 as i32;
 
+type Conversion = unsafe fn(*const c_char, i32, i32) -> *mut c_char;
+
 pub fn decode(bytes: &[u8]) -> String {
     String::from_utf8_lossy(&convert(bytes, pg_sys::pg_server_to_any)).into_owned()
 }
@@ -19,11 +21,13 @@ pub fn encode(text: &str) -> CString {
     CString::new(encoded).expect("PostgreSQL's text holds no NUL")
 }
 
-#[inline]
-fn convert(bytes: &[u8], by: unsafe fn(*const c_char, i32, i32) -> *mut c_char) -> Cow<'_, [u8]> {
-    if bytes.is_ascii() {
-        return bytes.into();
-    }
+#[inline(always)]
+fn convert(bytes: &[u8], by: Conversion) -> Cow<'_, [u8]> {
+    if bytes.is_ascii() { bytes.into() } else { convert_slowly(bytes, by) }
+}
+
+#[inline(never)]
+fn convert_slowly(bytes: &[u8], by: Conversion) -> Cow<'_, [u8]> {
     // SAFETY: it reads that many bytes, and returns either them or a new C string.
     unsafe {
         let converted = by(bytes.as_ptr().cast(), bytes.len() as i32, UTF8);

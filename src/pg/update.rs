@@ -1,5 +1,6 @@
 //! Updating the numbers in one row without the executor, which costs more than the update.
 
+use std::cell::Cell;
 use std::ffi::CStr;
 
 use pgrx::pg_sys::{self, Datum, Oid, TM_Result};
@@ -8,6 +9,12 @@ use super::row::Row;
 use super::table::{Key, scan, with_latest, with_open};
 use super::transaction;
 use crate::error::Result;
+use crate::segment::counter::Owner;
+
+/// Where a transaction has put a row. Each of its updates leaves a version that a search by key must
+/// pass over, so without this a bulk load would take quadratic time.
+#[derive(Default)]
+pub struct Bookmark(Cell<Option<(Owner, pg_sys::ItemPointerData)>>);
 
 /// Does what `UPDATE … SET <numbers>, updated_at = now()` does at READ COMMITTED, to the row with
 /// this primary key. The caller has locked the table for writing.
@@ -17,6 +24,7 @@ use crate::error::Result;
 pub fn numbers<const N: usize>(
     table: Oid,
     key: &[Key],
+    bookmark: &Bookmark,
     columns: [&CStr; N],
     change: impl Fn([i64; N]) -> Option<[i64; N]>,
 ) -> Result<Option<[i64; N]>> {
@@ -30,8 +38,11 @@ pub fn numbers<const N: usize>(
         pg_sys::CommandCounterIncrement();
         loop {
             let copy = |_, tuple| Some(pg_sys::heap_copytuple(tuple));
-            let Some(tuple) = with_latest(table, |snapshot| scan(relation, snapshot, key, copy))?
-            else {
+            let find = |snapshot| match fetch(relation, snapshot, key, bookmark) {
+                None => scan(relation, snapshot, key, copy),
+                found => Ok(found),
+            };
+            let Some(tuple) = with_latest(table, find)? else {
                 return Ok(None);
             };
             let row = Row { tuple, shape: (*relation).rd_att };
@@ -56,9 +67,43 @@ pub fn numbers<const N: usize>(
                 pg_sys::heap_modify_tuple_by_cols(tuple, row.shape, count, places, values, nulls);
             pg_sys::CatalogTupleUpdate(relation, &raw mut (*tuple).t_self, updated);
             pg_sys::CommandCounterIncrement();
+            bookmark.0.set(Some((transaction::owner(), (*updated).t_self)));
             return Ok(Some(new));
         }
     })
+}
+
+/// A copy of the bookmarked row, if it is still there, is visible and has this key.
+///
+/// # Safety
+/// `relation` must be an open heap, and `snapshot` valid.
+unsafe fn fetch(
+    relation: pg_sys::Relation,
+    snapshot: pg_sys::Snapshot,
+    key: &[Key],
+    bookmark: &Bookmark,
+) -> Option<pg_sys::HeapTuple> {
+    let (_, place) = bookmark.0.take().filter(|&(owner, _)| transaction::is_mine(owner))?;
+    let (mut tuple, mut buffer) =
+        (pg_sys::HeapTupleData { t_self: place, ..Default::default() }, 0);
+    // SAFETY: the caller's promise. The table may have been rewritten since, so the block is
+    // checked. The row is copied while its buffer is pinned.
+    unsafe {
+        let blocks =
+            pg_sys::RelationGetNumberOfBlocksInFork(relation, pg_sys::ForkNumber::MAIN_FORKNUM);
+        if pgrx::itemptr::item_pointer_get_both(place).0 >= blocks
+            || !pg_sys::heap_fetch(relation, snapshot, &mut tuple, &mut buffer, false)
+        {
+            return None;
+        }
+        let row = Row { tuple: pg_sys::heap_copytuple(&mut tuple), shape: (*relation).rd_att };
+        pg_sys::ReleaseBuffer(buffer);
+        let matches = |(part, number): (&Key, i32)| match *part {
+            Key::Text(text) => row.at::<String>(number).is_some_and(|found| found == text),
+            Key::Day(day) => row.at(number) == Some(day),
+        };
+        key.iter().zip(1..).all(matches).then_some(row.tuple)
+    }
 }
 
 /// # Safety

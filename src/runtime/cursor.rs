@@ -20,6 +20,7 @@ use crate::generator::{Generator, Overflow};
 use crate::pg::clock::{self, Wait};
 use crate::pg::datum::Day;
 use crate::pg::lock::Mode;
+use crate::pg::update::Bookmark;
 use crate::pg::{Local, invalidation, rights, transaction};
 use crate::segment::buffer::Span;
 use crate::segment::wrap::Hold;
@@ -34,6 +35,8 @@ pub struct Cursor {
     node: i64,
     /// Whether what an ID shows depends on the clock.
     is_timed: bool,
+    /// For a gapless counter.
+    bookmark: Bookmark,
     /// Never borrowed across a statement or a wait, in which a trigger could draw.
     state: RefCell<State>,
 }
@@ -88,6 +91,7 @@ impl Cursor {
             scope: generator.scope(scope)?.into(),
             on_date,
             node,
+            bookmark: Bookmark::default(),
             is_timed: on_date.is_none() && generator.template.parts().next().is_some(),
             state: RefCell::new(State {
                 page: Page::default(),
@@ -248,7 +252,13 @@ impl Cursor {
         }
         self.turn_to(clock::now())?;
         let (key, limit) = (self.key(catalog), generator.limit());
-        let value = segments::count_one(catalog, key.address(), generator.spec.start - 1, limit)?;
+        let value = segments::count_one(
+            catalog,
+            key.address(),
+            &self.bookmark,
+            generator.spec.start - 1,
+            limit,
+        )?;
         value
             .map(Some)
             .ok_or_else(|| Error::Exhausted { name: generator.name().into(), limit }.into())

@@ -183,6 +183,12 @@ fn plan(capacity: usize) -> (usize, [usize; 5]) {
     (end + align_of::<Gate>(), offsets)
 }
 
+/// Apart from [`attach`], since this much stack costs every connection a millisecond to touch.
+#[inline(never)]
+fn initialise(state: &mut MaybeUninit<State>) {
+    state.write(State::default());
+}
+
 fn attach() -> Result<Shared> {
     // `AddinShmemInitLock`, a macro that has this place in PostgreSQL 15 to 18.
     const ADD_IN_LOCK: usize = 21;
@@ -225,7 +231,7 @@ fn attach() -> Result<Shared> {
         if is_first {
             start.write_bytes(0, offsets[4]);
             atomics.cast::<Atomics>().write(Atomics::default());
-            state.cast::<State>().write(State::default());
+            initialise(&mut *state.cast());
             pg_sys::LWLockInitialize(&raw mut (*anchor).lock, pg_sys::LWLockNewTrancheId());
             (*anchor).signals.iter_mut().for_each(|signal| pg_sys::ConditionVariableInit(signal));
             pg_sys::dsm_pin_segment(segment);

@@ -122,3 +122,14 @@ fn a_statement_that_updates_the_counters_row_may_also_draw() {
     assert_eq!(s.text(&format!("UPDATE segid.segments SET max_id = 10 RETURNING {NEXT}")), "11");
     s.gives("max_id, version, updated_at > created_at FROM segid.segments", "11|2|t");
 }
+
+#[test]
+fn a_transaction_goes_on_counting_after_it_has_moved_or_rewritten_the_row() {
+    let (_, mut s) = two_sessions();
+    s.run(&format!("BEGIN; SELECT {NEXT} FROM generate_series(1, 300)"));
+    s.gives(&format!("segid.advance('n', 400, 'a'), {NEXT}"), "t|401");
+    s.run("CLUSTER segid.segments USING segments_pkey");
+    s.gives(NEXT, "402");
+    s.run("TRUNCATE segid.segments");
+    s.gives(&format!("{NEXT}, {NEXT}"), "1|2");
+}
