@@ -28,8 +28,8 @@ pub fn numbers<const N: usize>(
     columns: [&CStr; N],
     change: impl Fn([i64; N]) -> Option<[i64; N]>,
 ) -> Result<Option<[i64; N]>> {
-    // SAFETY: the relation is an open heap. The row is a copy, and is updated only while this
-    // transaction has it locked or has written it, and only with values of its columns' types.
+    // SAFETY: the relation is an open heap. The row is a copy, and gets only values of its
+    // columns' types.
     with_open(table, |relation| unsafe {
         if !is_simple(relation) {
             return Ok(None);
@@ -46,18 +46,15 @@ pub fn numbers<const N: usize>(
                 return Ok(None);
             };
             let row = Row { tuple, shape: (*relation).rd_att };
-            let old: Option<Vec<i64>> = columns.iter().map(|column| row.get(column)).collect();
+            let places = columns.map(|column| row.number(column).unwrap_or_default());
+            let old: Option<Vec<i64>> =
+                places.iter().map(|&place| (place > 0).then(|| row.at(place))?).collect();
             let new = old.and_then(|old| change(old.try_into().ok()?));
             let stamp =
                 row.number(c"updated_at").filter(|&n| row.field(n).1 == pg_sys::TIMESTAMPTZOID);
             let (Some(new), Some(stamp)) = (new, stamp) else { return Ok(None) };
-            if !row.is_mine() && !lock(relation, (*tuple).t_self) {
-                transaction::check_for_interrupts();
-                continue;
-            }
 
-            let mut places: Vec<i32> =
-                columns.iter().filter_map(|c| row.number(c)).chain([stamp]).collect();
+            let mut places: Vec<i32> = places.into_iter().chain([stamp]).collect();
             let now = pg_sys::GetCurrentTransactionStartTimestamp();
             let mut values: Vec<Datum> = new.into_iter().chain([now]).map(Datum::from).collect();
             let (count, mut nulls) = (places.len() as i32, vec![false; places.len()]);
@@ -65,7 +62,10 @@ pub fn numbers<const N: usize>(
                 (places.as_mut_ptr(), values.as_mut_ptr(), nulls.as_mut_ptr());
             let updated =
                 pg_sys::heap_modify_tuple_by_cols(tuple, row.shape, count, places, values, nulls);
-            pg_sys::CatalogTupleUpdate(relation, &raw mut (*tuple).t_self, updated);
+            if !replace(relation, (*tuple).t_self, updated) {
+                transaction::check_for_interrupts();
+                continue;
+            }
             pg_sys::CommandCounterIncrement();
             bookmark.0.set(Some((transaction::owner(), (*updated).t_self)));
             return Ok(Some(new));
@@ -123,34 +123,62 @@ unsafe fn is_simple(relation: pg_sys::Relation) -> bool {
         };
         pg_sys::XactIsoLevel <= pg_sys::XACT_READ_COMMITTED as i32
             && indexes == 1
+            && (*relation).rd_pkindex != Oid::INVALID
             && (*(*relation).rd_rel).relchecks == 0
             && !triggers.iter().any(fires)
     }
 }
 
-/// Waits for the row's holder, and locks it. Returns false if the row has changed meanwhile.
+/// Waits for the row's holder, and stores `new`. Returns false if the row has changed meanwhile.
 ///
 /// # Safety
-/// `relation` must be an open heap, in which the active snapshot keeps `place` from being reused.
-unsafe fn lock(relation: pg_sys::Relation, place: pg_sys::ItemPointerData) -> bool {
-    let mut tuple = pg_sys::HeapTupleData { t_self: place, ..Default::default() };
-    let (mut buffer, mut failure) = (0, pg_sys::TM_FailureData::default());
-    let (mode, wait) =
-        (pg_sys::LockTupleMode::LockTupleNoKeyExclusive, pg_sys::LockWaitPolicy::LockWaitBlock);
-    // SAFETY: the caller's promise. It leaves the buffer pinned.
+/// `relation` must be an open heap that [`is_simple`], in which the active snapshot keeps `old` from
+/// being reused. `new` must be a row of it with the same key.
+unsafe fn replace(
+    relation: pg_sys::Relation,
+    mut old: pg_sys::ItemPointerData,
+    new: pg_sys::HeapTuple,
+) -> bool {
+    let (mut failure, mut mode) = (pg_sys::TM_FailureData::default(), 0);
+    // SAFETY: the caller's promise. The index gets a value for each of its columns.
     unsafe {
-        let command = pg_sys::GetCurrentCommandId(true);
-        let result = pg_sys::heap_lock_tuple(
+        let result = pg_sys::heap_update(
             relation,
-            &mut tuple,
-            command,
-            mode,
-            wait,
-            false,
-            &mut buffer,
+            &raw mut old,
+            new,
+            pg_sys::GetCurrentCommandId(true),
+            std::ptr::null_mut(),
+            true,
             &mut failure,
+            &mut mode,
+            #[cfg(not(feature = "pg15"))]
+            &mut 0,
         );
-        pg_sys::ReleaseBuffer(buffer);
+        if result == TM_Result::TM_Ok && !pg_sys::HeapTupleHeaderIsHeapOnly((*new).t_data) {
+            let indexes = pg_sys::CatalogOpenIndexes(relation);
+            let (index, info) =
+                (*(*indexes).ri_IndexRelationDescs, *(*indexes).ri_IndexRelationInfo);
+            let row = Row { tuple: new, shape: (*relation).rd_att };
+            let columns =
+                (*info).ii_IndexAttrNumbers.into_iter().take((*info).ii_NumIndexAttrs as usize);
+            let mut values: Vec<Datum> = columns
+                .map(|column| row.field(column.into()).0.expect("a key is never NULL"))
+                .collect();
+            let (mut nulls, unique) =
+                (vec![false; values.len()], pg_sys::IndexUniqueCheck::UNIQUE_CHECK_YES);
+            let (values, nulls) = (values.as_mut_ptr(), nulls.as_mut_ptr());
+            pg_sys::index_insert(
+                index,
+                values,
+                nulls,
+                &raw mut (*new).t_self,
+                relation,
+                unique,
+                true,
+                info,
+            );
+            pg_sys::CatalogCloseIndexes(indexes);
+        }
         result == TM_Result::TM_Ok
     }
 }
