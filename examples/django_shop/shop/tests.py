@@ -11,8 +11,9 @@ class RolledBackTests(TestCase):
 
     def test_bulk_create_numbers_rows_in_order(self) -> None:
         orders = Order.objects.bulk_create(Order(item=str(n)) for n in range(500))
-        ids = [order.id for order in orders]
-        self.assertEqual(ids, sorted(set(ids)))
+        # Django reads back every default but that of the primary key.
+        stored = Order.objects.order_by("id").values_list("no", flat=True)
+        self.assertEqual([order.no for order in orders], list(stored))
         self.assertEqual([o.invoice_no for o in orders], [f"INV-{n:05}" for n in range(1, 501)])
 
 

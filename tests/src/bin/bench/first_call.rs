@@ -37,7 +37,7 @@ pub fn run(bench: &Bench) {
 
     let rows = DEFAULTS.iter().map(|entry| {
         let own = entry.contender;
-        let ratio = entry.ratio(|contender| first(contender).median()).zip(entry.baseline);
+        let ratio = entry.ratio(first).zip(entry.baseline);
         let ratio = ratio.map(|(ratio, baseline)| format!("{ratio:.2} × {}", baseline.label));
         vec![
             own.label.into(),

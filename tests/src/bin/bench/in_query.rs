@@ -11,7 +11,7 @@ use crate::contender::{
     RANDOM_UUID, RECIPE, SNOWFLAKE, UUIDV7, draws,
 };
 use crate::report::{self, Entry, number};
-use crate::rounds::{interleave, seconds};
+use crate::rounds::{Sample, interleave, seconds};
 use crate::{Bench, stock_server};
 
 const ROWS: u64 = 2_000_000;
@@ -57,18 +57,18 @@ pub fn run(bench: &Bench) {
     report::heading("In a query");
     let caption = format!("`{}`, as a burst. Every row includes the scan.", draws("f", ROWS));
     report::times(&caption, "ns a row", &entries, time);
-    draw_chart(major, &entries, |contender| time(contender).median());
+    draw_chart(major, &entries, time);
 }
 
 /// A group of bars for each of the things that segid replaces.
-fn draw_chart(major: u32, entries: &[Entry], time: impl Fn(Contender) -> f64) {
+fn draw_chart(major: u32, entries: &[Entry], time: impl Fn(Contender) -> Sample) {
     let group = |baseline| {
         let in_group =
             |entry: &&Entry| entry.contender == baseline || entry.baseline == Some(baseline);
         let bar = |entry: &Entry| Bar {
             label: entry.contender.label.replace('`', ""),
-            ratio: time(baseline) / time(entry.contender),
-            note: format!("{} ns", number(time(entry.contender))),
+            ratio: time(entry.contender).over(&time(baseline)).recip(),
+            note: format!("{} ns", number(time(entry.contender).median())),
             // Only segid's own functions have targets.
             highlighted: entry.target.is_some(),
         };

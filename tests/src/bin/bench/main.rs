@@ -97,7 +97,10 @@ fn describe(bench: &Bench) {
     println!("# segid benchmark\n");
     println!("- Machine: {processor}, {} cores, {memory_gb:.0} GB of memory", cores());
     println!("- Server: PostgreSQL {version}, default settings, data checksums, Unix socket");
-    println!("- Rounds: {}. A figure is their median, and a range spans them.", bench.rounds);
+    println!(
+        "- Rounds: {}. A figure is their median, and a range spans them. A ratio is the median of each round's.",
+        bench.rounds
+    );
 }
 
 fn cores() -> usize {

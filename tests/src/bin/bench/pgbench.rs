@@ -46,19 +46,19 @@ pub fn compare(bench: &Bench, entries: &[Entry], clients: usize) {
     });
     let rate = |contender| results.sample(contender, |run| run.rate);
     let p99 = |contender| results.sample(contender, |run| run.p99).median();
-    let p999 = |contender| results.sample(contender, |run| run.p999).median();
+    let p999 = |contender| results.sample(contender, |run| run.p999);
 
     let rows = entries.iter().map(|entry| {
         let own = entry.contender;
         let mut row = vec![own.label.into(), number(rate(own).median()), range(&rate(own))];
-        row.extend(entry.comparison(|contender| rate(contender).median()));
+        row.extend(entry.comparison(entry.ratio(rate)));
         let tail = entry.ratio(p999).map(|ratio| match entry.target {
             Some(_) if clients == CROWD => {
                 format!("{ratio:.2} × ({})", verdict("≤ 1.0 ×", ratio <= 1.0))
             }
             _ => format!("{ratio:.2} ×"),
         });
-        row.extend([number(p99(own)), number(p999(own)), tail.unwrap_or_default()]);
+        row.extend([number(p99(own)), number(p999(own).median()), tail.unwrap_or_default()]);
         row
     });
     report::table(

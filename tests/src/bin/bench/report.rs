@@ -33,13 +33,13 @@ impl Entry {
     }
 
     /// Its own figure over its baseline's.
-    pub fn ratio(&self, figure: impl Fn(Contender) -> f64) -> Option<f64> {
-        self.baseline.map(|baseline| figure(self.contender) / figure(baseline))
+    pub fn ratio(&self, figure: impl Fn(Contender) -> Sample) -> Option<f64> {
+        self.baseline.map(|baseline| figure(self.contender).over(&figure(baseline)))
     }
 
-    /// The cells "Speed" and "Target", given each contender's rate.
-    pub fn comparison(&self, rate: impl Fn(Contender) -> f64) -> [String; 2] {
-        let Some((speed, baseline)) = self.ratio(rate).zip(self.baseline) else {
+    /// The cells "Speed" and "Target", given its speed as a multiple of its baseline's.
+    pub fn comparison(&self, speed: Option<f64>) -> [String; 2] {
+        let Some((speed, baseline)) = speed.zip(self.baseline) else {
             return Default::default();
         };
         let goals =
@@ -76,7 +76,7 @@ pub fn table(caption: &str, header: &[&str], rows: impl IntoIterator<Item = Vec<
 pub fn times(caption: &str, unit: &str, entries: &[Entry], time: impl Fn(Contender) -> Sample) {
     let rows = entries.iter().map(|entry| {
         let own = time(entry.contender);
-        let [speed, target] = entry.comparison(|contender| 1.0 / time(contender).median());
+        let [speed, target] = entry.comparison(entry.ratio(&time).map(f64::recip));
         vec![entry.contender.label.into(), number(own.median()), range(&own), speed, target]
     });
     table(caption, &["ID", unit, "Range", "Speed", "Target"], rows);

@@ -35,30 +35,39 @@ impl<T> Results<T> {
     }
 }
 
-/// At least one measurement, in rising order.
-pub struct Sample(Vec<f64>);
+/// At least one measurement.
+pub struct Sample {
+    in_turn: Vec<f64>,
+    sorted: Vec<f64>,
+}
 
 impl FromIterator<f64> for Sample {
     fn from_iter<I: IntoIterator<Item = f64>>(values: I) -> Self {
-        let mut values = Vec::from_iter(values);
-        assert!(!values.is_empty(), "nothing was measured");
-        values.sort_by(f64::total_cmp);
-        Self(values)
+        let in_turn = Vec::from_iter(values);
+        assert!(!in_turn.is_empty(), "nothing was measured");
+        let mut sorted = in_turn.clone();
+        sorted.sort_by(f64::total_cmp);
+        Self { in_turn, sorted }
     }
 }
 
 impl Sample {
     pub fn median(&self) -> f64 {
-        (self.0[(self.0.len() - 1) / 2] + self.0[self.0.len() / 2]) / 2.0
+        self.sorted[(self.sorted.len() - 1) / 2].midpoint(self.sorted[self.sorted.len() / 2])
+    }
+
+    /// The median of the ratios within each round, which a slow spell of the machine leaves alone.
+    pub fn over(&self, other: &Self) -> f64 {
+        Self::from_iter(self.in_turn.iter().zip(&other.in_turn).map(|(a, b)| a / b)).median()
     }
 
     /// The least value that `thousandths` of the sample do not exceed.
     pub fn quantile(&self, thousandths: usize) -> f64 {
-        self.0[(self.0.len() * thousandths).div_ceil(1000) - 1]
+        self.sorted[(self.sorted.len() * thousandths).div_ceil(1000) - 1]
     }
 
     pub fn range(&self) -> (f64, f64) {
-        (self.0[0], self.0[self.0.len() - 1])
+        (self.sorted[0], self.sorted[self.sorted.len() - 1])
     }
 }
 
