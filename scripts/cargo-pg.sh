@@ -10,11 +10,5 @@ command -v cargo >/dev/null || fail "cargo is not on PATH; install Rust, and run
 major=$(pg_major)
 require_supported "$major"
 
-# Conda's headers ask for xlocale.h, which glibc no longer has. The system's own are left as
-# plain cargo sees them, so that neither makes the other build again.
-if [[ $("$PG_CONFIG" --includedir-server) != /usr/include/* ]]; then
-  export BINDGEN_EXTRA_CLANG_ARGS="-idirafter '$PWD/scripts/include'"
-fi
-
 PGRX_PG_CONFIG_PATH=$PG_CONFIG \
   exec cargo "$1" --release -p segid --no-default-features --features "pg$major" "${@:2}"

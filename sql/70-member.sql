@@ -51,7 +51,8 @@ BEGIN
     LOCK segid.generators, segid.segments, segid.members, segid.membership IN EXCLUSIVE MODE;
 
     IF EXISTS (SELECT FROM segid.membership) THEN
-        SELECT srvname INTO joined FROM pg_foreign_table JOIN pg_foreign_server s ON s.oid = ftserver
+        SELECT srvname INTO joined
+        FROM pg_foreign_table JOIN pg_foreign_server s ON s.oid = ftserver
         WHERE ftrelid = to_regclass('segid.hub');
         IF joined = server THEN
             RETURN false;
@@ -97,7 +98,8 @@ BEGIN
             MESSAGE = format('generator "%s" is not defined alike on the hub', culprit),
             HINT = 'Create it on the hub, or drop the local one with segid.drop_generator.';
     END IF;
-    SELECT min(name) INTO culprit FROM segid.generators g, jsonb_array_elements(reply->'generators') h
+    SELECT min(name) INTO culprit
+    FROM segid.generators g, jsonb_array_elements(reply->'generators') h
     WHERE origin <> 'local' AND h->>'name' = name AND (h->>'nonce')::bigint <> nonce;
     IF culprit IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING

@@ -11,7 +11,7 @@ use crate::pg::clock;
 use crate::pg::datum::Day;
 use crate::pg::lock::Mode;
 use crate::runtime::key::Key;
-use crate::runtime::{counters, definitions};
+use crate::runtime::{definitions, upkeep};
 
 export!(advance, drop_counter);
 
@@ -35,7 +35,7 @@ fn drop_counter(call: &Call) -> Result<bool> {
     let catalog = super::manage("segid.drop_counter")?;
     let key = key(call, 1, &catalog, &*hold(&catalog, &super::name(call)?)?)?;
     let deleted = segments::delete(&catalog, key.address())?;
-    counters::restart(&catalog, &key.name, deleted.as_slice())?;
+    upkeep::restart(&catalog, &key.name, deleted.as_slice())?;
     Ok(deleted.is_some())
 }
 
@@ -51,7 +51,7 @@ pub fn move_past(catalog: &Catalog, generator: &Generator, key: &Key, past: i64)
         return Ok(false);
     }
     let has_moved = segments::advance(catalog, key.address(), past)?;
-    counters::skip_through(key, past)?;
+    upkeep::skip_through(key, past)?;
     Ok(has_moved)
 }
 

@@ -25,68 +25,34 @@ fn next_business_id(call: &Call) -> Result<Reply> {
     cursor.render(value, Reply::text)
 }
 
-/// A cursor, and whether its values are its IDs.
-type Numeric = (Rc<Cursor>, bool);
-
 #[inline(always)]
 fn next_id(call: &Call) -> Result<i64> {
     transaction::require_writable("segid.next_id")?;
-    let memo = call.memo::<Numeric>(0);
-    if let Some(entry) = memo.get(call)
-        && let Some(value) = entry.0.take()?
+    let memo = call.memo::<Rc<Cursor>>(0);
+    if let Some(cursor) = memo.get(call)
+        && let Some(value) = cursor.take()?
     {
-        return if entry.1 { Ok(value) } else { number(&entry.0, value) };
+        return if cursor.is_bare { Ok(value) } else { number(&cursor, value) };
     }
     let (cursor, value) = draw_slowly(call, memo, Cursor::check_numeric)?;
     number(&cursor, value)
 }
 
-/// What a call site keeps.
-trait Kept {
-    fn keep(cursor: Rc<Cursor>) -> Self;
-    fn cursor(&self) -> &Rc<Cursor>;
-}
-
-impl Kept for Rc<Cursor> {
-    fn keep(cursor: Rc<Cursor>) -> Self {
-        cursor
-    }
-
-    fn cursor(&self) -> &Rc<Cursor> {
-        self
-    }
-}
-
-impl Kept for Numeric {
-    fn keep(cursor: Rc<Cursor>) -> Self {
-        let is_bare = cursor.generator().is_plain() && cursor.generator().spec.max_length.is_none();
-        (cursor, is_bare)
-    }
-
-    fn cursor(&self) -> &Rc<Cursor> {
-        &self.0
-    }
-}
-
 #[inline(never)]
-fn draw_slowly<T: Kept>(
+fn draw_slowly(
     call: &Call,
-    memo: &Memo<T>,
+    memo: &Memo<Rc<Cursor>>,
     check: fn(&Cursor) -> Result<()>,
 ) -> Result<(Rc<Cursor>, i64)> {
     loop {
-        let kept =
-            memo.get(call).map(|kept| kept.cursor().clone()).filter(|cursor| cursor.is_current());
+        let kept = memo.get(call).map(|cursor| cursor.clone()).filter(|cursor| cursor.is_current());
         let cursor = match kept {
             Some(cursor) => cursor,
             None => {
-                let cursor = Cursor::open(
-                    &super::name(call)?,
-                    call.shown(1).as_deref(),
-                    super::on_date(call.get(2))?,
-                )?;
+                let (name, on_date) = (super::name(call)?, super::on_date(call.get(2))?);
+                let cursor = Cursor::open(&name, call.shown(1).as_deref(), on_date)?;
                 check(&cursor)?;
-                memo.set(call, T::keep(cursor.clone()));
+                memo.set(call, cursor.clone());
                 cursor
             }
         };

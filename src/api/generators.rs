@@ -10,7 +10,7 @@ use crate::pg::call::{Call, export};
 use crate::pg::lock::Mode;
 use crate::pg::zone::Zone;
 use crate::pg::{clock, random, rights, settings};
-use crate::runtime::counters;
+use crate::runtime::upkeep;
 
 export!(create_generator, alter_generator, drop_generator);
 
@@ -51,7 +51,7 @@ fn alter_generator(call: &Call) -> Result<String> {
             }
             (new.spec.nonce, new.spec.former_formats) = (random::next() as i64, vec![]);
         }
-        counters::discard(&catalog, &name)?;
+        upkeep::discard(&catalog, &name)?;
     }
     generators::update(&catalog, &new.spec)?;
     Ok(first)
@@ -68,8 +68,8 @@ fn drop_generator(call: &Call) -> Result<bool> {
     }
     // A generator whose creation was rolled back may have left counters too.
     let deleted = segments::delete_all(&catalog, &name)?;
-    counters::discard(&catalog, &name)?;
-    counters::restart(&catalog, &name, &deleted)?;
+    upkeep::discard(&catalog, &name)?;
+    upkeep::restart(&catalog, &name, &deleted)?;
     Ok(existed)
 }
 

@@ -11,7 +11,7 @@ use crate::pg::call::{Call, Reply, export};
 use crate::pg::{invalidation, rights, settings};
 use crate::runtime::key::Key;
 use crate::runtime::request::Request;
-use crate::runtime::{counters, definitions, horizon};
+use crate::runtime::{definitions, horizon, upkeep};
 
 export!(
     require_superuser,
@@ -40,7 +40,7 @@ fn invalidate(call: &Call) -> Result<Reply> {
 }
 
 fn discard_buffers(call: &Call) -> Result<bool> {
-    counters::discard(&*Catalog::get()?, &call.require::<String>(0, "name")?).map(|()| true)
+    upkeep::discard(&*Catalog::get()?, &call.require::<String>(0, "name")?).map(|()| true)
 }
 
 fn raise_horizons(call: &Call) -> Result<i64> {
@@ -102,8 +102,8 @@ fn share_segment(call: &Call) -> Result<Reply> {
 fn bump_for_member(definition: &Definition, key: &Key, floor: i64, count: i64) -> Result<Bump> {
     loop {
         let bump =
-            Request::new(definition, key, floor.max(counters::granted(key)?), count).fulfil()?;
-        if !matches!(bump, Bump::Bumped(Some(won)) if won.after < counters::granted(key)?) {
+            Request::new(definition, key, floor.max(upkeep::granted(key)?), count).fulfil()?;
+        if !matches!(bump, Bump::Bumped(Some(won)) if won.after < upkeep::granted(key)?) {
             return Ok(bump);
         }
     }
@@ -117,5 +117,5 @@ fn skip_values(call: &Call) -> Result<bool> {
     };
     let Ok(scope) = definition.generator.scope(scope.as_deref()) else { return Ok(false) };
     let key = Key::new(&catalog, &definition.generator, scope, call.require(2, "period")?);
-    counters::skip_through(&key, call.require(3, "past")?).map(|()| true)
+    upkeep::skip_through(&key, call.require(3, "past")?).map(|()| true)
 }

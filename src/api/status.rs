@@ -9,8 +9,8 @@ use crate::format::zone::Zone;
 use crate::pg::call::{Call, Reply, export};
 use crate::pg::datum::{Day, Interval};
 use crate::pg::{clock, rights};
-use crate::runtime::counters::{self, Standing};
 use crate::runtime::definitions;
+use crate::runtime::upkeep::{self, Standing};
 
 export!(read_status);
 
@@ -23,7 +23,7 @@ fn read_status(call: &Call) -> Result<Reply> {
     for (name, mark) in segments::all(&catalog)? {
         all.insert((name, mark.scope, mark.period), (mark.max_id, None));
     }
-    for standing in counters::standings(&catalog)? {
+    for standing in upkeep::standings(&catalog)? {
         let key = standing.key;
         let Some(definition) =
             find(&key.name)?.filter(|found| found.generator.spec.nonce == key.nonce)

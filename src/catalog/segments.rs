@@ -61,7 +61,8 @@ pub fn bump(catalog: &Catalog, at: Address, order: Order) -> Result<Option<Span>
     // The version alone would miss a row that was dropped and made again, and a careless writer.
     static UPDATE: Statement = Statement::new(
         &[TEXT, TEXT, DATE, INT, INT, INT, INT],
-        c"UPDATE segid.segments SET max_id = $4, step = $5, version = version + 1, updated_at = now()
+        c"UPDATE segid.segments SET max_id = $4, step = $5, version = version + 1,
+              updated_at = now()
           WHERE name = $1 AND scope = $2 AND period = $3 AND version = $6 AND max_id = $7
           RETURNING true",
     );
@@ -105,7 +106,8 @@ pub fn count_one(
         c"INSERT INTO segid.segments AS s (name, scope, period, max_id, step, version)
           VALUES ($1, $2, $3, $4 + 1, 1, 1)
           ON CONFLICT (name, scope, period) DO UPDATE
-          SET max_id = greatest(s.max_id, $4) + 1, step = 1, version = s.version + 1, updated_at = now()
+          SET max_id = greatest(s.max_id, $4) + 1, step = 1, version = s.version + 1,
+              updated_at = now()
           WHERE s.max_id < $5 RETURNING max_id",
     );
     let count = |[max_id, _, version]: [i64; 3]| {

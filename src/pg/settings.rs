@@ -87,7 +87,8 @@ pub(super) fn define() {
     }
 
     let [node_id, max_drift, max_counters, auto_create, time_zone] = NAMES.map(CStr::as_ptr);
-    // SAFETY: the names, texts and variables are static. A placeholder is read before it is replaced.
+    // SAFETY: the names, texts and variables are static. A placeholder is read before it is
+    // replaced.
     unsafe {
         let source = |name| find(name).map_or(PGC_S_DEFAULT, |setting| (*setting).reset_source);
         let sources = NAMES.map(source);

@@ -86,7 +86,8 @@ impl Statement {
     unsafe fn plan(&self) -> SPIPlanPtr {
         if self.plan.0.get().is_null() {
             let (count, kinds) = (self.kinds.len() as i32, self.kinds.as_ptr().cast_mut());
-            // SAFETY: the caller's promise. SPI only reads the types, and a kept plan lasts for good.
+            // SAFETY: the caller's promise. SPI only reads the types, and a kept plan lasts for
+            // good.
             unsafe {
                 let generic = pg_sys::CURSOR_OPT_GENERIC_PLAN as i32;
                 let plan = pg_sys::SPI_prepare_cursor(self.sql.as_ptr(), count, kinds, generic);

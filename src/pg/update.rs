@@ -11,8 +11,8 @@ use super::transaction;
 use crate::error::Result;
 use crate::segment::counter::Owner;
 
-/// Where a transaction has put a row. Each of its updates leaves a version that a search by key must
-/// pass over, so without this a bulk load would take quadratic time.
+/// Where a transaction has put a row. Each of its updates leaves a version that a search by key
+/// must pass over, so without this a bulk load would take quadratic time.
 #[derive(Default)]
 pub struct Bookmark(Cell<Option<(Owner, pg_sys::ItemPointerData)>>);
 
@@ -20,7 +20,8 @@ pub struct Bookmark(Cell<Option<(Owner, pg_sys::ItemPointerData)>>);
 /// this primary key. The caller has locked the table for writing.
 ///
 /// Returns `None`, having changed nothing, if there is no such row, if `change` declines, or if the
-/// statement would do more: at another isolation level, or with a trigger, a check or a second index.
+/// statement would do more: at another isolation level, or with a trigger, a check or a second
+/// index.
 pub fn numbers<const N: usize>(
     table: Oid,
     key: &[Key],
@@ -132,8 +133,8 @@ unsafe fn is_simple(relation: pg_sys::Relation) -> bool {
 /// Waits for the row's holder, and stores `new`. Returns false if the row has changed meanwhile.
 ///
 /// # Safety
-/// `relation` must be an open heap that [`is_simple`], in which the active snapshot keeps `old` from
-/// being reused. `new` must be a row of it with the same key.
+/// `relation` must be an open heap that [`is_simple`], in which the active snapshot keeps `old`
+/// from being reused. `new` must be a row of it with the same key.
 unsafe fn replace(
     relation: pg_sys::Relation,
     mut old: pg_sys::ItemPointerData,

@@ -99,7 +99,8 @@ pub fn connect(database: Oid) {
         unsafe { signals::StatementCancelHandler(signal) };
     }
     PINNED.iter().for_each(|(name, value)| pin(name, value));
-    // SAFETY: the handlers only set flags and the latch, and signals are blocked until they are set.
+    // SAFETY: the handlers only set flags and the latch, and signals are blocked until they are
+    // set.
     unsafe {
         signals::pqsignal(pg_sys::SIGTERM as i32, signals::die);
         signals::pqsignal(pg_sys::SIGINT as i32, cancelled);

@@ -1,19 +1,16 @@
-//! What a backend does with the shared counters. Each function is one turn of the lock.
+//! Drawing from the shared counters. Each function is one turn of the lock.
 
-use std::collections::HashMap;
-
-use super::jobs::{Task, Ticket};
+use super::jobs::Ticket;
 use super::key::Key;
 use super::request::Request;
 use super::shared::{self, Locked};
+use super::task::Task;
 use super::{log, refill};
-use crate::catalog::Catalog;
 use crate::catalog::generators::Definition;
 use crate::catalog::horizons::Kind;
-use crate::catalog::segments::Mark;
 use crate::error::Result;
 use crate::pg::transaction::{self, is_mine};
-use crate::pg::{clock, rollback, settings};
+use crate::pg::{clock, settings};
 use crate::segment::buffer::Span;
 use crate::segment::counter::{Stop, Window};
 use crate::segment::gate::Gate;
@@ -157,86 +154,4 @@ pub(super) fn grant_private(key: &Key, won: Span, step: i64) -> Result<()> {
         slot.counter.grant_private(gate, won, step, owner);
         Ok(())
     })
-}
-
-/// How far this server has gone, rolled-back bumps included.
-pub fn granted(key: &Key) -> Result<i64> {
-    shared::get()?.with(|s| s.load(key).map(|index| s.slot(index).0.counter.granted()))
-}
-
-/// Gives up every value through `past`. The caller has locked the counter's row.
-pub fn skip_through(key: &Key, past: i64) -> Result<()> {
-    shared::get()?.with(|s| {
-        if let Some(index) = s.find(key) {
-            let (slot, gate) = s.slot(index);
-            slot.counter.skip_through(gate, past);
-        }
-    });
-    Ok(())
-}
-
-/// Gives up every buffered value of a generator.
-pub fn discard(catalog: &Catalog, name: &str) -> Result<()> {
-    shared::get()?.with(|s| {
-        for (slot, gate) in
-            s.each_slot().filter(|(slot, _)| slot.key.is_in(catalog) && *slot.key.name == *name)
-        {
-            slot.counter.discard(gate);
-        }
-    });
-    Ok(())
-}
-
-/// Starts the counters afresh whose rows the caller has deleted.
-pub fn restart(catalog: &Catalog, name: &str, deleted: &[Mark]) -> Result<()> {
-    let max_ids: HashMap<_, _> =
-        deleted.iter().map(|mark| ((&*mark.scope, mark.period), mark.max_id)).collect();
-    shared::get()?.with(|s| {
-        for (slot, gate) in
-            s.each_slot().filter(|(slot, _)| slot.key.is_in(catalog) && *slot.key.name == *name)
-        {
-            if let Some(&max_id) = max_ids.get(&(&*slot.key.scope, slot.key.period)) {
-                // If this transaction made the last bump, its rollback brings back a lower row.
-                if let Some(position) = slot.counter.memory().unsettled {
-                    let key = slot.key;
-                    rollback::on_rollback(move || _ = remember(&key, position));
-                }
-                slot.counter.restart(gate, max_id);
-            }
-        }
-    });
-    Ok(())
-}
-
-fn remember(key: &Key, position: i64) -> Result<()> {
-    shared::get()?.with(|s| {
-        let index = s.load(key)?;
-        let (slot, gate) = s.slot(index);
-        slot.counter.remember(gate, position);
-        Ok(())
-    })
-}
-
-/// Where a counter in shared memory stands.
-pub struct Standing {
-    pub key: Key,
-    /// The position of the next draw, if it is buffered.
-    pub next: Option<i64>,
-    pub granted: i64,
-    pub stamp: i64,
-    pub refills: i64,
-    pub waits: i64,
-}
-
-pub fn standings(catalog: &Catalog) -> Result<Vec<Standing>> {
-    Ok(shared::get()?.with(|s| {
-        let own = s.each_slot().filter(|(slot, _)| slot.key.is_in(catalog));
-        own.map(|(slot, gate)| {
-            let (key, counter) = (slot.key, &slot.counter);
-            let (next, granted, stamp) =
-                (counter.next(gate, is_mine), counter.granted(), counter.stamp());
-            Standing { key, next, granted, stamp, refills: counter.refills, waits: counter.waits }
-        })
-        .collect()
-    }))
 }

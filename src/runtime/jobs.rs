@@ -3,10 +3,7 @@
 //! All of it is state in shared memory. A caller that vanishes leaves its job to be done all the
 //! same. A worker that vanishes marks its jobs as lost, and whoever waits for one asks again.
 
-use super::key::{Name, Text};
-use super::request::Request;
-use crate::catalog::horizons::Kind;
-use crate::error::Report;
+use super::task::{Outcome, Task};
 use crate::format::calendar::SECOND;
 use crate::pg::Oid;
 
@@ -16,66 +13,6 @@ const WORKERS: usize = 128;
 const BATCH: usize = 32;
 /// A worker that has not reported by then could not be forked.
 const START_TIME: i64 = 2 * SECOND;
-
-#[derive(Clone, Copy)]
-#[allow(clippy::large_enum_variant)] // Shared memory has no boxes.
-pub enum Task {
-    /// Wins a segment, and publishes it in a slot if that is still in this epoch.
-    Refill { request: Request, slot: usize, epoch: u64, step: i64 },
-    /// Creates a prefix, or on a member fetches a definition.
-    Define { name: Name, zone: Text<255>, may_create: bool, is_for_hub: bool },
-    /// Copies a horizon into `segid.horizons`.
-    Mirror(Kind, i64),
-}
-
-impl Task {
-    pub fn is_for_hub(&self) -> bool {
-        match self {
-            Self::Refill { request, .. } => request.is_for_hub,
-            Self::Define { is_for_hub, .. } => *is_for_hub,
-            Self::Mirror(..) => false,
-        }
-    }
-}
-
-#[derive(Clone, Copy)]
-#[allow(clippy::large_enum_variant)] // As above.
-pub enum Outcome {
-    Done,
-    /// A generator was created.
-    Created,
-    /// The counter is at its limit.
-    Exhausted,
-    /// The definition is not the latest.
-    Stale,
-    /// Another transaction was in the way.
-    Blocked,
-    /// The worker was interrupted, or the outcome is no longer known.
-    Lost,
-    /// There has been no slot for a worker since this time, on the steady clock.
-    NoWorker(i64),
-    Failed {
-        code: Text<5>,
-        message: Text<400>,
-        hint: Text<200>,
-    },
-}
-
-impl From<Report> for Outcome {
-    fn from(Report { code, message, hint }: Report) -> Self {
-        match code.as_str() {
-            // lock_not_available, serialization_failure, deadlock_detected
-            "55P03" | "40001" | "40P01" => Self::Blocked,
-            // query_canceled
-            "57014" => Self::Lost,
-            _ => Self::Failed {
-                code: Text::new(&code),
-                message: Text::new(&message),
-                hint: Text::new(&hint),
-            },
-        }
-    }
-}
 
 /// Names a job. No two are the same.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -17,4 +17,6 @@ mod shared;
 mod slots;
 pub mod snowflake;
 mod spill;
+mod task;
+pub mod upkeep;
 mod worker;

@@ -6,10 +6,11 @@
 use std::cell::Cell;
 
 use super::counters::{self, Dry};
-use super::jobs::{Outcome, Task, Ticket};
+use super::jobs::Ticket;
 use super::key::{Key, Text};
 use super::log;
 use super::shared::{self, Signal};
+use super::task::{Outcome, Task};
 use crate::catalog::Catalog;
 use crate::catalog::generators::{self, Definition};
 use crate::catalog::hub::Reply;
@@ -117,7 +118,8 @@ impl Attempts {
         }
     }
 
-    /// Tries to create a prefix, or on a member to fetch a definition. Returns whether that is done.
+    /// Tries to create a prefix, or on a member to fetch a definition. Returns whether that is
+    /// done.
     pub fn define(&mut self, catalog: &Catalog, name: &str, may_create: bool) -> Result<bool> {
         let needs =
             Needs { catalog, name, table: catalog.generators.oid, row: &[table::Key::Text(name)] };
@@ -140,7 +142,7 @@ impl Attempts {
         };
         notice_staleness(&outcome, name)?;
         if matches!(outcome, Outcome::Created) {
-            let hint = "To choose its format, create a generator with segid.create_generator before its first use.";
+            let hint = "For another format, call segid.create_generator before the first use.";
             report::notice(format!("created generator \"{name}\" with the default format"), hint);
         }
         Ok(matches!(outcome, Outcome::Created | Outcome::Done))

@@ -5,9 +5,10 @@
 
 use std::cell::Cell;
 
-use super::jobs::{Outcome, Task, Ticket};
+use super::jobs::Ticket;
 use super::refill::HUB_PATIENCE;
 use super::shared::{self, Shared, Signal};
+use super::task::{Outcome, Task};
 use crate::catalog::hub::{self, Reply};
 use crate::catalog::{Catalog, generators, horizons};
 use crate::error::Result;

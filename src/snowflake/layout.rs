@@ -53,7 +53,7 @@ impl Layout {
     /// Reads `'twitter'` or `'twitter@2015-01-01'`.
     pub fn parse(text: &str) -> Result<Self> {
         let (name, epoch) = text.split_once('@').map_or((text, None), |(n, e)| (n, Some(e)));
-        let hint = "Use 'twitter', 'js' or 'sonyflake', with an optional epoch as in 'twitter@2015-01-01'.";
+        let hint = "Use 'twitter', 'js' or 'sonyflake'. An epoch is written 'twitter@2015-01-01'.";
         let invalid = || Error::option("layout", text, hint);
         let is_named = |layout: &Self| layout.family.name().eq_ignore_ascii_case(name.trim());
         let mut layout = Self::ALL.into_iter().find(is_named).ok_or_else(invalid)?;

@@ -11,7 +11,7 @@ pub(super) mod table;
 use std::cell::Cell;
 use std::sync::atomic::Ordering::AcqRel;
 
-use super::jobs::Task;
+use super::task::Task;
 use super::{refill, shared};
 use crate::catalog::horizons::{Kind, Sequence};
 use crate::error::{Error, Result};

@@ -1,0 +1,111 @@
+//! Every error that segid raises.
+
+mod words;
+
+use std::fmt::Display;
+
+use crate::format::calendar::{Date, Reset};
+
+pub type Result<T, E = Box<Error>> = std::result::Result<T, E>;
+
+#[derive(Debug)]
+pub enum Error {
+    // Arguments.
+    Null(&'static str),
+    TooLong { what: &'static str, text: String, most: usize },
+    Option { option: &'static str, value: String, hint: String },
+    Format { format: String, position: usize, fault: FormatFault },
+    DateOutOfRange { what: &'static str, value: String },
+    MissingScope { name: String },
+    UnexpectedScope { name: String, scope: String },
+    DateWithTimeOfDay { name: String, date: Date },
+    NotNumeric { format: String, why: &'static str },
+    InvalidId { name: String, id: String, format: String },
+    UnknownRole(String),
+    UnknownTable(u32),
+    NotATable(String),
+    UnknownColumn { table: String, column: String },
+    ColumnType { column: String, found: String, wanted: &'static str },
+    GeneratedColumn(String),
+    Trigger(&'static str),
+
+    // Generators.
+    UnknownGenerator(String),
+    DuplicateGenerator(String),
+    UnsafeChange { name: String, option: &'static str },
+    Unsupported { function: &'static str, name: String, why: &'static str, hint: &'static str },
+    Exhausted { name: String, limit: i64 },
+    IdTooLong { id: String, most: i64 },
+    IdTooLarge(String),
+    NodeTooLarge { node: i64, most: i64, place: String },
+    OutsideEpoch { layout: String, is_spent: bool },
+
+    // Who is calling, and where.
+    ReadOnly(&'static str),
+    InParallel,
+    NotManager { action: &'static str },
+    NotSuperuser(String),
+    NotInRole { name: String, role: String },
+    RowsHidden(String),
+    RejectedSetting(&'static str),
+
+    // The installation.
+    NoCatalog,
+    Corrupt { name: String, why: String },
+    HorizonTooFar { sequence: &'static str, hours: i64 },
+    RepeatedHour(String),
+    AlwaysStale(String),
+    LibraryReplaced,
+    OutOfMemory,
+    File { path: String, cause: std::io::Error },
+    Worker { on_hub: bool, code: String, message: String, hint: String },
+
+    // Several servers.
+    OnMember(String),
+    NotShareable { name: String },
+    Retired { name: String },
+    NodeNotClaimed { node: i64, claimed: i64 },
+    NodeOfMember { node: i64 },
+    HubUnavailable { name: String, why: &'static str },
+}
+
+#[derive(Debug)]
+pub enum FormatFault {
+    UnmatchedBrace(char),
+    NoCounter,
+    BadWidth { field: String, most: usize },
+    UnknownField(String),
+    Repeated(String),
+    WeekWithCalendarYear,
+    SecondsWithoutMinutes,
+    PeriodNotShown(Reset),
+    TwoVariableFields,
+}
+
+/// An error as the server reports it.
+pub struct Report {
+    pub code: String,
+    pub message: String,
+    pub hint: String,
+}
+
+pub fn within_limit(what: &'static str, text: &str, most: usize) -> Result<()> {
+    if text.len() <= most {
+        return Ok(());
+    }
+    Err(Error::TooLong { what, text: excerpt(text), most }.into())
+}
+
+/// Enough of a value to recognise it by.
+pub fn excerpt(text: &str) -> String {
+    match text.char_indices().nth(300) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.into(),
+    }
+}
+
+impl Error {
+    pub fn option(option: &'static str, value: impl Display, hint: impl Into<String>) -> Box<Self> {
+        Self::Option { option, value: excerpt(&value.to_string()), hint: hint.into() }.into()
+    }
+}

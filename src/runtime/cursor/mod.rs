@@ -1,0 +1,152 @@
+//! A backend's way to one generator and scope, with all that a draw needs kept ready.
+
+mod page;
+mod slow;
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::counters::Lease;
+use super::{definitions, log};
+use crate::catalog::Catalog;
+use crate::catalog::generators::Definition;
+use crate::error::{Error, Result};
+use crate::format::calendar::Date;
+use crate::generator::{Generator, Overflow};
+use crate::pg::update::Bookmark;
+use crate::pg::{Local, clock, invalidation, transaction};
+use page::Page;
+
+const CAPACITY: usize = 4096;
+
+pub struct Cursor {
+    generation: u64,
+    definition: Arc<Definition>,
+    scope: String,
+    on_date: Option<Date>,
+    node: i64,
+    /// Whether what an ID shows depends on the clock.
+    is_timed: bool,
+    /// Whether an ID is its value, with nothing to render or check.
+    pub is_bare: bool,
+    /// For a gapless counter.
+    bookmark: Bookmark,
+    /// Never borrowed across a statement or a wait, in which a trigger could draw.
+    state: RefCell<State>,
+}
+
+struct State {
+    page: Page,
+    /// Of the page's period, and if the counter cycles, of its stamp.
+    lease: Option<Lease>,
+    /// A higher value needs a closer look.
+    alarm: i64,
+}
+
+impl Cursor {
+    /// Cursors outlive their call sites, so that a `cache` lasts from one statement to the next.
+    pub fn open(name: &str, scope: Option<&str>, on_date: Option<Date>) -> Result<Rc<Self>> {
+        type Cursors = BTreeMap<(String, String, Option<Date>), Rc<Cursor>>;
+        static OPEN: Local<RefCell<Cursors>> = Local(RefCell::new(BTreeMap::new()));
+
+        invalidation::accept();
+        let address = (name.to_owned(), scope.unwrap_or_default().trim().to_owned(), on_date);
+        if let Some(cursor) = OPEN.0.borrow().get(&address).filter(|cursor| cursor.is_current()) {
+            return Ok(cursor.clone());
+        }
+        let cursor = Rc::new(Self::new(name, scope, on_date)?);
+        let mut open = OPEN.0.borrow_mut();
+        if open.len() >= CAPACITY {
+            open.clear();
+        }
+        open.insert(address, cursor.clone());
+        Ok(cursor)
+    }
+
+    fn new(name: &str, scope: Option<&str>, on_date: Option<Date>) -> Result<Self> {
+        transaction::refuse_parallel_mode()?;
+        let generation = invalidation::generation();
+        let node = Catalog::get()?.node()?;
+        let definition = definitions::for_drawing(name)?;
+        let generator = &definition.generator;
+        generator.check_on_date(on_date)?;
+        Ok(Self {
+            generation,
+            scope: generator.scope(scope)?.into(),
+            on_date,
+            node,
+            bookmark: Bookmark::default(),
+            is_bare: generator.is_plain() && generator.spec.max_length.is_none(),
+            is_timed: on_date.is_none() && generator.template.parts().next().is_some(),
+            state: RefCell::new(State {
+                page: Page::default(),
+                lease: None,
+                alarm: generator.alarm(),
+            }),
+            definition,
+        })
+    }
+
+    pub fn generator(&self) -> &Generator {
+        &self.definition.generator
+    }
+
+    pub fn check_numeric(&self) -> Result<()> {
+        self.generator().check_numeric(&self.scope)
+    }
+
+    #[inline]
+    pub fn is_current(&self) -> bool {
+        self.generation == invalidation::generation()
+    }
+
+    /// The next value, if it takes no lock and no call to PostgreSQL.
+    #[inline(always)]
+    pub fn take(&self) -> Result<Option<i64>> {
+        let spec = &self.definition.generator.spec;
+        let mut state = self.state.borrow_mut();
+        let State { page, lease: Some(lease), alarm } = &mut *state else { return Ok(None) };
+        if !self.is_current()
+            || spec.usage_role.is_some()
+            || lease.window.owner.is_some()
+            || (self.is_timed && !clock::is_within(page.from, page.until))
+        {
+            return Ok(None);
+        }
+        match lease.take(spec.cache) {
+            Some(value) if value > *alarm => self.look_closer(alarm, value).map(Some),
+            value => Ok(value),
+        }
+    }
+
+    /// Shows `look` the ID, in UTF-8, of the value that was just drawn.
+    #[inline(always)]
+    pub fn render<T>(&self, value: i64, look: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+        let page = &mut self.state.borrow_mut().page;
+        let id = page.stencil.render(page.scrambler.as_ref().map_or(value, |s| s.scramble(value)));
+        self.definition.generator.check_length(id)?;
+        look(id)
+    }
+
+    /// Refuses a value beyond the limit, and logs the first that is near it or has widened.
+    #[inline(never)]
+    fn look_closer(&self, alarm: &mut i64, value: i64) -> Result<i64> {
+        let generator = self.generator();
+        let (name, limit, widest) = (generator.name(), generator.limit(), generator.widest());
+        if value > limit {
+            // It was reserved before the generator was altered to stop here.
+            return Err(Error::Exhausted { name: name.into(), limit }.into());
+        }
+        if value > *alarm {
+            *alarm = limit;
+            if generator.spec.overflow == Overflow::Error || value <= widest {
+                log::near_end(name, value, limit)?;
+            } else if value - widest <= widest / 10 + 1 {
+                log::widened(name, value)?;
+            }
+        }
+        Ok(value)
+    }
+}
