@@ -3,7 +3,7 @@
 use segid_tests::{Cluster, CommandExt, Database, scratch_dir};
 
 use crate::ledger::{Ledger, SCHEMA};
-use crate::support::{create_owner, impatient, owned_database};
+use crate::support::{NEXT, create_owner, impatient, owned_database, start_counter};
 
 fn source() -> (Database, Ledger) {
     let db = Database::new();
@@ -120,4 +120,13 @@ fn vacuum_full_of_the_catalog_disturbs_no_counter() {
     assert_eq!(db.connect().text("SELECT segid.next_id('n')"), "2", "the segment is still in use");
     ledger.commit(&mut session);
     ledger.commit(&mut db.connect());
+}
+
+#[test]
+fn a_restored_counter_overtakes_the_segments_of_the_very_same_generator() {
+    let db = Database::new();
+    start_counter(&db);
+    let mut session = impatient(&db);
+    session.run("INSERT INTO segid.segments (name, max_id, created_at) VALUES ('n', 900, 'epoch')");
+    assert_eq!(session.one::<i64>(NEXT), 901);
 }

@@ -134,3 +134,20 @@ fn a_gapless_number_lost_in_a_crash_is_issued_again() {
     cluster.start();
     assert_eq!(db.connect().one::<i64>(NEXT), 2);
 }
+
+#[test]
+fn a_server_that_is_back_within_the_second_begins_on_a_later_stamp() {
+    let cluster = forgetful().clock_at("2030-01-01 12:00:00").start();
+    let db = cluster.create_database();
+    let (mut session, draw) = (db.connect(), "SELECT left(next_business_id('BL'), 16)");
+    session.run(draw);
+    wait_for_worker_to_leave(&mut session);
+    cluster.clock().freeze("2030-01-01 13:00:00.1");
+    // Its horizon is not ahead of the clock, so it is not flushed, and the crash loses it.
+    session.run("BEGIN");
+    assert_eq!(session.text(draw), "BL20300101130000");
+    cluster.crash();
+    cluster.clock().freeze("2030-01-01 13:00:00.6");
+    cluster.start();
+    assert_eq!(db.connect().text(draw), "BL20300101130001");
+}

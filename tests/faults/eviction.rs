@@ -84,3 +84,18 @@ fn eviction_does_not_forget_how_far_a_rolled_back_fallback_went() {
     ids.push(session.one("SELECT segid.next_id('n')"));
     assert_rising(&ids);
 }
+
+#[test]
+fn eviction_does_not_let_a_cycling_counter_follow_a_clock_that_is_set_back() {
+    let cluster = Cluster::builder().fake_clock().setting("segid.max_counters", 128).start();
+    let mut session = impatient(&cluster.create_database());
+    session.run("SELECT segid.create_generator('tenant', '{seq}', scoped => true)");
+    let draw = "SELECT next_business_id('BL')";
+    session.run(draw);
+    cluster.clock().shift(3600.0);
+    let before = session.text(draw);
+    cluster.clock().shift(5.0);
+    session.run(SWEEP);
+    cluster.clock().shift(-3600.0);
+    assert_rising(&[before, session.text(draw)]);
+}

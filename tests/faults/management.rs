@@ -187,3 +187,14 @@ fn a_rolled_back_drop_does_not_bring_back_what_its_transaction_drew_before_it() 
         assert_rising::<i64>(&[drawn, session.one(NEXT)]);
     }
 }
+
+#[test]
+fn a_refill_notices_a_change_that_was_never_announced() {
+    let db = Database::new();
+    start_counter(&db);
+    let mut session = impatient(&db);
+    session.run("ALTER TABLE segid.generators DISABLE TRIGGER changed");
+    session.run(NEXT);
+    db.connect().run("DELETE FROM segid.generators");
+    assert_eq!(session.error(&draws(MANY)).code, "42704");
+}

@@ -3,7 +3,7 @@
 use segid_tests::{Cluster, CommandExt, Database};
 
 use crate::ledger::{Ledger, SCHEMA};
-use crate::support::{MANY, Pending, WORKER, assert_rising, draws, impatient, start_counter};
+use crate::support::{MANY, NEXT, Pending, WORKER, assert_rising, draws, impatient, start_counter};
 
 #[test]
 fn a_standby_refuses_draws_and_still_parses_decodes_and_reports() {
@@ -137,4 +137,26 @@ fn a_logical_cutover_overtakes_a_subscriber_that_was_migrated_and_has_drawn() {
         session.run(&format!("CREATE EXTENSION segid; {SCHEMA}"));
         session.run("BEGIN; INSERT INTO ids DEFAULT VALUES; ROLLBACK");
     });
+}
+
+#[test]
+fn a_segment_is_not_used_if_the_wait_for_the_standby_was_cancelled() {
+    let cluster = Cluster::new();
+    let db = cluster.create_database();
+    start_counter(&db);
+    cluster.set("synchronous_standby_names", "away");
+    cluster.restart();
+    let mut session = db.connect();
+    session.run("CHECKPOINT");
+    let mut caller = Pending::start(&db, NEXT);
+    session.wait_for(&format!(
+        "SELECT pg_cancel_backend(pid) FROM {WORKER} AND wait_event = 'SyncRep'"
+    ));
+    session.wait_for("SELECT max_id > 32 FROM segid.segments");
+    let unconfirmed: i64 = session.one("SELECT max_id FROM segid.segments");
+    caller.waits_on("Extension");
+
+    cluster.set("synchronous_standby_names", "");
+    session.run("SELECT pg_reload_conf()");
+    assert!(caller.ids()[0] > unconfirmed);
 }
