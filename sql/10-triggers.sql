@@ -26,6 +26,11 @@ LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segid_discard_buffers';
 COMMENT ON FUNCTION segid.discard_buffers IS
     'internal: gives up the values of a generator that wait in shared memory';
 
+CREATE FUNCTION segid.skip_values(name text, scope text, period date, past bigint) RETURNS boolean
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segid_skip_values';
+COMMENT ON FUNCTION segid.skip_values IS
+    'internal: gives up the values of a counter, through past, that wait in shared memory';
+
 -- Migrations often define generators, and draw from them, before a data-only restore or an
 -- initial sync brings the real rows. Those were created in another transaction, which is how the
 -- WHEN clauses know them.
@@ -36,13 +41,14 @@ DECLARE
 BEGIN
     IF TG_TABLE_NAME = 'generators' THEN
         DELETE FROM segid.generators WHERE name = NEW.name;
+        IF FOUND THEN
+            PERFORM segid.discard_buffers(NEW.name);
+        END IF;
     ELSE
         DELETE FROM segid.segments WHERE (name, scope, period) = (NEW.name, NEW.scope, NEW.period)
         RETURNING max_id INTO reserved;
         NEW.max_id := greatest(NEW.max_id, reserved);
-    END IF;
-    IF FOUND THEN
-        PERFORM segid.discard_buffers(NEW.name);
+        PERFORM segid.skip_values(NEW.name, NEW.scope, NEW.period, NEW.max_id);
     END IF;
     RETURN NEW;
 END $$;
@@ -56,11 +62,6 @@ ALTER TABLE segid.generators ENABLE ALWAYS TRIGGER incoming;
 CREATE TRIGGER incoming BEFORE INSERT ON segid.segments
 FOR EACH ROW WHEN (NEW.created_at <> now()) EXECUTE FUNCTION segid.merge_incoming();
 ALTER TABLE segid.segments ENABLE ALWAYS TRIGGER incoming;
-
-CREATE FUNCTION segid.skip_values(name text, scope text, period date, past bigint) RETURNS boolean
-LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segid_skip_values';
-COMMENT ON FUNCTION segid.skip_values IS
-    'internal: gives up the values of a counter, through past, that wait in shared memory';
 
 -- A subscriber that has drawn, if only in a test, holds values that its publisher goes on to issue.
 CREATE FUNCTION segid.follow_counter() RETURNS trigger

@@ -35,6 +35,10 @@ fn drop_counter(call: &Call) -> Result<bool> {
     let catalog = super::manage("segid.drop_counter")?;
     let key = key(call, 1, &catalog, &*hold(&catalog, &super::name(call)?)?)?;
     let deleted = segments::delete(&catalog, key.address())?;
+    if deleted.is_some() && upkeep::is_unsettled(&key)? {
+        // On a rollback the row is free before the counter is told, but this lock is not.
+        catalog.generator_lock(&key.name).take(Mode::Exclusive);
+    }
     upkeep::restart(&catalog, &key.name, deleted.as_slice())?;
     Ok(deleted.is_some())
 }

@@ -5,7 +5,7 @@ use crate::catalog::{Catalog, segments};
 use crate::error::{Error, Result, excerpt};
 use crate::format::calendar::Reset;
 use crate::format::zone::Zone as _;
-use crate::generator::{Change, Generator, Options, Overflow, keyword};
+use crate::generator::{Change, Generator, Options, Overflow, Spec, keyword};
 use crate::pg::call::{Call, export};
 use crate::pg::lock::Mode;
 use crate::pg::zone::Zone;
@@ -44,17 +44,30 @@ fn alter_generator(call: &Call) -> Result<String> {
         if old.is_shareable() { checked_sample(&catalog, &new)? } else { fitting_sample(&new)? };
 
     if change != Change::Free {
-        catalog.generator_lock(&name).take(Mode::Exclusive);
-        if let Change::Unsafe(option) = change {
-            if !segments::of(&catalog, &name)?.is_empty() {
-                return Err(Error::UnsafeChange { name, option }.into());
-            }
-            (new.spec.nonce, new.spec.former_formats) = (random::next() as i64, vec![]);
-        }
-        upkeep::discard(&catalog, &name)?;
+        change_terms(&catalog, &mut new.spec, change)?;
     }
     generators::update(&catalog, &new.spec)?;
     Ok(first)
+}
+
+/// Stops all reserving under the old terms. Values of a fallback that was rolled back count as
+/// issued, though no row shows them.
+fn change_terms(catalog: &Catalog, spec: &mut Spec, change: Change) -> Result<()> {
+    catalog.generator_lock(&spec.name).take(Mode::Exclusive);
+    let mut own = upkeep::standings(catalog)?;
+    own.retain(|s| *s.key.name == *spec.name && s.key.nonce == spec.nonce);
+    let unsettled: Vec<_> = own.iter().filter_map(|s| Some((s.key, s.unsettled?))).collect();
+    if let Change::Unsafe(option) = change {
+        if !unsettled.is_empty() || !segments::of(catalog, &spec.name)?.is_empty() {
+            return Err(Error::UnsafeChange { name: spec.name.clone(), option }.into());
+        }
+        (spec.nonce, spec.former_formats) = (random::next() as i64, vec![]);
+    }
+    // A gapless draw looks at the row alone.
+    for (key, position) in unsettled.into_iter().filter(|_| spec.gapless) {
+        segments::advance(catalog, key.address(), position)?;
+    }
+    upkeep::discard(catalog, &spec.name)
 }
 
 fn drop_generator(call: &Call) -> Result<bool> {

@@ -7,7 +7,7 @@ use crate::pg::row::Row;
 use crate::pg::spi::{DATE, INT, Statement, TEXT};
 use crate::pg::table::{self, Key};
 use crate::pg::transaction;
-use crate::pg::update::{self, Bookmark};
+use crate::pg::update;
 use crate::segment::buffer::Span;
 
 /// The primary key.
@@ -94,13 +94,7 @@ pub fn bump(catalog: &Catalog, at: Address, order: Order) -> Result<Option<Span>
 /// Moves a gapless counter by one, as any statement of the caller's would. `None` at `limit`.
 ///
 /// The caller has locked the table. The usual case runs no SQL, and so needs no change of role.
-pub fn count_one(
-    catalog: &Catalog,
-    at: Address,
-    bookmark: &Bookmark,
-    floor: i64,
-    limit: i64,
-) -> Result<Option<i64>> {
+pub fn count_one(catalog: &Catalog, at: Address, floor: i64, limit: i64) -> Result<Option<i64>> {
     static UPSERT: Statement = Statement::new(
         &[TEXT, TEXT, DATE, INT, INT],
         c"INSERT INTO segid.segments AS s (name, scope, period, max_id, step, version)
@@ -114,9 +108,7 @@ pub fn count_one(
         (floor..limit).contains(&max_id).then(|| [max_id + 1, 1, version.wrapping_add(1)])
     };
     let columns = [c"max_id", c"step", c"version"];
-    if let Some([value, ..]) =
-        update::numbers(catalog.segments.oid, &at.key(), bookmark, columns, count)?
-    {
+    if let Some([value, ..]) = update::numbers(catalog.segments.oid, &at.key(), columns, count)? {
         return Ok(Some(value));
     }
     let values = [&at.name as _, &at.scope as _, &at.period as _, &floor as _, &limit as _];

@@ -1,7 +1,7 @@
 //! Errors and messages, to the server and from it.
 
 use std::cell::Cell;
-use std::ffi::{c_char, c_void};
+use std::ffi::{CStr, c_char, c_void};
 use std::panic::{self, AssertUnwindSafe};
 
 use pgrx::pg_sys::panic::CaughtError;
@@ -92,7 +92,14 @@ pub(super) fn faithfully<T>(work: impl FnOnce() -> T) -> T {
         let result = panic::catch_unwind(AssertUnwindSafe(work));
         pg_sys::error_context_stack = previous;
         result.unwrap_or_else(|panic| {
-            let is_copied = !kept.error.get().is_null() && panic.is::<CaughtError>();
+            // An error that is raised again, as by a bare RAISE, passes no callback.
+            let is_copied = match (kept.error.get().as_ref(), panic.downcast_ref()) {
+                (Some(copy), Some(CaughtError::PostgresError(caught))) => {
+                    !copy.message.is_null()
+                        && CStr::from_ptr(copy.message).to_string_lossy() == caught.message()
+                }
+                _ => false,
+            };
             panic::resume_unwind(if is_copied {
                 Box::new(Prepared(kept.error.get()))
             } else {

@@ -7,14 +7,24 @@ use pgrx::pg_sys::{self, Datum, Oid, TM_Result};
 
 use super::row::Row;
 use super::table::{Key, scan, with_latest, with_open};
-use super::transaction;
+use super::{Local, transaction};
 use crate::error::Result;
+use crate::hash::Digest;
 use crate::segment::counter::Owner;
 
 /// Where a transaction has put a row. Each of its updates leaves a version that a search by key
 /// must pass over, so without this a bulk load would take quadratic time.
-#[derive(Default)]
-pub struct Bookmark(Cell<Option<(Owner, pg_sys::ItemPointerData)>>);
+type Bookmark = Cell<Option<(Owner, pg_sys::ItemPointerData)>>;
+
+/// Keys may share a bookmark: the row is checked.
+fn bookmark(key: &[Key]) -> &'static Bookmark {
+    static ALL: Local<[Bookmark; 4096]> = Local([const { Cell::new(None) }; 4096]);
+    let digest = key.iter().fold(Digest(0), |digest, part| match part {
+        Key::Text(text) => digest.text(text),
+        Key::Day(day) => digest.number(day.number()),
+    });
+    &ALL.0[digest.0 as usize % ALL.0.len()]
+}
 
 /// Does what `UPDATE … SET <numbers>, updated_at = now()` does at READ COMMITTED, to the row with
 /// this primary key. The caller has locked the table for writing.
@@ -25,16 +35,17 @@ pub struct Bookmark(Cell<Option<(Owner, pg_sys::ItemPointerData)>>);
 pub fn numbers<const N: usize>(
     table: Oid,
     key: &[Key],
-    bookmark: &Bookmark,
     columns: [&CStr; N],
     change: impl Fn([i64; N]) -> Option<[i64; N]>,
 ) -> Result<Option<[i64; N]>> {
+    let bookmark = bookmark(key);
     // SAFETY: the relation is an open heap. The row is a copy, and gets only values of its
     // columns' types.
     with_open(table, |relation| unsafe {
         if !is_simple(relation) {
             return Ok(None);
         }
+        let primary_key = (*relation).rd_pkindex;
         // The calling statement may have written the row itself.
         pg_sys::CommandCounterIncrement();
         loop {
@@ -63,12 +74,12 @@ pub fn numbers<const N: usize>(
                 (places.as_mut_ptr(), values.as_mut_ptr(), nulls.as_mut_ptr());
             let updated =
                 pg_sys::heap_modify_tuple_by_cols(tuple, row.shape, count, places, values, nulls);
-            if !replace(relation, (*tuple).t_self, updated) {
+            if !replace(relation, primary_key, (*tuple).t_self, updated) {
                 transaction::check_for_interrupts();
                 continue;
             }
             pg_sys::CommandCounterIncrement();
-            bookmark.0.set(Some((transaction::owner(), (*updated).t_self)));
+            bookmark.set(Some((transaction::owner(), (*updated).t_self)));
             return Ok(Some(new));
         }
     })
@@ -84,7 +95,7 @@ unsafe fn fetch(
     key: &[Key],
     bookmark: &Bookmark,
 ) -> Option<pg_sys::HeapTuple> {
-    let (_, place) = bookmark.0.take().filter(|&(owner, _)| transaction::is_mine(owner))?;
+    let (_, place) = bookmark.take().filter(|&(owner, _)| transaction::is_mine(owner))?;
     let (mut tuple, mut buffer) =
         (pg_sys::HeapTupleData { t_self: place, ..Default::default() }, 0);
     // SAFETY: the caller's promise. The table may have been rewritten since, so the block is
@@ -137,6 +148,7 @@ unsafe fn is_simple(relation: pg_sys::Relation) -> bool {
 /// from being reused. `new` must be a row of it with the same key.
 unsafe fn replace(
     relation: pg_sys::Relation,
+    primary_key: Oid,
     mut old: pg_sys::ItemPointerData,
     new: pg_sys::HeapTuple,
 ) -> bool {
@@ -156,9 +168,8 @@ unsafe fn replace(
             &mut 0,
         );
         if result == TM_Result::TM_Ok && !pg_sys::HeapTupleHeaderIsHeapOnly((*new).t_data) {
-            let indexes = pg_sys::CatalogOpenIndexes(relation);
-            let (index, info) =
-                (*(*indexes).ri_IndexRelationDescs, *(*indexes).ri_IndexRelationInfo);
+            let index = pg_sys::index_open(primary_key, pg_sys::RowExclusiveLock as i32);
+            let info = pg_sys::BuildIndexInfo(index);
             let row = Row { tuple: new, shape: (*relation).rd_att };
             let columns =
                 (*info).ii_IndexAttrNumbers.into_iter().take((*info).ii_NumIndexAttrs as usize);
@@ -178,7 +189,7 @@ unsafe fn replace(
                 true,
                 info,
             );
-            pg_sys::CatalogCloseIndexes(indexes);
+            pg_sys::index_close(index, pg_sys::NoLock as i32);
         }
         result == TM_Result::TM_Ok
     }

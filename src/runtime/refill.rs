@@ -189,6 +189,10 @@ impl Attempts {
             {
                 break outcome;
             }
+            // postgres_fdw can block while it gives up on a hub that has frozen.
+            if needs.catalog.is_member() && clock::steady() - asked_at > HUB_PATIENCE {
+                break Outcome::Lost;
+            }
         };
         let on_hub = needs.catalog.is_member();
         let is_recent = std::mem::replace(&mut self.has_waited, true) || is_own;

@@ -4,8 +4,9 @@ use std::cell::Cell;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicI64, AtomicU64};
 
+use super::horizon::{self, Look};
+use super::log;
 use super::shared::{self, Atomics};
-use super::{horizon, log};
 use crate::catalog::Catalog;
 use crate::catalog::horizons::Kind;
 use crate::error::Result;
@@ -87,17 +88,19 @@ fn next_slowly(family: Family) -> Result<(State, i64)> {
         transaction::check_for_interrupts();
         invalidation::accept();
         let (generation, node) = (invalidation::generation(), Catalog::get()?.node()?);
-        let now = clock::now();
+        let look @ Look { now, resets } = Look::take()?;
         let step = Step::new(family, State(word.load(Acquire)), now);
-        let resets = atomics.resets.load(Acquire);
-        let horizon = horizon::cover(Kind::Snowflake, step.instant, now)?;
+        let horizon = horizon::cover(Kind::Snowflake, step.instant, look)?;
         PERMIT.0.set(Some(Permit { generation, node, atomics, resets, horizon }));
         log::if_set_back(step.instant, now)?;
 
         if step.is_early && *turn.get_or_insert_with(|| book(last_turn, family)) > clock::steady() {
             log::pacing(&format!("layout '{}'", family.name()), step.instant - now)?;
             clock::sleep(family.tick(), Wait::Pacing);
-        } else if horizon.covers(step.instant, now) && step.take(word) {
+        } else if horizon.covers(step.instant, now)
+            && atomics.resets.load(Acquire) == resets
+            && step.take(word)
+        {
             if turn.is_some() && !step.is_early {
                 // Another's tick had room, so this turn is free again.
                 last_turn.fetch_sub(family.tick(), Relaxed);

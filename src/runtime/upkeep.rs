@@ -15,6 +15,12 @@ pub fn granted(key: &Key) -> Result<i64> {
     shared::get()?.with(|s| s.load(key).map(|index| s.slot(index).0.counter.granted()))
 }
 
+/// Whether the fallback was the last to serve this counter.
+pub fn is_unsettled(key: &Key) -> Result<bool> {
+    shared::get()?
+        .with(|s| s.load(key).map(|index| s.slot(index).0.counter.memory().unsettled.is_some()))
+}
+
 /// Gives up every value through `past`. The caller has locked the counter's row.
 pub fn skip_through(key: &Key, past: i64) -> Result<()> {
     shared::get()?.with(|s| {
@@ -74,6 +80,8 @@ pub struct Standing {
     /// The position of the next draw, if it is buffered.
     pub next: Option<i64>,
     pub granted: i64,
+    /// How far a bump went that may have been rolled back.
+    pub unsettled: Option<i64>,
     pub stamp: i64,
     pub refills: i64,
     pub waits: i64,
@@ -86,7 +94,9 @@ pub fn standings(catalog: &Catalog) -> Result<Vec<Standing>> {
             let (key, counter) = (slot.key, &slot.counter);
             let (next, granted, stamp) =
                 (counter.next(gate, is_mine), counter.granted(), counter.stamp());
-            Standing { key, next, granted, stamp, refills: counter.refills, waits: counter.waits }
+            let (unsettled, refills, waits) =
+                (counter.memory().unsettled, counter.refills, counter.waits);
+            Standing { key, next, granted, unsettled, stamp, refills, waits }
         })
         .collect()
     }))

@@ -243,10 +243,12 @@ impl Counter {
         }
     }
 
-    /// Forgets the stamps used so far.
-    pub fn reset_clock(&mut self, gate: &Gate<impl Word>) {
-        self.skip_through(gate, -1);
-        (self.wrap, self.floor) = (Wrap::default(), 0);
+    /// Forgets the stamps beyond the instant `bound`.
+    pub fn reset_clock(&mut self, gate: &Gate<impl Word>, bound: i64) {
+        if self.memory().instant > bound {
+            self.skip_through(gate, -1);
+            (self.wrap, self.floor) = (Wrap::default(), bound);
+        }
     }
 
     fn close(&mut self, gate: &Gate<impl Word>) {

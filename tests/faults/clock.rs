@@ -1,12 +1,12 @@
-//! A wall clock that steps, repeats an hour, or was plain wrong.
+//! A wall clock that steps, or repeats an hour.
 
 use segid_tests::{Cluster, Database, Session, assert_no_duplicates};
 
 use crate::ledger::Ledger;
 use crate::support::{Pending, assert_rising, impatient, repeat};
 
-const HOUR: f64 = 3600.0;
-const DAY: f64 = 24.0 * HOUR;
+pub const HOUR: f64 = 3600.0;
+pub const DAY: f64 = 24.0 * HOUR;
 
 /// How many seconds ahead of the clock a new snowflake and a new business ID are dated.
 fn lead(session: &mut Session) -> [f64; 2] {
@@ -18,7 +18,7 @@ fn lead(session: &mut Session) -> [f64; 2] {
 }
 
 #[track_caller]
-fn assert_lead(session: &mut Session, seconds: f64) {
+pub fn assert_lead(session: &mut Session, seconds: f64) {
     let lead = lead(session);
     assert!(lead.iter().all(|lead| (lead - seconds).abs() < 120.0), "{lead:?}, not {seconds}");
 }
@@ -174,84 +174,6 @@ fn a_database_stays_above_the_snowflakes_of_another_after_a_restart_with_the_clo
     ids.push(draw(&dbs[1]));
     ids.push(draw(&cluster.create_database()));
     assert_rising(&ids);
-}
-
-#[test]
-fn reset_clock_is_the_way_back_from_a_clock_that_was_far_ahead() {
-    let cluster = Cluster::builder().fake_clock().setting("segid.max_drift", "1s").start();
-    let db = cluster.create_database();
-    let mut session = impatient(&db);
-    let both = repeat("unnest(ARRAY[snowflake_id()::text, next_business_id('BL')])", 100);
-    let mut ids: Vec<String> = session.column(&both);
-    assert!(!session.one::<bool>("SELECT segid.reset_clock()"), "nothing is ahead yet");
-
-    cluster.clock().shift(1000.0 * DAY);
-    ids.extend(session.column::<String>(&both));
-    cluster.clock().shift(-1000.0 * DAY);
-    cluster.restart();
-    let mut session = impatient(&db);
-    assert_lead(&mut session, 1000.0 * DAY);
-
-    assert!(db.connect().one::<bool>("SELECT segid.reset_clock()"));
-    assert_lead(&mut session, 0.0);
-    ids.extend(session.column::<String>(&both));
-    cluster.crash();
-    cluster.start();
-    let mut session = impatient(&db);
-    assert_lead(&mut session, 0.0);
-    ids.extend(session.column::<String>(&both));
-    assert_no_duplicates(ids);
-}
-
-#[test]
-fn a_horizon_from_elsewhere_that_is_years_ahead_is_refused_until_reset_clock() {
-    let cluster = Cluster::builder().setting("segid.max_drift", "1s").start();
-    let (db, neighbour) = (cluster.create_database(), cluster.create_database());
-    let mut session = db.connect();
-    session.run(
-        "SELECT setval(horizon, (extract(epoch FROM now() + '5 years') * 1000)::bigint)
-         FROM unnest('{segid.snowflake_horizon, segid.stamp_horizon}'::regclass[]) horizon",
-    );
-    for draw in ["SELECT snowflake_id()", "SELECT next_business_id('BL')"] {
-        let error = session.error(draw);
-        assert!(error.hint.contains("segid.reset_clock()"), "{error}");
-    }
-    assert_lead(&mut neighbour.connect(), 0.0);
-    assert!(session.one::<bool>("SELECT segid.reset_clock()"));
-    assert_lead(&mut session, 0.0);
-}
-
-#[test]
-fn after_reset_clock_every_connection_and_database_records_what_it_borrows() {
-    let cluster = Cluster::builder().fake_clock().setting("segid.max_drift", "10min").start();
-    let dbs = [cluster.create_database(), cluster.create_database()];
-    let mut sessions = dbs.each_ref().map(impatient);
-    // This takes the layout about 20 s ahead.
-    let burst =
-        format!("SELECT max(id) FROM ({}) s (id)", repeat("snowflake_id('sonyflake')", 500_000));
-    for borrower in [0, 1] {
-        cluster.clock().shift(HOUR);
-        sessions[0].run("SELECT snowflake_id()");
-        cluster.clock().shift(-HOUR);
-        sessions.iter_mut().for_each(|session| session.run("SELECT snowflake_id()"));
-        let mut admin = dbs[0].connect_with("-c segid.max_drift=0");
-        assert!(admin.one::<bool>("SELECT segid.reset_clock()"));
-
-        let last: i64 = sessions[borrower].one(&burst);
-        cluster.restart();
-        sessions = dbs.each_ref().map(impatient);
-        assert_rising(&[last, sessions[0].one("SELECT snowflake_id('sonyflake')")]);
-    }
-}
-
-#[test]
-fn reset_clock_is_refused_while_stamps_are_rightly_ahead_in_a_repeated_hour() {
-    let cluster = Cluster::builder().clock_at("2030-11-03 06:30:00").start();
-    let mut session = cluster.create_database().connect();
-    session.run("SELECT segid.create_generator('narrow', '{YYYYMMDDHH24MISS}{seq:1}', time_zone => 'America/New_York')");
-    session.run(&repeat("next_business_id('narrow')", 20));
-    let error = session.error("SELECT segid.reset_clock()");
-    assert!(error.code == "55000" && error.message.contains("New_York"), "{error}");
 }
 
 #[test]

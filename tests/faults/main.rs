@@ -17,6 +17,7 @@ mod prepared;
 mod privileges;
 mod refills;
 mod replication;
+mod reset_clock;
 mod settings;
 mod support;
 mod waits;

@@ -198,3 +198,16 @@ fn a_refill_notices_a_change_that_was_never_announced() {
     db.connect().run("DELETE FROM segid.generators");
     assert_eq!(session.error(&draws(MANY)).code, "42704");
 }
+
+#[test]
+fn an_alteration_does_not_forget_the_values_of_a_fallback_that_was_rolled_back() {
+    let db = Database::new();
+    let mut session = impatient(&db);
+    session.run("SELECT segid.create_generator('n', '{seq}')");
+    session.run("BEGIN; LOCK segid.segments");
+    let drawn = session.one(NEXT);
+    session.run("ROLLBACK");
+    assert_eq!(session.error("SELECT segid.alter_generator('n', scoped => true)").code, "55000");
+    session.run("SELECT segid.alter_generator('n', gapless => true)");
+    assert_rising::<i64>(&[drawn, session.one(NEXT)]);
+}

@@ -124,13 +124,3 @@ fn pacing_can_be_interrupted() {
         assert_eq!(assert_interruptible(&db, &sql, "Extension"), named(&db, "SegidPacing"));
     }
 }
-
-#[test]
-fn the_wait_of_reset_clock_can_be_interrupted() {
-    let cluster = Cluster::builder().fake_clock().setting("segid.max_drift", "10min").start();
-    let db = cluster.create_database();
-    cluster.clock().shift(86_400.0);
-    db.connect().run("SELECT snowflake_id()");
-    cluster.clock().shift(-86_400.0);
-    assert_interruptible(&db, "SELECT segid.reset_clock()::int::bigint", "Extension");
-}

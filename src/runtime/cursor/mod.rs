@@ -15,7 +15,6 @@ use crate::catalog::generators::Definition;
 use crate::error::{Error, Result};
 use crate::format::calendar::Date;
 use crate::generator::{Generator, Overflow};
-use crate::pg::update::Bookmark;
 use crate::pg::{Local, clock, invalidation, transaction};
 use page::Page;
 
@@ -31,8 +30,6 @@ pub struct Cursor {
     is_timed: bool,
     /// Whether an ID is its value, with nothing to render or check.
     pub is_bare: bool,
-    /// For a gapless counter.
-    bookmark: Bookmark,
     /// Never borrowed across a statement or a wait, in which a trigger could draw.
     state: RefCell<State>,
 }
@@ -77,7 +74,6 @@ impl Cursor {
             scope: generator.scope(scope)?.into(),
             on_date,
             node,
-            bookmark: Bookmark::default(),
             is_bare: generator.is_plain() && generator.spec.max_length.is_none(),
             is_timed: on_date.is_none() && generator.template.parts().next().is_some(),
             state: RefCell::new(State {

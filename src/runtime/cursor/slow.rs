@@ -11,9 +11,10 @@ use crate::pg::datum::Day;
 use crate::pg::lock::Mode;
 use crate::pg::{invalidation, rights, transaction};
 use crate::runtime::counters::{self, Drawn};
+use crate::runtime::horizon::{self, Look};
 use crate::runtime::key::Key;
+use crate::runtime::log;
 use crate::runtime::refill::Attempts;
-use crate::runtime::{horizon, log};
 use crate::segment::buffer::Span;
 use crate::segment::wrap::Hold;
 
@@ -74,7 +75,7 @@ impl Cursor {
 
     /// One try for a value from shared memory.
     fn draw(&self, catalog: &Catalog, attempts: &mut Attempts) -> Result<Option<i64>> {
-        let (generator, now) = (self.generator(), clock::now());
+        let (generator, look @ Look { now, .. }) = (self.generator(), Look::take()?);
         let cycles = generator.cycle().is_some();
         if !cycles {
             self.turn_to(now)?;
@@ -87,7 +88,7 @@ impl Cursor {
             return Ok(Some(value));
         }
         if cycles {
-            horizon::cover(Kind::Stamp, 0, now)?;
+            horizon::cover(Kind::Stamp, 0, look)?;
         }
         let key = self.key(catalog);
         match counters::draw(&self.definition, &key, now)? {
@@ -102,7 +103,7 @@ impl Cursor {
                 return Ok(value);
             }
             Drawn::Dry(dry) => attempts.refill(&self.definition, &key, dry, 0)?,
-            Drawn::Hold(Hold::Record(instant)) => drop(horizon::cover(Kind::Stamp, instant, now)?),
+            Drawn::Hold(Hold::Record(instant)) => drop(horizon::cover(Kind::Stamp, instant, look)?),
             Drawn::Hold(Hold::Pace { wait, ahead }) => {
                 log::pacing(&format!("generator \"{}\"", generator.name()), ahead)?;
                 clock::sleep(wait, Wait::Pacing);
@@ -121,7 +122,7 @@ impl Cursor {
         }
         self.turn_to(clock::now())?;
         let (key, floor, limit) = (self.key(catalog), generator.spec.start - 1, generator.limit());
-        match segments::count_one(catalog, key.address(), &self.bookmark, floor, limit)? {
+        match segments::count_one(catalog, key.address(), floor, limit)? {
             None => Err(Error::Exhausted { name: generator.name().into(), limit }.into()),
             value => Ok(value),
         }

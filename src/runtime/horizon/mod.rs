@@ -9,7 +9,7 @@ pub mod reset;
 pub(super) mod table;
 
 use std::cell::Cell;
-use std::sync::atomic::Ordering::AcqRel;
+use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
 use super::task::Task;
 use super::{refill, shared};
@@ -26,30 +26,51 @@ use file::Reached;
 const MARGIN: i64 = 999 * MILLISECOND;
 const HOUR: i64 = 3600 * SECOND;
 
-/// Whether no amount of borrowing explains an instant this far ahead.
-pub fn is_set_back(instant: i64, now: i64) -> bool {
-    instant - now > settings::max_drift() + 3 * SECOND
+/// An instant that no borrowing reaches, with room for a restart.
+fn furthest(now: i64) -> i64 {
+    now + settings::max_drift() + 3 * SECOND
 }
 
-/// Makes this database's horizon cover `instant`. With 0, it only reads it.
-pub fn cover(kind: Kind, instant: i64, now: i64) -> Result<Horizon> {
+pub fn is_set_back(instant: i64, now: i64) -> bool {
+    instant > furthest(now) + 2 * SECOND
+}
+
+/// The clock, as read before an instant is chosen.
+#[derive(Clone, Copy)]
+pub struct Look {
+    pub now: i64,
+    /// How often `reset_clock` had run.
+    pub resets: u64,
+}
+
+impl Look {
+    pub fn take() -> Result<Self> {
+        Ok(Self { resets: shared::get()?.atomics.resets.load(Acquire), now: clock::now() })
+    }
+}
+
+/// Makes this database's horizon cover `instant`, unless `reset_clock` has ruled that out since
+/// `look`. With 0, it only reads it.
+pub fn cover(kind: Kind, instant: i64, look: Look) -> Result<Horizon> {
     /// A restore moves the sequence along with the catalog, so each generation reads it anew.
     static READ_IN: Local<[Cell<u64>; 2]> = Local([const { Cell::new(0) }; 2]);
     let (read_in, generation) = (&READ_IN.0[kind as usize], invalidation::generation());
     if read_in.get() == generation {
         let shared = shared::get()?;
-        let look = || {
+        let known = || {
             shared
                 .with(|s| s.horizons.usable(pg::database(), kind))
-                .filter(|h| h.covers(instant, now))
+                .filter(|h| h.covers(instant, look.now))
         };
         // All backends get here at once. If one is recording, the rest need not queue behind it.
-        if let Some(known) = look().or_else(|| Lock::server().wait().then(look).flatten()) {
+        if let Some(known) = known().or_else(|| Lock::server().wait().then(known).flatten()) {
             return Ok(known);
         }
     }
     let sequence = Sequence::open(kind)?;
-    let horizon = Lock::server().during(Mode::Exclusive, || record(kind, sequence, instant))?;
+    let horizon = Lock::server().during(Mode::Exclusive, || {
+        record(kind, sequence, if Look::take()?.resets == look.resets { instant } else { 0 })
+    })?;
     read_in.set(generation);
     Ok(horizon)
 }

@@ -1,19 +1,20 @@
 //! `segid.reset_clock`: the way back from a clock that was wrongly far ahead.
+//!
+//! Whatever is beyond the furthest that borrowing reaches is lowered to just that. So nothing that
+//! was drawn on a right clock is forgotten, even if it is being drawn meanwhile.
 
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
 use super::file::Reached;
-use super::{MARGIN, is_set_back, mirror};
+use super::{furthest, is_set_back, mirror};
 use crate::catalog::horizons::{Kind, Sequence};
 use crate::catalog::{Catalog, generators};
 use crate::error::{Error, Result};
 use crate::format::calendar::MILLISECOND;
 use crate::format::zone::Zone;
-use crate::pg::clock::{self, Wait};
 use crate::pg::lock::{Lock, Mode};
-use crate::pg::{self, settings, wal};
+use crate::pg::{self, clock, wal};
 use crate::runtime::shared;
-use crate::segment::wrap::Horizon;
 use crate::snowflake::tick::{Family, State};
 
 /// Brings the horizons back to the clock, if they are far ahead of it. Returns whether they were.
@@ -27,17 +28,14 @@ pub fn run() -> Result<bool> {
         return Ok(false);
     }
     refuse_a_repeated_hour()?;
-    // IDs from before the clock went wrong may have borrowed this much.
-    clock::sleep(settings::max_drift() + MARGIN, Wait::Pacing);
-    refuse_a_repeated_hour()?;
     Lock::server().during(Mode::Exclusive, || lower(sequences)).map(|()| true)
 }
 
 /// Stamps that are borrowed during it are rightly far ahead: they lie beyond its end.
 fn refuse_a_repeated_hour() -> Result<()> {
     let now = clock::now();
-    let mut cycling =
-        generators::all(&*Catalog::get()?)?.into_iter().filter(|d| d.generator.cycle().is_some());
+    let all = generators::all(&*Catalog::get()?)?;
+    let mut cycling = all.iter().filter(|definition| definition.generator.cycle().is_some());
     match cycling.find(|d| d.zone.high_water(now) != d.zone.local(now)) {
         Some(definition) => Err(Error::RepeatedHour(definition.zone.name()).into()),
         None => Ok(()),
@@ -46,25 +44,26 @@ fn refuse_a_repeated_hour() -> Result<()> {
 
 fn lower(sequences: [Sequence; 2]) -> Result<()> {
     let (shared, database) = (shared::get()?, pg::database());
-    let now = clock::now() / MILLISECOND * MILLISECOND;
-    let horizon = Horizon { floor: now, recorded: now, durable: now };
+    let bound = furthest(clock::now()) / MILLISECOND * MILLISECOND;
     // Memory first: if a write fails, it must not claim more than is recorded.
     shared.with(|s| {
-        (s.horizons.start_up, s.horizons.in_file) = (Some([now; 2]), [Horizon::default(); 2]);
-        for (kind, sequence) in Kind::ALL.into_iter().zip(sequences) {
-            s.horizons.set(database, kind, sequence.oid(), horizon);
-        }
+        s.horizons.lower(database, bound);
         for (slot, gate) in s.each_slot().filter(|(slot, _)| slot.key.database == database) {
-            slot.counter.reset_clock(gate);
+            slot.counter.reset_clock(gate, bound);
         }
     });
-    // Whoever sees a lowered word must see that its permit has ended.
+    // Before, so that whoever sees a lowered word sees that its permit has ended. After, so that
+    // whoever saw a word before it was lowered does not record it.
     shared.atomics.resets.fetch_add(1, AcqRel);
     for (last, family) in shared.atomics.snowflakes.iter().zip(Family::ALL) {
-        last.store(family.spent_through(now).0, Release);
+        last.fetch_min(family.spent_through(bound).0, AcqRel);
     }
-    sequences.iter().for_each(|sequence| sequence.set(now));
+    shared.atomics.resets.fetch_add(1, AcqRel);
+
+    sequences.iter().for_each(|sequence| sequence.set(sequence.read().min(bound)));
     wal::flush();
-    Reached { timeline: wal::timeline(), instants: [now; 2] }.write(true)?;
-    Kind::ALL.into_iter().try_for_each(|kind| mirror(kind, now))
+    let reached = Reached::read()?;
+    Reached { instants: reached.instants.map(|instant| instant.min(bound)), ..reached }
+        .write(true)?;
+    Kind::ALL.into_iter().try_for_each(|kind| mirror(kind, bound))
 }

@@ -67,6 +67,18 @@ impl Horizons {
         *oldest.expect("there are probes") = Some(new);
     }
 
+    /// Cuts all that concerns this database down to `bound`.
+    pub fn lower(&mut self, database: Oid, bound: i64) {
+        let lower = |h: &mut Horizon| {
+            [&mut h.floor, &mut h.recorded, &mut h.durable]
+                .into_iter()
+                .for_each(|i| *i = bound.min(*i));
+        };
+        self.start_up = self.start_up.map(|floors| floors.map(|floor| floor.min(bound)));
+        self.in_file.iter_mut().for_each(lower);
+        Kind::ALL.into_iter().for_each(|kind| self.get(database, kind).into_iter().for_each(lower));
+    }
+
     fn entry(&mut self, database: Oid, kind: Kind) -> Option<&mut Entry> {
         self.neighbourhood(database)
             .iter_mut()
