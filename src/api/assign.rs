@@ -29,12 +29,10 @@ fn assign(call: &Call) -> Result<Reply> {
         .new_row()
         .ok_or(Error::Trigger("must fire for each row, before an insert or update"))?;
     // Each partition has a call site of its own.
-    let memo = call.memo::<Rc<Plan>>(0);
-    let kept = memo.get(call).map(|plan| plan.clone());
-    let plan = kept.map_or_else(
-        || Plan::new(&trigger).map(Rc::new).inspect(|plan| memo.set(call, plan.clone())),
-        Ok,
-    )?;
+    if call.recall::<Rc<Plan>>().is_none() {
+        call.remember(0, Rc::new(Plan::new(&trigger)?));
+    }
+    let plan = call.recall::<Rc<Plan>>().expect("just remembered").clone();
     if !row.is_empty(&plan.target) {
         return Ok(row.unchanged());
     }

@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use crate::error::{Error, Result};
 use crate::pg::call::{Call, Reply, export};
-use crate::pg::memo::Memo;
 use crate::pg::transaction;
 use crate::runtime::cursor::Cursor;
 
@@ -15,44 +14,47 @@ const MAX_RESERVE: i64 = 10_000_000;
 #[inline(always)]
 fn next_business_id(call: &Call) -> Result<Reply> {
     transaction::require_writable("next_business_id")?;
-    let memo = call.memo::<Rc<Cursor>>(0);
-    if let Some(cursor) = memo.get(call)
-        && let Some(value) = cursor.take()?
-    {
-        return cursor.render(value, Reply::text);
-    }
-    let (cursor, value) = draw_slowly(call, memo, |_| Ok(()))?;
-    cursor.render(value, Reply::text)
+    draw(call, false, |cursor, value| cursor.render(value, Reply::text))
 }
 
 #[inline(always)]
 fn next_id(call: &Call) -> Result<i64> {
     transaction::require_writable("segid.next_id")?;
-    let memo = call.memo::<Rc<Cursor>>(0);
-    if let Some(cursor) = memo.get(call)
+    draw(call, true, |cursor, value| if cursor.is_bare { Ok(value) } else { number(cursor, value) })
+}
+
+#[inline(always)]
+fn draw<T>(call: &Call, as_number: bool, finish: impl Fn(&Cursor, i64) -> Result<T>) -> Result<T> {
+    if let Some(cursor) = call.recall::<Rc<Cursor>>()
         && let Some(value) = cursor.take()?
     {
-        return if cursor.is_bare { Ok(value) } else { number(&cursor, value) };
+        return finish(&cursor, value);
     }
-    let (cursor, value) = draw_slowly(call, memo, Cursor::check_numeric)?;
-    number(&cursor, value)
+    let (cursor, value) = draw_slowly(call, as_number)?;
+    finish(&cursor, value)
 }
 
 #[inline(never)]
-fn draw_slowly(
-    call: &Call,
-    memo: &Memo<Rc<Cursor>>,
-    check: fn(&Cursor) -> Result<()>,
-) -> Result<(Rc<Cursor>, i64)> {
+fn draw_slowly(call: &Call, as_number: bool) -> Result<(Rc<Cursor>, i64)> {
+    // Most statements draw once, by a name alone. For them, remembering costs more than it saves.
+    if call.is_first()
+        && let Some(cursor) = call.sole_text().and_then(Cursor::recent)
+        && (cursor.is_numeric || !as_number)
+        && let Some(value) = cursor.take()?
+    {
+        return Ok((cursor, value));
+    }
     loop {
-        let kept = memo.get(call).map(|cursor| cursor.clone()).filter(|cursor| cursor.is_current());
-        let cursor = match kept {
+        let kept = call.recall::<Rc<Cursor>>().map(|cursor| cursor.clone());
+        let cursor = match kept.filter(|cursor| cursor.is_current()) {
             Some(cursor) => cursor,
             None => {
                 let (name, on_date) = (super::name(call)?, super::on_date(call.get(2))?);
                 let cursor = Cursor::open(&name, call.shown(1).as_deref(), on_date)?;
-                check(&cursor)?;
-                memo.set(call, cursor.clone());
+                if as_number {
+                    cursor.check_numeric()?;
+                }
+                call.remember(0, cursor.clone());
                 cursor
             }
         };

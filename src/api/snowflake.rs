@@ -54,15 +54,11 @@ fn snowflake_min(call: &Call) -> Result<i64> {
 
 /// The layout that the last argument names.
 fn layout(call: &Call, index: usize) -> Result<Layout> {
-    let memo = call.memo::<Layout>(index);
-    let kept = memo.get(call).map(|layout| *layout);
-    kept.map_or_else(
-        || {
-            Layout::parse(&call.require::<String>(index, "layout")?)
-                .inspect(|&new| memo.set(call, new))
-        },
-        Ok,
-    )
+    if let Some(layout) = call.recall() {
+        return Ok(*layout);
+    }
+    Layout::parse(&call.require::<String>(index, "layout")?)
+        .inspect(|&new| call.remember(index, new))
 }
 
 fn reset_clock(_: &Call) -> Result<bool> {

@@ -101,6 +101,13 @@ impl Call {
         self.get(index).ok_or_else(|| Error::Null(what).into())
     }
 
+    /// The first argument, a `text`, if it is ASCII and all others are NULL.
+    pub fn sole_text(&self) -> Option<&[u8]> {
+        // SAFETY: the argument outlives the call.
+        let (count, text) = unsafe { ((*self.0).nargs as usize, text::bytes(self.datum(0)?)) };
+        (text.is_ascii() && (1..count).all(|i| self.datum(i).is_none())).then_some(text)
+    }
+
     /// An argument whose type differs between overloads, as text.
     pub fn shown(&self, index: usize) -> Option<String> {
         // SAFETY: the type is the declared one.

@@ -8,8 +8,11 @@ use pgrx::pg_sys::{self, NodeTag, Oid};
 use super::call::Call;
 use super::text;
 
+/// In `fn_extra`, in place of NULL or a memo.
+const ASKED: *mut c_void = std::ptr::without_provenance_mut(1);
+
 /// A value that was made from some of a call's arguments.
-pub struct Memo<T> {
+struct Memo<T> {
     /// The first of those arguments. The rest follow it.
     first: usize,
     /// Their types; empty if they are all constants.
@@ -25,7 +28,7 @@ struct Entry<T> {
 impl<T> Memo<T> {
     /// The value, if it was made from the arguments that `call` has.
     #[inline]
-    pub fn get(&self, call: &Call) -> Option<Ref<'_, T>> {
+    fn get(&self, call: &Call) -> Option<Ref<'_, T>> {
         Ref::filter_map(self.entry.borrow(), |entry| {
             let entry = entry.as_ref()?;
             (self.kinds.is_empty() || self.matches(call, entry)).then_some(&entry.value)
@@ -33,7 +36,7 @@ impl<T> Memo<T> {
         .ok()
     }
 
-    pub fn set(&self, call: &Call, value: T) {
+    fn set(&self, call: &Call, value: T) {
         let copy = |i| self.with_argument(call, i, |bytes| bytes.map(<[u8]>::to_vec));
         let arguments = (0..self.kinds.len()).map(copy).collect();
         // In a recursive call, the outer one may be using the entry.
@@ -62,18 +65,42 @@ impl<T> Memo<T> {
 }
 
 impl Call {
-    /// This call site's memo of the arguments from `first` on. A function may use one `T` only.
+    /// What this call site has remembered for these very arguments.
     #[inline]
-    pub fn memo<T: 'static>(&self, first: usize) -> &Memo<T> {
-        // SAFETY: `fn_extra` is ours. It is NULL or a `Memo<T>` that lasts as long as `flinfo`.
+    pub fn recall<T: 'static>(&self) -> Option<Ref<'_, T>> {
+        self.memo::<T>()?.get(self)
+    }
+
+    /// Keeps a value made from the arguments from `first` on. A function may use one `T` only.
+    pub fn remember<T: 'static>(&self, first: usize, value: T) {
+        if self.memo::<T>().is_none() {
+            self.install::<T>(first);
+        }
+        self.memo().expect("just installed").set(self, value);
+    }
+
+    /// Whether this is the first time that the call site asks, and it has remembered nothing.
+    pub fn is_first(&self) -> bool {
+        // SAFETY: `fn_extra` is ours.
+        let extra = unsafe { &mut (*(*self.0).flinfo).fn_extra };
+        let is_first = extra.is_null();
+        if is_first {
+            *extra = ASKED;
+        }
+        is_first
+    }
+
+    #[inline]
+    fn memo<T>(&self) -> Option<&Memo<T>> {
+        // SAFETY: any other `fn_extra` is a `Memo<T>` that lasts as long as `flinfo`.
         unsafe {
             let extra = (*(*self.0).flinfo).fn_extra;
-            &*if extra.is_null() { self.install::<T>(first) } else { extra }.cast()
+            (extra > ASKED).then(|| &*extra.cast())
         }
     }
 
     #[cold]
-    fn install<T>(&self, first: usize) -> *mut c_void {
+    fn install<T>(&self, first: usize) {
         unsafe extern "C-unwind" fn free<T>(memo: *mut c_void) {
             // SAFETY: this is the box made below, and a reset callback runs once.
             drop(unsafe { Box::from_raw(memo.cast::<Memo<T>>()) });
@@ -91,7 +118,6 @@ impl Call {
             (*callback).arg = memo.cast();
             pg_sys::MemoryContextRegisterResetCallback((*function).fn_mcxt, callback);
             (*function).fn_extra = memo.cast();
-            memo.cast()
         }
     }
 

@@ -1,11 +1,10 @@
 //! A backend's way to one generator and scope, with all that a draw needs kept ready.
 
+mod cache;
 mod page;
 mod slow;
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use super::counters::Lease;
@@ -15,10 +14,8 @@ use crate::catalog::generators::Definition;
 use crate::error::{Error, Result};
 use crate::format::calendar::Date;
 use crate::generator::{Generator, Overflow};
-use crate::pg::{Local, clock, invalidation, transaction};
+use crate::pg::{clock, invalidation, transaction};
 use page::Page;
-
-const CAPACITY: usize = 4096;
 
 pub struct Cursor {
     generation: u64,
@@ -30,6 +27,8 @@ pub struct Cursor {
     is_timed: bool,
     /// Whether an ID is its value, with nothing to render or check.
     pub is_bare: bool,
+    /// Whether it passes [`Self::check_numeric`].
+    pub is_numeric: bool,
     /// Never borrowed across a statement or a wait, in which a trigger could draw.
     state: RefCell<State>,
 }
@@ -43,25 +42,6 @@ struct State {
 }
 
 impl Cursor {
-    /// Cursors outlive their call sites, so that a `cache` lasts from one statement to the next.
-    pub fn open(name: &str, scope: Option<&str>, on_date: Option<Date>) -> Result<Rc<Self>> {
-        type Cursors = BTreeMap<(String, String, Option<Date>), Rc<Cursor>>;
-        static OPEN: Local<RefCell<Cursors>> = Local(RefCell::new(BTreeMap::new()));
-
-        invalidation::accept();
-        let address = (name.to_owned(), scope.unwrap_or_default().trim().to_owned(), on_date);
-        if let Some(cursor) = OPEN.0.borrow().get(&address).filter(|cursor| cursor.is_current()) {
-            return Ok(cursor.clone());
-        }
-        let cursor = Rc::new(Self::new(name, scope, on_date)?);
-        let mut open = OPEN.0.borrow_mut();
-        if open.len() >= CAPACITY {
-            open.clear();
-        }
-        open.insert(address, cursor.clone());
-        Ok(cursor)
-    }
-
     fn new(name: &str, scope: Option<&str>, on_date: Option<Date>) -> Result<Self> {
         transaction::refuse_parallel_mode()?;
         let generation = invalidation::generation();
@@ -69,9 +49,11 @@ impl Cursor {
         let definition = definitions::for_drawing(name)?;
         let generator = &definition.generator;
         generator.check_on_date(on_date)?;
+        let scope = generator.scope(scope)?;
         Ok(Self {
             generation,
-            scope: generator.scope(scope)?.into(),
+            scope: scope.into(),
+            is_numeric: generator.check_numeric(scope).is_ok(),
             on_date,
             node,
             is_bare: generator.is_plain() && generator.spec.max_length.is_none(),

@@ -1,0 +1,58 @@
+//! Cursors outlive their call sites, so that a `cache` lasts from one statement to the next.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, VecDeque};
+use std::rc::Rc;
+
+use super::Cursor;
+use crate::error::Result;
+use crate::format::calendar::Date;
+use crate::pg::{Local, invalidation};
+
+const CAPACITY: usize = 4096;
+const RECENT_CAPACITY: usize = 8;
+
+/// A name, a scope and a date.
+type Address = (String, String, Option<Date>);
+
+static OPEN: Local<RefCell<BTreeMap<Address, Rc<Cursor>>>> = Local(RefCell::new(BTreeMap::new()));
+/// The last few that were opened with a name alone.
+static RECENT: Local<RefCell<VecDeque<Rc<Cursor>>>> = Local(RefCell::new(VecDeque::new()));
+
+impl Cursor {
+    pub fn open(name: &str, scope: Option<&str>, on_date: Option<Date>) -> Result<Rc<Self>> {
+        invalidation::accept();
+        let address = (name.to_owned(), scope.unwrap_or_default().trim().to_owned(), on_date);
+        let kept = OPEN.0.borrow().get(&address).filter(|cursor| cursor.is_current()).cloned();
+        let cursor = match kept {
+            Some(cursor) => cursor,
+            None => {
+                let cursor = Rc::new(Self::new(name, scope, on_date)?);
+                let mut open = OPEN.0.borrow_mut();
+                if open.len() >= CAPACITY {
+                    open.clear();
+                }
+                open.insert(address, cursor.clone());
+                cursor
+            }
+        };
+        if scope.is_none() && on_date.is_none() {
+            let mut recent = RECENT.0.borrow_mut();
+            recent.retain(|other| other.generator().name() != name);
+            recent.truncate(RECENT_CAPACITY - 1);
+            recent.push_front(cursor.clone());
+        }
+        Ok(cursor)
+    }
+
+    /// What [`Self::open`] lately returned for this name alone. It may not be current.
+    pub fn recent(name: &[u8]) -> Option<Rc<Self>> {
+        invalidation::accept();
+        RECENT
+            .0
+            .borrow()
+            .iter()
+            .find(|cursor| cursor.generator().name().as_bytes() == name)
+            .cloned()
+    }
+}
