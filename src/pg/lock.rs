@@ -61,6 +61,22 @@ impl Lock {
         result
     }
 
+    /// [`Self::during`] as [`Mode::Exclusive`], unless that would wait.
+    pub fn if_free<T>(self, work: impl FnOnce() -> T) -> Option<T> {
+        let mode = Mode::Exclusive as i32;
+        // SAFETY: the tag is complete, and the lock is released only if it was taken.
+        unsafe {
+            if pg_sys::LockAcquire(&self.0, mode, false, true)
+                == pg_sys::LockAcquireResult::LOCKACQUIRE_NOT_AVAIL
+            {
+                return None;
+            }
+            let result = work();
+            pg_sys::LockRelease(&self.0, mode, false);
+            Some(result)
+        }
+    }
+
     /// Waits until it could be taken as [`Mode::Shared`]. Returns whether there was a wait.
     pub fn wait(self) -> bool {
         let mode = Mode::Shared as i32;

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicI64, AtomicU64};
 
-use super::horizon::{self, Look};
+use super::horizon::{self, LEAD, Look};
 use super::log;
 use super::shared::{self, Atomics};
 use crate::catalog::Catalog;
@@ -91,7 +91,14 @@ fn next_slowly(family: Family) -> Result<(State, i64)> {
         let look @ Look { now, resets } = Look::take()?;
         let step = Step::new(family, State(word.load(Acquire)), now);
         let horizon = horizon::cover(Kind::Snowflake, step.instant, look)?;
-        PERMIT.0.set(Some(Permit { generation, node, atomics, resets, horizon }));
+        // The permit ends early, in time to renew the horizon, unless another is just doing that.
+        let early = Horizon {
+            recorded: horizon.recorded - LEAD,
+            durable: horizon.durable - LEAD,
+            ..horizon
+        };
+        let permitted = if early.covers(step.instant, now) { early } else { horizon };
+        PERMIT.0.set(Some(Permit { generation, node, atomics, resets, horizon: permitted }));
         log::if_set_back(step.instant, now)?;
 
         if step.is_early && *turn.get_or_insert_with(|| book(last_turn, family)) > clock::steady() {

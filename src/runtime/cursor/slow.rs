@@ -11,7 +11,7 @@ use crate::pg::datum::Day;
 use crate::pg::lock::Mode;
 use crate::pg::{invalidation, rights, transaction};
 use crate::runtime::counters::{self, Drawn};
-use crate::runtime::horizon::{self, Look};
+use crate::runtime::horizon::{self, LEAD, Look};
 use crate::runtime::key::Key;
 use crate::runtime::log;
 use crate::runtime::refill::Attempts;
@@ -96,7 +96,10 @@ impl Cursor {
                 let state = &mut *self.state.borrow_mut();
                 if cycles {
                     let moment = generators::moment(lease.window.stamp)?;
-                    state.page = self.page(moment, i64::MIN, lease.window.until)?;
+                    // The page ends early once, in time to renew the horizon for the next stamp.
+                    let until =
+                        lease.window.until - if now < lease.window.until - LEAD { LEAD } else { 0 };
+                    state.page = self.page(moment, i64::MIN, until)?;
                 }
                 let value = lease.take(generator.spec.cache);
                 state.lease = Some(lease);

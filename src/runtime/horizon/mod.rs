@@ -22,8 +22,10 @@ use crate::segment::wrap::Horizon;
 use crate::snowflake::tick::Family;
 use file::Reached;
 
-/// How far beyond an instant the record goes: one write a second, and no stamp lost to a restart.
+/// How far beyond an instant the record goes. After a restart, IDs may begin that far ahead.
 const MARGIN: i64 = 999 * MILLISECOND;
+/// How long before its end a horizon is renewed, so that no draw has to wait for that.
+pub const LEAD: i64 = 250 * MILLISECOND;
 const HOUR: i64 = 3600 * SECOND;
 
 /// An instant that no borrowing reaches, with room for a restart.
@@ -55,24 +57,39 @@ pub fn cover(kind: Kind, instant: i64, look: Look) -> Result<Horizon> {
     /// A restore moves the sequence along with the catalog, so each generation reads it anew.
     static READ_IN: Local<[Cell<u64>; 2]> = Local([const { Cell::new(0) }; 2]);
     let (read_in, generation) = (&READ_IN.0[kind as usize], invalidation::generation());
-    if read_in.get() == generation {
-        let shared = shared::get()?;
-        let known = || {
-            shared
-                .with(|s| s.horizons.usable(pg::database(), kind))
-                .filter(|h| h.covers(instant, look.now))
-        };
-        // All backends get here at once. If one is recording, the rest need not queue behind it.
-        if let Some(known) = known().or_else(|| Lock::server().wait().then(known).flatten()) {
-            return Ok(known);
+    let (shared, database) = (shared::get()?, pg::database());
+    if read_in.get() != generation {
+        let sequence = Sequence::open(kind)?;
+        let (stored, known) = (
+            sequence.read(),
+            shared.with(|s| s.horizons.of_sequence(database, kind, sequence.oid())),
+        );
+        if known.is_none_or(|known| known.recorded != stored) {
+            Lock::server().during(Mode::Exclusive, || record(kind, sequence, 0))?;
         }
+        read_in.set(generation);
+    }
+
+    let known = || {
+        shared.with(|s| s.horizons.usable(database, kind)).filter(|h| h.covers(instant, look.now))
+    };
+    let known = known().or_else(|| Lock::server().wait().then(known).flatten());
+    if let Some(known) = known.filter(|&known| !is_due(known, instant, look.now)) {
+        return Ok(known);
     }
     let sequence = Sequence::open(kind)?;
-    let horizon = Lock::server().during(Mode::Exclusive, || {
-        record(kind, sequence, if Look::take()?.resets == look.resets { instant } else { 0 })
-    })?;
-    read_in.set(generation);
-    Ok(horizon)
+    let raise =
+        || record(kind, sequence, if Look::take()?.resets == look.resets { instant } else { 0 });
+    match known {
+        // All backends get here at once. One renews it, and the rest draw on.
+        Some(known) => Lock::server().if_free(raise).unwrap_or(Ok(known)),
+        None => Lock::server().during(Mode::Exclusive, raise),
+    }
+}
+
+/// Whether it is time to raise a horizon, or past time.
+fn is_due(horizon: Horizon, instant: i64, now: i64) -> bool {
+    !horizon.covers(instant, now) || instant.max(now) + LEAD > horizon.recorded
 }
 
 /// Raises a sequence to what another server has reached, and returns where it stands.
@@ -118,17 +135,17 @@ fn record(kind: Kind, sequence: Sequence, instant: i64) -> Result<Horizon> {
     }
 
     let was_lowered = stored < horizon.recorded;
-    if was_lowered || !horizon.covers(instant, now) {
+    if was_lowered || is_due(horizon, instant, now) {
         let must_last = instant > now || was_lowered;
-        extend(&mut horizon, instant, must_last);
+        extend(&mut horizon, instant.max(now), must_last);
         sequence.set(horizon.recorded);
         if must_last {
             wal::flush();
         }
         mirror(kind, horizon.recorded)?;
     }
-    if !in_file.covers(instant, now) {
-        extend(&mut in_file, instant, instant > now);
+    if is_due(in_file, instant, now) {
+        extend(&mut in_file, instant.max(now), instant > now);
         reached.raised(kind, in_file.recorded).write(instant > now && kind == Kind::Snowflake)?;
     }
 
@@ -143,9 +160,7 @@ fn record(kind: Kind, sequence: Sequence, instant: i64) -> Result<Horizon> {
 }
 
 fn extend(horizon: &mut Horizon, instant: i64, is_flushed: bool) {
-    if instant > horizon.recorded {
-        horizon.recorded = instant + MARGIN;
-    }
+    horizon.recorded = horizon.recorded.max(instant / MILLISECOND * MILLISECOND + MARGIN);
     if is_flushed {
         horizon.durable = horizon.recorded;
     }

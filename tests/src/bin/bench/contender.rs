@@ -72,12 +72,17 @@ impl Contender {
         wait_until("the clock catches up with the IDs", || self.drift(session) <= 0.0);
     }
 
-    /// Runs `work` on an empty table `ids` keyed by this expression, just after a checkpoint.
-    pub fn with_table<T>(&self, session: &mut Session, work: impl FnOnce(&mut Session) -> T) -> T {
+    /// Creates a table keyed by this expression, and leaves the server just after a checkpoint.
+    pub fn create_table(&self, session: &mut Session, name: &str) {
         let Self { sql, sql_type, .. } = self;
-        session.run(&format!("CREATE TABLE ids (id {sql_type} PRIMARY KEY DEFAULT {sql})"));
+        session.run(&format!("CREATE TABLE {name} (id {sql_type} PRIMARY KEY DEFAULT {sql})"));
         session.run("CHECKPOINT");
         self.drain(session);
+    }
+
+    /// Runs `work` on such a table, named `ids`.
+    pub fn with_table<T>(&self, session: &mut Session, work: impl FnOnce(&mut Session) -> T) -> T {
+        self.create_table(session, "ids");
         let result = work(session);
         session.run("DROP TABLE ids");
         result

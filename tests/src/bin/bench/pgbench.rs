@@ -7,7 +7,7 @@ use segid_tests::{CommandExt, Database, scratch_dir};
 
 use crate::insert::DEFAULTS;
 use crate::report::{self, Entry, number, range, verdict};
-use crate::rounds::{Sample, interleave};
+use crate::rounds::{Results, Sample, interleave, together};
 use crate::{Bench, cores};
 
 const SCRIPT: &str = "INSERT INTO ids DEFAULT VALUES";
@@ -25,6 +25,7 @@ struct Run {
 /// A line of pgbench's log. Times are in microseconds.
 struct Transaction {
     client: u64,
+    script: u64,
     latency: u64,
     end: u64,
 }
@@ -38,12 +39,8 @@ pub fn run(bench: &Bench) {
 
 /// Prints a table of the entries as column defaults, under so many clients.
 pub fn compare(bench: &Bench, entries: &[Entry], clients: usize) {
-    // A crowd spends part of its time connecting.
-    let seconds = if clients == CROWD { 2 } else { 1 };
-    let mut session = bench.db.connect();
-    let results = interleave(bench.rounds, entries, |contender| {
-        contender.with_table(&mut session, |_| summarize(&pgbench(&bench.db, clients, seconds)))
-    });
+    let (results, method) =
+        if clients == 1 { mixed(bench, entries) } else { in_turn(bench, entries, clients) };
     let rate = |contender| results.sample(contender, |run| run.rate);
     let p99 = |contender| results.sample(contender, |run| run.p99).median();
     let p999 = |contender| results.sample(contender, |run| run.p999);
@@ -62,21 +59,68 @@ pub fn compare(bench: &Bench, entries: &[Entry], clients: usize) {
         row
     });
     report::table(
-        &format!("`{SCRIPT}`, prepared, in runs of {seconds} s. Clients: {clients}."),
+        &format!("`{SCRIPT}`, prepared. Clients: {clients}. {method}"),
         &["ID", "A second", "Range", "Speed", "Target", "p99 µs", "p99.9 µs", "p99.9 ratio"],
         rows,
     );
 }
 
-fn pgbench(db: &Database, clients: usize, seconds: u32) -> Vec<Transaction> {
-    let logs = scratch_dir();
-    db.command("pgbench")
-        .args(["--no-vacuum", "--protocol=prepared", "--log", "--file=-"])
+fn in_turn(bench: &Bench, entries: &[Entry], clients: usize) -> (Results<Run>, String) {
+    // A crowd spends part of its time connecting, and its tail takes many transactions to show.
+    let seconds = if clients == CROWD { 4 } else { 1 };
+    let mut session = bench.db.connect();
+    let results = interleave(bench.rounds, entries, |contender| {
+        contender.with_table(&mut session, |_| {
+            summarize(&pgbench(&bench.db, &[SCRIPT.into()], clients, seconds))
+        })
+    });
+    (results, format!("Each ID has its own runs of {seconds} s."))
+}
+
+/// One client's transactions do not overlap, so all entries can share a run, and its noise.
+fn mixed(bench: &Bench, entries: &[Entry]) -> (Results<Run>, String) {
+    let mut session = bench.db.connect();
+    let tables: Vec<_> = (0..entries.len()).map(|index| format!("ids{index}")).collect();
+    let scripts: Vec<_> = tables.iter().map(|table| SCRIPT.replace("ids", table)).collect();
+    let results = together(bench.rounds, entries, || {
+        entries
+            .iter()
+            .zip(&tables)
+            .for_each(|(entry, table)| entry.contender.create_table(&mut session, table));
+        let log = pgbench(&bench.db, &scripts, 1, entries.len());
+        session.run(&format!("DROP TABLE {}", tables.join(", ")));
+        let run = |script| {
+            let own = log.iter().filter(|t| t.script == script).skip(1);
+            let latencies: Sample = own.map(|t| t.latency as f64).collect();
+            Run {
+                rate: 1e6 / latencies.median(),
+                p99: latencies.quantile(990),
+                p999: latencies.quantile(999),
+            }
+        };
+        (0..entries.len() as u64).map(run).collect()
+    });
+    (
+        results,
+        "All IDs share each run, in random order. The rate is that of the median transaction."
+            .into(),
+    )
+}
+
+fn pgbench(db: &Database, scripts: &[String], clients: usize, seconds: usize) -> Vec<Transaction> {
+    let (logs, files) = (scratch_dir(), scratch_dir());
+    let mut command = db.command("pgbench");
+    for (index, script) in scripts.iter().enumerate() {
+        let file = files.path().join(index.to_string());
+        fs::write(&file, script).unwrap();
+        command.arg("--file").arg(file);
+    }
+    command
+        .args(["--no-vacuum", "--protocol=prepared", "--log"])
         .arg(format!("--client={clients}"))
         .arg(format!("--jobs={}", clients.min(cores())))
         .arg(format!("--time={seconds}"))
         .current_dir(&logs)
-        .input(SCRIPT)
         .run();
     let read = |file: std::io::Result<fs::DirEntry>| fs::read_to_string(file?.path());
     let log: String = fs::read_dir(&logs).unwrap().map(|file| read(file).unwrap()).collect();
@@ -85,10 +129,10 @@ fn pgbench(db: &Database, clients: usize, seconds: u32) -> Vec<Transaction> {
 
 fn parse(line: &str) -> Transaction {
     let fields: Vec<u64> = line.split(' ').map_while(|field| field.parse().ok()).collect();
-    let [client, _number, latency, _script, seconds, microseconds] = fields[..] else {
+    let [client, _number, latency, script, seconds, microseconds] = fields[..] else {
         panic!("pgbench logged no finished transaction in: {line}");
     };
-    Transaction { client, latency, end: seconds * 1_000_000 + microseconds }
+    Transaction { client, script, latency, end: seconds * 1_000_000 + microseconds }
 }
 
 /// Counts only what began after every client had finished its first transaction. In so short a run

@@ -27,6 +27,19 @@ pub fn interleave<T>(
     Results(results)
 }
 
+/// Measures all entries at once in each round. `measure` returns a value for each, in order.
+pub fn together<T>(
+    rounds: usize,
+    entries: &[Entry],
+    mut measure: impl FnMut() -> Vec<T>,
+) -> Results<T> {
+    let mut results: Vec<_> = entries.iter().map(|entry| (entry.contender, Vec::new())).collect();
+    for _ in 0..rounds {
+        results.iter_mut().zip(measure()).for_each(|((_, values), value)| values.push(value));
+    }
+    Results(results)
+}
+
 impl<T> Results<T> {
     /// One figure of a contender, over the rounds.
     pub fn sample(&self, contender: Contender, figure: impl Fn(&T) -> f64) -> Sample {
