@@ -6,6 +6,8 @@ const PLAIN_BAR: &str = "#8c959f";
 const HIGHLIGHT: &str = "#2f7de1";
 
 const WIDTH: usize = 760;
+/// Room on the left for a label in a wider font.
+const MARGIN: usize = 30;
 const BARS_LEFT: f64 = 230.0;
 const LONGEST_BAR: f64 = 400.0;
 const TITLE_HEIGHT: usize = 44;
@@ -33,12 +35,13 @@ pub fn render(title: &str, groups: &[Vec<Bar>]) -> String {
     }
     let height = top - GROUP_GAP;
     format!(
-        r#"<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}" role="img" font-family="Helvetica, Arial, sans-serif" font-size="14" fill="{TEXT}">
+        r#"<svg xmlns="http://www.w3.org/2000/svg" width="{outer}" height="{height}" viewBox="-{MARGIN} 0 {outer} {height}" role="img" font-family="Helvetica, Arial, sans-serif" font-size="14" fill="{TEXT}">
 <title>{title}</title>
 <text x="{middle}" y="22" text-anchor="middle" font-size="15" font-weight="bold">{title}</text>
 {rows}</svg>
 "#,
-        middle = WIDTH / 2
+        middle = WIDTH / 2,
+        outer = WIDTH + MARGIN
     )
 }
 
