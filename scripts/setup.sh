@@ -52,7 +52,9 @@ done
 
 echo "Installing ${missing[*]}"
 refresh
-install=(apt-get install -qq --yes --no-upgrade --no-remove --no-install-recommends "${missing[@]}")
+# By default apt upgrades all that is built from the same source: with the headers, the server.
+install=(apt-get install -qq --yes --no-upgrade --no-remove --no-install-recommends
+  --option APT::Get::Upgrade-By-Source-Package=false "${missing[@]}")
 
 # --no-upgrade does not bind dependencies, and upgrading a server restarts its clusters.
 plan=$(LC_ALL=C "${install[@]}" --simulate)
