@@ -29,9 +29,12 @@ impl Lock {
         Self::new(LockTagType::LOCKTAG_ADVISORY, fields, CLASS)
     }
 
-    /// The one lock that all databases share.
+    /// The one lock that all databases share. Its holder must wait for no other.
+    ///
+    /// It is a page lock, of no table. Citus takes an advisory lock to be held until commit, and
+    /// would cancel two transactions that each waited a moment for the other as a deadlock.
     pub fn server() -> Self {
-        Self::new(LockTagType::LOCKTAG_ADVISORY, [0; 3], CLASS)
+        Self::new(LockTagType::LOCKTAG_PAGE, [0; 3], 0)
     }
 
     fn new(kind: LockTagType::Type, [a, b, c]: [u32; 3], class: u16) -> Self {

@@ -1,6 +1,12 @@
 //! Every kind of wait shows in `pg_stat_activity`, and ends when the client has had enough.
 
-use segid_tests::{Cluster, Database};
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+
+use nix::libc::O_NONBLOCK;
+use nix::sys::stat::Mode;
+use nix::unistd::mkfifo;
+use segid_tests::{Cluster, Database, wait_until};
 
 use crate::fallback::database_without_workers;
 use crate::support::{
@@ -87,6 +93,28 @@ fn a_wait_for_a_locked_horizon_can_be_interrupted() {
     holder.run("BEGIN; ALTER SEQUENCE segid.snowflake_horizon CACHE 1");
     assert_interruptible(&db, "SELECT snowflake_id()", "Lock");
     assert!(impatient(&Database::new()).one::<i64>("SELECT snowflake_id()") > 0);
+}
+
+/// Citus would take waits for an advisory lock to be a distributed deadlock.
+#[test]
+fn a_wait_behind_a_slow_disk_is_for_a_page_lock_and_can_be_interrupted() {
+    let db = Cluster::new().create_database();
+    let draw = "SELECT snowflake_id()";
+    // A pipe keeps the first draw reading the horizon's file for as long as this end is open.
+    let path = db.cluster().data_dir().join("segid_horizon");
+    mkfifo(&path, Mode::empty()).unwrap();
+    fs::set_permissions(&path, Permissions::from_mode(0o666)).unwrap();
+    let holder = Pending::start(&db, draw);
+    let mut pipe = None;
+    wait_until("the file is being read", || {
+        pipe = File::options().write(true).custom_flags(O_NONBLOCK).open(&path).ok();
+        pipe.is_some()
+    });
+
+    assert_eq!(assert_interruptible(&db, draw, "Lock"), "page");
+    fs::remove_file(&path).unwrap();
+    drop(pipe);
+    assert_rising(&[holder.ids()[0], impatient(&db).one(draw)]);
 }
 
 #[test]
