@@ -1,6 +1,9 @@
 //! A wall clock that steps, or repeats an hour.
 
-use segid_tests::{Cluster, Database, Session, assert_no_duplicates};
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+
+use segid_tests::{Cluster, Database, Session, assert_no_duplicates, wait_until};
 
 use crate::ledger::Ledger;
 use crate::support::{Pending, assert_rising, impatient, repeat};
@@ -189,4 +192,22 @@ fn a_bulk_load_that_is_paced_does_not_starve_a_single_draw() {
     let ticks = (ids.last().unwrap() >> 24) - (ids[0] >> 24);
     db.connect().run(&format!("SELECT pg_cancel_backend({})", bulk.pid));
     assert!(ticks < 100, "{ticks} ticks went by for 10 ticks' worth of IDs");
+}
+
+#[test]
+fn draws_that_fail_to_write_the_horizon_do_not_move_ids_ahead_of_the_clock() {
+    let db = Cluster::new().create_database();
+    let file = db.cluster().data_dir().join("segid_horizon");
+    let set_mode = |mode| fs::set_permissions(&file, Permissions::from_mode(mode)).unwrap();
+    let (mut session, draw) = (db.connect(), "SELECT snowflake_id()");
+    session.run(draw);
+
+    set_mode(0o400);
+    wait_until("the horizon is due", || session.try_run(draw).is_err());
+    for _ in 0..200 {
+        session.try_run(draw).ok();
+    }
+    set_mode(0o600);
+    let [ahead, _] = lead(&mut session);
+    assert!(ahead < 10.0, "snowflakes are {ahead} s ahead");
 }

@@ -134,6 +134,12 @@ fn record(kind: Kind, sequence: Sequence, instant: i64) -> Result<Horizon> {
         }
     }
 
+    // The file first. If it failed after the `setval`, each retry would take that value for another
+    // run's, and go beyond it.
+    if is_due(in_file, instant, now) {
+        extend(&mut in_file, instant.max(now), instant > now);
+        reached.raised(kind, in_file.recorded).write(instant > now && kind == Kind::Snowflake)?;
+    }
     let was_lowered = stored < horizon.recorded;
     if was_lowered || is_due(horizon, instant, now) {
         let must_last = instant > now || was_lowered;
@@ -143,10 +149,6 @@ fn record(kind: Kind, sequence: Sequence, instant: i64) -> Result<Horizon> {
             wal::flush();
         }
         mirror(kind, horizon.recorded)?;
-    }
-    if is_due(in_file, instant, now) {
-        extend(&mut in_file, instant.max(now), instant > now);
-        reached.raised(kind, in_file.recorded).write(instant > now && kind == Kind::Snowflake)?;
     }
 
     Ok(shared.with(|s| {
