@@ -48,7 +48,9 @@ pub struct Sequence(Relation);
 impl Sequence {
     pub fn open(kind: Kind) -> Result<Self> {
         let relation = Relation::find(kind.sequence())?;
-        relation.lock().map(|()| Self(relation))
+        relation.lock()?;
+        wal::load_sequence(relation.oid);
+        Ok(Self(relation))
     }
 
     pub fn oid(self) -> Oid {

@@ -29,7 +29,7 @@ impl Lock {
         Self::new(LockTagType::LOCKTAG_ADVISORY, fields, CLASS)
     }
 
-    /// The one lock that all databases share. Its holder must wait for no other.
+    /// The one lock that all databases share. Open what the work needs before taking it.
     ///
     /// It is a page lock, of no table. Citus takes an advisory lock to be held until commit, and
     /// would cancel two transactions that each waited a moment for the other as a deadlock.

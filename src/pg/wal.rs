@@ -1,6 +1,6 @@
 //! Sequences, and the write-ahead log that makes them last.
 
-use pgrx::pg_sys::{self, Oid};
+use pgrx::pg_sys::{self, Datum, Oid};
 
 use crate::format::calendar::SECOND;
 
@@ -9,6 +9,13 @@ pub fn read_sequence(sequence: Oid) -> i64 {
     // SAFETY: the function takes a regclass, and returns a bigint or NULL.
     unsafe { pgrx::direct_function_call(pg_sys::pg_sequence_last_value, &[Some(sequence.into())]) }
         .unwrap_or(0)
+}
+
+/// Caches the catalog row that [`set_sequence`] reads, so that it need not lock `pg_sequence`.
+pub fn load_sequence(sequence: Oid) {
+    let (cache, unused) = (pg_sys::SysCacheIdentifier::SEQRELID as i32, Datum::null());
+    // SAFETY: this cache has one key, an OID.
+    unsafe { pg_sys::SearchSysCacheExists(cache, sequence.into(), unused, unused, unused) };
 }
 
 /// Stores a value for good: a rollback does not undo it. It is logged ahead of every later row.

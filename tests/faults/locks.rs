@@ -97,3 +97,18 @@ fn a_caller_whose_lock_keeps_the_worker_from_connecting_draws_on() {
     assert_rising(&ids);
     assert_back_to_normal(&db, ids[MANY]);
 }
+
+#[test]
+fn a_locked_system_catalog_holds_up_no_other_database() {
+    // Its own cluster, so that the first draw is the one to record the horizon.
+    let cluster = Cluster::new();
+    let (db, other) = (cluster.create_database(), cluster.create_database());
+    let draw = "SELECT snowflake_id()";
+    let mut holder = db.connect();
+    holder.run("BEGIN; LOCK pg_sequence");
+    let mut caller = Pending::start(&db, draw);
+    caller.waits_on("Lock");
+    let first = impatient(&other).one(draw);
+    holder.run("ROLLBACK");
+    assert_rising(&[first, caller.ids()[0]]);
+}
