@@ -42,6 +42,12 @@ struct Extent {
     origin: u32,
 }
 
+impl Extent {
+    fn last(self, first: u128) -> u128 {
+        first + u128::from(self.more)
+    }
+}
+
 /// A point that a server's later draws must pass.
 struct Mark {
     origin: Origin,
@@ -54,10 +60,8 @@ struct Mark {
 #[derive(Default)]
 struct Series {
     origins: Vec<Origin>,
-    /// Disjoint runs.
-    runs: BTreeMap<u128, Extent>,
-    /// Runs that overlap another, as a documented limit allowed.
-    reissued: Vec<(u128, Extent)>,
+    /// Each holds disjoint runs. There is a second only if a documented limit allowed a repeat.
+    layers: Vec<BTreeMap<u128, Extent>>,
     marks: HashMap<&'static str, Vec<Mark>>,
 }
 
@@ -77,23 +81,24 @@ impl Ledger {
         let index = series.origins.len() as u32;
         series.origins.push(origin);
         for &(first, last) in &ids.0 {
-            let reaches = |&(start, extent): &(u128, Extent)| {
-                start <= last && start + u128::from(extent.more) >= first
-            };
-            let below = series.runs.range(..=last).rev().map(|(&start, &extent)| (start, extent));
-            let reissued = series.reissued.iter().copied().filter(reaches);
-            let mut overlaps = false;
-            for (start, extent) in below.take_while(reaches).chain(reissued) {
-                let mut pair = [&series.origins[extent.origin as usize], &origin];
-                pair.sort_by_key(|origin| origin.began);
-                self.excuse(pair, || format!("repeat: {name} issued {} twice", start.max(first)))?;
-                overlaps = true;
+            let reaches = |&(start, extent): &(&u128, &Extent)| extent.last(*start) >= first;
+            let mut free = None;
+            for (depth, layer) in series.layers.iter().enumerate() {
+                let mut overlaps = layer.range(..=last).rev().take_while(reaches).peekable();
+                if overlaps.peek().is_none() {
+                    free.get_or_insert(depth);
+                }
+                for (&start, extent) in overlaps {
+                    let mut pair = [&series.origins[extent.origin as usize], &origin];
+                    pair.sort_by_key(|origin| origin.began);
+                    let what = || format!("repeat: {name} issued {} twice", start.max(first));
+                    self.excuse(pair, what)?;
+                }
             }
             let extent = Extent { more: (last - first).try_into().unwrap(), origin: index };
-            if overlaps {
-                series.reissued.push((first, extent));
-            } else {
-                series.runs.insert(first, extent);
+            match free {
+                Some(depth) => _ = series.layers[depth].insert(first, extent),
+                None => series.layers.push(BTreeMap::from([(first, extent)])),
             }
         }
         Ok(())
@@ -137,7 +142,8 @@ impl Ledger {
         }
         let series = self.series(name);
         let series = series.lock().unwrap();
-        let seen = series.runs.last_key_value().map_or(0, |(id, run)| id + u128::from(run.more));
+        let ends = series.layers.iter().filter_map(BTreeMap::last_key_value);
+        let seen = ends.map(|(&first, extent)| extent.last(first)).max().unwrap_or(0);
         match (1..=max_id.max(seen)).find(|number| stored.binary_search(number).is_err()) {
             Some(missing) => Err(format!("gap: {name} has no row numbered {missing}")),
             None if stored.len() as u128 != max_id => {
