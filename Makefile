@@ -7,12 +7,15 @@ SUITES := behaviour faults servers shipping
 VENV := target/venv
 
 .NOTPARALLEL:
-.PHONY: stage install uninstall package demo bench torture lint clean \
+.PHONY: stage stage-released install uninstall package demo bench torture lint clean \
 	test test-unit test-torture test-upgrade test-clone test-all $(SUITES:%=test-%) \
 	setup-build setup-run setup-test
 
 stage: setup-build
 	scripts/stage.sh
+
+stage-released: setup-build
+	scripts/stage-released.sh
 
 install: stage
 	scripts/install.sh install
@@ -37,7 +40,7 @@ test-unit: setup-build
 $(SUITES:%=test-%): test-%: setup-test stage
 	cargo test -p segid-tests --test $* -- $(ARGS)
 
-test-shipping: $(VENV)/.clients
+test-shipping: stage-released $(VENV)/.clients
 
 test-torture: setup-run stage
 	cargo test -p segid-tests --bin torture

@@ -5,6 +5,7 @@ mod harness;
 mod interface;
 mod manual;
 mod packages;
+mod pg_upgrade;
 mod pgbouncer;
 mod preload;
 mod upgrade;

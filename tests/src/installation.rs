@@ -44,14 +44,36 @@ impl Installation {
     /// A new copy of the PostgreSQL that `pg_config` names, with the staged extension.
     pub fn with_segid(pg_config: &str) -> Arc<Self> {
         let copy = Self::without_segid(pg_config);
+        copy.install_staged();
+        copy
+    }
+
+    /// A new copy of the default PostgreSQL, with release 0.1.0 of the extension.
+    pub fn with_released_segid() -> Arc<Self> {
+        let copy = Self::without_segid(&Self::default_pg_config());
+        copy.install(&repository().join("target/stage-0.1.0"), "make stage-released");
+        copy
+    }
+
+    /// Replaces the extension's files with the staged ones, as upgrading a package does.
+    pub fn install_staged(&self) {
         let stages = env::var_os("SEGID_STAGE");
         let stages = stages.map_or_else(|| repository().join("target/stage"), PathBuf::from);
-        for file in fs::read_dir(stages.join(format!("pg{}", copy.major))).into_iter().flatten() {
-            let name = file.as_ref().unwrap().file_name();
-            let dir = if name == "segid.so" { &copy.lib } else { &copy.extensions };
-            fs::copy(file.unwrap().path(), dir.join(name)).unwrap();
+        self.install(&stages, "make stage");
+    }
+
+    fn install(&self, stages: &Path, build_command: &str) {
+        let stage = stages.join(format!("pg{}", self.major));
+        assert!(stage.is_dir(), "{} is missing; run `{build_command}`", stage.display());
+        for dir in [&self.lib, &self.extensions] {
+            for file in fs::read_dir(dir).unwrap().map(Result::unwrap).filter(is_segids) {
+                fs::remove_file(file.path()).unwrap();
+            }
         }
-        copy
+        for file in fs::read_dir(stage).unwrap().map(Result::unwrap) {
+            let dir = if file.file_name() == "segid.so" { &self.lib } else { &self.extensions };
+            fs::copy(file.path(), dir.join(file.file_name())).unwrap();
+        }
     }
 
     /// A new copy of the PostgreSQL that `pg_config` names, with no segid in it.
@@ -158,8 +180,12 @@ fn link_entries(from: &Path, to: &Path) {
     fs::create_dir_all(to).unwrap();
     for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
         let link = to.join(entry.file_name());
-        if !entry.file_name().as_encoded_bytes().starts_with(b"segid") && !link.exists() {
+        if !is_segids(&entry) && !link.exists() {
             symlink(entry.path(), link).unwrap();
         }
     }
+}
+
+fn is_segids(file: &fs::DirEntry) -> bool {
+    file.file_name().as_encoded_bytes().starts_with(b"segid")
 }

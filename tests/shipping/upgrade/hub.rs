@@ -1,0 +1,86 @@
+//! A hub and its member upgrade one step at a time, and work together after each step.
+
+use segid_tests::hub::Hub;
+use segid_tests::{Cluster, Database, assert_no_duplicates};
+
+use super::{install_new_library, start_released, update_extension};
+
+#[derive(Clone, Copy)]
+enum Step {
+    HubLibrary,
+    HubUpdate,
+    MemberLibrary,
+    MemberUpdate,
+}
+use Step::*;
+
+#[test]
+fn the_hub_upgrades_before_its_member() {
+    upgrade_in_order([HubLibrary, HubUpdate, MemberLibrary, MemberUpdate]);
+}
+
+#[test]
+fn the_member_upgrades_before_its_hub() {
+    upgrade_in_order([MemberLibrary, MemberUpdate, HubLibrary, HubUpdate]);
+}
+
+#[test]
+fn both_get_the_library_before_either_updates() {
+    upgrade_in_order([HubLibrary, MemberLibrary, HubUpdate, MemberUpdate]);
+}
+
+fn upgrade_in_order(steps: [Step; 4]) {
+    let [hub, member] = [0, 1].map(|node| {
+        start_released(Cluster::builder().setting("segid.node_id", node)).create_database()
+    });
+    // The member has defined one generator itself, as a migration that runs everywhere does.
+    let plain = "SELECT segid.create_generator('plain', '{seq}')";
+    member.connect().run(plain);
+    hub.connect().run(plain);
+    hub.connect().run(
+        "SELECT segid.create_generator('daily', 'D{YYYYMMDD}-{seq:7}', reset => 'day');
+         SELECT segid.create_generator('scrambled', 'S{seq:7}', scramble => true);
+         SELECT segid.create_generator('tenant', 'T{scope}-{seq}')",
+    );
+    Hub::open(&hub).admit(&member);
+
+    let mut ids = work_together(&hub, &member, 0);
+    for (round, step) in (1..).zip(steps) {
+        match step {
+            HubLibrary => install_new_library(hub.cluster()),
+            HubUpdate => update_extension(&mut hub.connect()),
+            MemberLibrary => install_new_library(member.cluster()),
+            MemberUpdate => update_extension(&mut member.connect()),
+        }
+        ids.extend(work_together(&hub, &member, round));
+    }
+    assert_no_duplicates(ids);
+
+    assert!(hub.connect().one::<bool>("SELECT segid.release_node(1)"));
+}
+
+/// Makes every kind of request, and returns the IDs that both servers drew.
+fn work_together(hub: &Database, member: &Database, round: u32) -> Vec<String> {
+    // The member has to fetch a new definition, have a new prefix created, and notice a change.
+    hub.connect().run(&format!(
+        "SELECT segid.create_generator('new{round}', 'N{round}-{{seq}}');
+         SELECT segid.alter_generator('tenant', step => 40 + {round})"
+    ));
+    let draw = format!(
+        "SELECT unnest(ARRAY[
+             next_business_id('plain'), next_business_id('daily'), next_business_id('scrambled'),
+             next_business_id('tenant', g % 2 + {round}), next_business_id('new{round}'),
+             next_business_id('BL'), next_business_id('P{round}'), 'F' || snowflake_id()])
+         FROM generate_series(1, 200) g"
+    );
+    let draw_on_both = || [member, hub].map(|database| database.connect().column(&draw)).concat();
+    let before_leaving: Vec<String> = draw_on_both();
+
+    let claimed = "SELECT node FROM segid.members WHERE token IS NOT NULL";
+    assert!(member.connect().one::<bool>("SELECT segid.leave_hub()"));
+    assert_eq!(hub.connect().text(claimed), "");
+    assert!(member.connect().one::<bool>("SELECT segid.join_hub('hub')"));
+    assert_eq!(hub.connect().text(claimed), "1");
+
+    [before_leaving, draw_on_both()].concat()
+}
