@@ -1,6 +1,55 @@
 //! Other tests would pass for the wrong reason if the harness did not do what it says.
 
-use segid_tests::{Cluster, Installation};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use nix::unistd::Pid;
+use segid_tests::{Cluster, Installation, Signal, wait_until};
+
+const INTERNAL_ERROR: &str = "DO $$ BEGIN RAISE internal_error USING MESSAGE = 'planted'; END $$";
+
+#[track_caller]
+fn assert_drop_fails<T>(handle: T, expected: &str) {
+    let panic = catch_unwind(AssertUnwindSafe(|| drop(handle))).expect_err(expected);
+    let complaint = panic.downcast::<String>().unwrap();
+    assert!(complaint.contains(expected), "{complaint}");
+}
+
+#[test]
+fn an_internal_error_fails_the_test_while_the_server_lives_on() {
+    let cluster = Cluster::new();
+    let mut session = cluster.connect();
+    session.error("SELECT 'only text\n[1] XX000 PANIC:  in a statement'::int");
+    cluster.check_log().unwrap();
+    session.error(INTERNAL_ERROR);
+    assert_drop_fails(session, "XX000 ERROR:  planted");
+
+    cluster.allow_in_log("planted");
+    cluster.connect().error(INTERNAL_ERROR);
+    cluster.check_log().unwrap();
+}
+
+#[test]
+fn a_signal_that_the_harness_did_not_send_fails_the_test() {
+    let kill_unnoticed = |pid| nix::sys::signal::kill(Pid::from_raw(pid), Signal::SIGKILL).unwrap();
+    let cluster = Cluster::new();
+    let mut session = cluster.connect();
+    kill_unnoticed(session.pid());
+    wait_until("the crash is logged", || cluster.log().contains("all server processes terminated"));
+    assert_drop_fails(session, "was terminated by signal 9");
+
+    cluster.wait_until_ready();
+    kill_unnoticed(cluster.pid());
+    assert_drop_fails(cluster, "the postmaster ended with signal: 9");
+}
+
+#[test]
+fn a_panic_fails_the_test_when_the_server_is_dropped() {
+    let cluster = Cluster::new();
+    // A checkpoint that cannot write the control file is a PANIC.
+    std::fs::remove_file(cluster.data_dir().join("global/pg_control")).unwrap();
+    cluster.stop();
+    assert_drop_fails(cluster, "PANIC:  could not open file");
+}
 
 #[test]
 fn a_crash_forces_recovery_and_a_standby_takes_over() {

@@ -1,7 +1,7 @@
 //! One throwaway server: its life, and ways to reach it.
 
 use std::io::Write;
-use std::os::unix::process::CommandExt as _;
+use std::os::unix::process::{CommandExt as _, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -11,7 +11,8 @@ use std::{fs, thread};
 use tempfile::TempDir;
 
 use crate::installation::shield;
-use crate::process::{children, is_alive, status};
+use crate::log::{LINE_PREFIX, Log};
+use crate::process::{children, is_alive, status, was_sent};
 use crate::scratch::PID_FILE;
 use crate::{
     Clock, ClusterBuilder, Database, Installation, Session, Signal, as_server_user, kill, signal,
@@ -26,6 +27,7 @@ pub struct Cluster(Arc<Server>);
 struct Server {
     installation: Arc<Installation>,
     dir: TempDir,
+    log: Log,
     clock: Option<Clock>,
     postmaster: Mutex<Option<Child>>,
     databases: AtomicU32,
@@ -60,7 +62,8 @@ impl Cluster {
         clock: Option<Clock>,
     ) -> Self {
         let (postmaster, databases, reported_to) = Default::default();
-        Self(Arc::new(Server { installation, dir, clock, postmaster, databases, reported_to }))
+        let log = Log::new(dir.path().join("log"));
+        Self(Arc::new(Server { installation, dir, log, clock, postmaster, databases, reported_to }))
     }
 
     /// Adds a line to `postgresql.conf`, for the next start or reload.
@@ -79,14 +82,14 @@ impl Cluster {
 
     /// Like [`Self::start`], but returns the log if the server exits instead.
     pub fn try_start(&self) -> Result<(), String> {
-        let log = fs::File::options().create(true).append(true).open(self.dir().join("log"));
         let mut command = self.installation().command("postgres");
         as_server_user(&mut command)
             .args([Path::new("-D"), &self.data_dir(), Path::new("-k"), self.dir()])
             .args(["-p", &Self::PORT.to_string(), "-c", "listen_addresses="])
+            .args(["-c", &format!("log_line_prefix={LINE_PREFIX}")])
             .stdin(Stdio::null())
             .stdout(Stdio::null())
-            .stderr(log.unwrap())
+            .stderr(self.0.log.open_for_server())
             // Out of reach of Ctrl-C, which a psql on the same terminal needs for itself.
             .process_group(0);
         if let Some(clock) = &self.0.clock {
@@ -220,7 +223,19 @@ impl Cluster {
 
     /// All that the server has logged, over every start.
     pub fn log(&self) -> String {
-        self.0.log()
+        self.0.log.text()
+    }
+
+    /// Fails if the log has gained a PANIC, an XX000 error, or the crash of a process that the
+    /// harness did not signal. Tests need not call it: it runs, and panics, whenever a
+    /// [`Session`], a [`Database`] or the server is dropped.
+    pub fn check_log(&self) -> Result<(), String> {
+        self.0.log.check()
+    }
+
+    /// Has [`Self::check_log`] pass over lines with `text`, which the test causes on purpose.
+    pub fn allow_in_log(&self, text: &str) {
+        self.0.log.allow(text);
     }
 
     /// The process ID of the postmaster.
@@ -248,9 +263,9 @@ impl Cluster {
         &self.0.installation
     }
 
-    /// Prints the end of the log, once for each thread that panics.
-    pub(crate) fn report_if_panicking(&self) {
-        self.0.report_if_panicking();
+    /// The shared cluster is never dropped, so its log is checked as each test lets go of it.
+    pub(crate) fn check_on_drop(&self) {
+        self.0.check_on_drop();
     }
 }
 
@@ -264,21 +279,30 @@ impl Server {
         signal(pid, how);
         signal(pid, Signal::SIGCONT);
         wait_until("the server stops", || !is_alive(pid));
-        if let Some(mut postmaster) = self.postmaster().take() {
-            fs::remove_file(self.dir.path().join(PID_FILE)).unwrap();
-            self.clock.iter().for_each(|clock| clock.clean_up_after(pid));
-            postmaster.wait().unwrap();
+        let Some(mut postmaster) = self.postmaster().take() else { return };
+        fs::remove_file(self.dir.path().join(PID_FILE)).unwrap();
+        self.clock.iter().for_each(|clock| clock.clean_up_after(pid));
+        // No process is left to log the postmaster's own crash.
+        let ending = postmaster.wait().unwrap();
+        let is_provoked = ending.signal().is_none_or(|signal| was_sent(pid, signal));
+        assert!(is_provoked || thread::panicking(), "the postmaster ended with {ending}");
+    }
+
+    /// Fails the test if the log is alarming. A test that fails gets the end of the log.
+    fn check_on_drop(&self) {
+        if thread::panicking() {
+            self.print_end_of_log();
+        } else if let Err(complaint) = self.log.check() {
+            self.print_end_of_log();
+            panic!("{complaint}");
         }
     }
 
-    fn log(&self) -> String {
-        String::from_utf8_lossy(&fs::read(self.dir.path().join("log")).unwrap_or_default()).into()
-    }
-
-    fn report_if_panicking(&self) {
+    /// Prints it once for each thread.
+    fn print_end_of_log(&self) {
         let me = thread::current().id();
-        if thread::panicking() && self.reported_to.lock().unwrap().replace(me) != Some(me) {
-            let log = self.log();
+        if self.reported_to.lock().unwrap().replace(me) != Some(me) {
+            let log = self.log.text();
             let lines: Vec<_> = log.lines().collect();
             let tail = lines[lines.len().saturating_sub(30)..].join("\n");
             eprintln!("--- end of the log in {} ---\n{tail}", self.dir.path().display());
@@ -288,7 +312,7 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        self.report_if_panicking();
         self.end(Signal::SIGQUIT);
+        self.check_on_drop();
     }
 }

@@ -100,6 +100,6 @@ impl Database {
 
 impl Drop for Database {
     fn drop(&mut self) {
-        self.cluster.report_if_panicking();
+        self.cluster.check_on_drop();
     }
 }

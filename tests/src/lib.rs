@@ -4,7 +4,8 @@
 //! with the extension that `make stage` left in `target/stage` (or in `SEGID_STAGE`). They listen
 //! on Unix sockets only, and are gone when the process ends, however it ends.
 //!
-//! Everything panics on failure, except the methods named `try_…`.
+//! Everything panics on failure, except the methods named `try_…`. A test also fails if a server's
+//! log shows a crash or an internal error: see [`Cluster::check_log`].
 //!
 //! ```text
 //! // Most tests: a fresh database, extension created, on the cluster that the process shares.
@@ -27,6 +28,7 @@ mod cluster;
 mod database;
 pub mod hub;
 mod installation;
+mod log;
 mod process;
 mod scratch;
 mod session;

@@ -4,6 +4,7 @@ use std::fs;
 use std::io::{Seek, Write};
 use std::path::Path;
 use std::process::Command;
+use std::sync::Mutex;
 
 use nix::errno::Errno;
 use nix::sys::signal::Signal;
@@ -47,14 +48,23 @@ impl CommandExt for Command {
     }
 }
 
+/// Every process that [`signal`] was called for, with the number of the signal.
+static SENT: Mutex<Vec<(i32, i32)>> = Mutex::new(Vec::new());
+
 /// Signals a process of one of our clusters. Returns false if it had already gone.
 pub fn signal(pid: i32, signal: Signal) -> bool {
     assert!(pid > 1, "{pid} is not the ID of a server process");
+    SENT.lock().unwrap().push((pid, signal as i32));
     match nix::sys::signal::kill(Pid::from_raw(pid), signal) {
         Ok(()) => true,
         Err(Errno::ESRCH) => false,
         Err(error) => panic!("cannot signal {pid}: {error}"),
     }
+}
+
+/// Whether the harness sent that signal to that process.
+pub(crate) fn was_sent(pid: i32, signal: i32) -> bool {
+    SENT.lock().unwrap().contains(&(pid, signal))
 }
 
 /// Sends SIGKILL. See also [`crate::Cluster::kill_and_recover`].

@@ -158,7 +158,7 @@ impl Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        self.cluster.report_if_panicking();
+        self.cluster.check_on_drop();
     }
 }
 

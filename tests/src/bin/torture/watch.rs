@@ -1,4 +1,4 @@
-//! Watches the threads of a run: shows progress, and notices a violation or a hang.
+//! Watches the threads of a run: shows progress, and notices a violation, a crash or a hang.
 
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
@@ -39,6 +39,7 @@ impl Crew {
                     .join()
                     .unwrap_or_else(|_| Err(format!("{name} panicked, as shown above")))?;
             }
+            world.sites.iter().try_for_each(|site| site.cluster().check_log())?;
             let is_stuck = |pulse: &Pulse| pulse.0.lock().unwrap().elapsed() > HANG;
             if let Some((name, ..)) = self.0.iter().find(|(_, pulse, _)| is_stuck(pulse)) {
                 return Err(format!("hang: {name} got nothing done for {HANG:?}"));
