@@ -8,6 +8,8 @@ mod format;
 mod generator;
 mod hash;
 mod segment;
+#[allow(unsafe_code)] // It declares an unsafe trait, and runs no code.
+mod shareable;
 mod snowflake;
 
 // PostgreSQL, behind safe wrappers.

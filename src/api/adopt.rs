@@ -7,20 +7,25 @@ use crate::catalog::{Catalog, segments};
 use crate::error::{Error, Result};
 use crate::format::template::Field;
 use crate::generator::Generator;
-use crate::pg::call::{Call, Reply, export};
 use crate::pg::column::{Column, Kind, Table};
-use crate::pg::datum::{Day, Name};
+use crate::pg::datum::{Day, Name, Regclass};
+use crate::pg::function::{Out, Record, Rows, sql_function};
 use crate::pg::{rights, spi};
 use crate::runtime::definitions;
 use crate::runtime::key::Key;
 use crate::segment::runs::Runs;
 
-export!(adopt, gaps);
+#[derive(Record)]
+struct Adoption {
+    adopted: i64,
+    skipped: i64,
+}
 
-fn adopt(call: &Call) -> Result<Reply> {
+#[sql_function]
+fn adopt(name: String, tbl: Regclass, col: Name, scope_col: Option<Name>) -> Result<Out<Adoption>> {
     let function = "segid.adopt";
     let catalog = super::manage(function)?;
-    let definition = hold(&catalog, &super::name(call)?)?;
+    let definition = hold(&catalog, &super::clean(&name)?)?;
     let generator = &definition.generator;
     refuse_cycling(function, generator)?;
     if generator.spec.scramble_key.is_some() {
@@ -34,7 +39,7 @@ fn adopt(call: &Call) -> Result<Reply> {
         }
         .into());
     }
-    let source = Source::new(call, generator)?;
+    let source = Source::new(generator, tbl, col, scope_col)?;
     spi::command(&format!("LOCK TABLE {} IN SHARE MODE", source.table.quoted()?));
     if source.table.hides_rows() {
         return Err(Error::RowsHidden(source.table.quoted()?).into());
@@ -51,17 +56,32 @@ fn adopt(call: &Call) -> Result<Reply> {
     for ((scope, period), past) in highest {
         move_past(&catalog, generator, &Key::new(&catalog, generator, &scope, period), past)?;
     }
-    call.record(&[&adopted, &skipped])
+    Ok(Out(Adoption { adopted, skipped }))
 }
 
-fn gaps(call: &Call) -> Result<Reply> {
-    let definition = definitions::require(&super::name(call)?)?;
+#[derive(Record)]
+struct Gap {
+    scope: Option<String>,
+    period: Option<Day>,
+    first: i64,
+    last: i64,
+}
+
+#[sql_function]
+fn gaps(
+    name: String,
+    tbl: Regclass,
+    col: Name,
+    scope_col: Option<Name>,
+    mut rows: Rows<'_, Gap>,
+) -> Result<()> {
+    let definition = definitions::require(&super::clean(&name)?)?;
     let generator = &definition.generator;
     refuse_cycling("segid.gaps", generator)?;
     if generator.spec.scramble_key.is_some() {
         super::require_manager("unscramble IDs")?;
     }
-    let source = Source::new(call, generator)?;
+    let source = Source::new(generator, tbl, col, scope_col)?;
 
     // Read before the column, so that each of these numbers is committed by the time that is.
     let shows_ends = generator.spec.gapless && rights::is_manager();
@@ -77,23 +97,25 @@ fn gaps(call: &Call) -> Result<Reply> {
         }
     })?;
 
-    let rows = call.rows();
     for (counter @ (scope, period), runs) in &present {
-        let (scope, period) = (
-            Some(scope.as_str()).filter(|s| !s.is_empty()),
-            Some(*period).filter(|&p| p != Day::NONE),
-        );
+        let (scope, period) =
+            (Some(scope).filter(|s| !s.is_empty()), Some(*period).filter(|&p| p != Day::NONE));
         for gap in runs.gaps(generator.spec.start, issued.get(counter).copied()) {
-            rows.push(&[&scope, &period, gap.start(), gap.end()])?;
+            rows.push(Gap {
+                scope: scope.cloned(),
+                period,
+                first: *gap.start(),
+                last: *gap.end(),
+            })?;
         }
     }
-    Ok(rows.finish())
+    Ok(())
 }
 
 /// A scope and a period.
 type Counter = (String, Day);
 
-/// The arguments `tbl`, `col` and `scope_col`.
+/// The column of IDs to read, and perhaps the column that holds their scopes.
 struct Source<'a> {
     generator: &'a Generator,
     table: Table,
@@ -102,10 +124,15 @@ struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    fn new(call: &Call, generator: &'a Generator) -> Result<Self> {
-        let table = Table::with_oid(call.require(1, "tbl")?)?;
-        let ids = table.column(&call.require::<Name>(2, "col")?.0)?.for_ids()?;
-        let scopes = call.get::<Name>(3).map(|name| table.column(&name.0)).transpose()?;
+    fn new(
+        generator: &'a Generator,
+        tbl: Regclass,
+        col: Name,
+        scope_col: Option<Name>,
+    ) -> Result<Self> {
+        let table = Table::with_oid(tbl.0)?;
+        let ids = table.column(&col.0)?.for_ids()?;
+        let scopes = scope_col.map(|name| table.column(&name.0)).transpose()?;
         if !generator.template.has(&Field::Scope) {
             generator.scope(scopes.as_ref().map(|column| column.name.as_str()))?;
         }

@@ -6,14 +6,12 @@ use crate::error::{Error, Result};
 use crate::format::calendar::{Date, Moment};
 use crate::format::zone::Zone;
 use crate::generator::clean_name;
-use crate::pg::call::{Call, Reply, export};
 use crate::pg::column::{Column, Kind};
+use crate::pg::function::{CallSite, sql_function};
 use crate::pg::transaction;
-use crate::pg::trigger::{NewRow, Trigger, When};
+use crate::pg::trigger::{Trigger, TriggerResult, TriggerRow, When};
 use crate::runtime::cursor::Cursor;
 use crate::runtime::definitions;
-
-export!(assign);
 
 /// The trigger's arguments, looked up in its table.
 struct Plan {
@@ -23,18 +21,22 @@ struct Plan {
     date: Option<Column>,
 }
 
-fn assign(call: &Call) -> Result<Reply> {
-    let trigger = call.trigger().ok_or(Error::Trigger("must be called as a trigger"))?;
+#[sql_function]
+fn assign<'call>(
+    trigger: Option<Trigger<'call>>,
+    site: CallSite<'call, Rc<Plan>>,
+) -> Result<TriggerResult<'call>> {
+    let trigger = trigger.ok_or(Error::Trigger("must be called as a trigger"))?;
     let row = trigger
         .new_row()
         .ok_or(Error::Trigger("must fire for each row, before an insert or update"))?;
     // Each partition has a call site of its own.
-    if call.recall::<Rc<Plan>>().is_none() {
-        call.remember(0, Rc::new(Plan::new(&trigger)?));
+    if site.recall().is_none() {
+        site.remember(Rc::new(Plan::new(&trigger)?))?;
     }
-    let plan = call.recall::<Rc<Plan>>().expect("just remembered").clone();
+    let plan = site.recall().expect("just remembered").clone();
     if !row.is_empty(&plan.target) {
-        return Ok(row.unchanged());
+        return Ok(row.store());
     }
 
     transaction::require_writable("segid.assign")?;
@@ -46,7 +48,7 @@ fn assign(call: &Call) -> Result<Reply> {
         }
         if let Some(value) = cursor.next()? {
             let id = cursor.render(value, |id| Ok(String::from_utf8_lossy(id).into_owned()))?;
-            return Ok(row.with(&plan.target, &id));
+            return Ok(row.with(&plan.target, &id).store());
         }
     }
 }
@@ -73,7 +75,7 @@ impl Plan {
         })
     }
 
-    fn date(&self, row: &NewRow) -> Result<Option<Date>> {
+    fn date(&self, row: &TriggerRow) -> Result<Option<Date>> {
         let Some(column) = &self.date else { return Ok(None) };
         let local = match row.when(column) {
             None => return Ok(None),

@@ -6,23 +6,27 @@ use crate::catalog::generators::Definition;
 use crate::catalog::{Catalog, segments};
 use crate::error::{Error, Result};
 use crate::generator::Generator;
-use crate::pg::call::{Call, export};
 use crate::pg::clock;
 use crate::pg::datum::Day;
+use crate::pg::function::{Scope, sql_function};
 use crate::pg::lock::Mode;
 use crate::runtime::key::Key;
 use crate::runtime::{definitions, upkeep};
 
-export!(advance, drop_counter);
-
-fn advance(call: &Call) -> Result<bool> {
+#[sql_function]
+fn advance(
+    name: String,
+    past: Option<i64>,
+    scope: Option<Scope>,
+    on_date: Option<Day>,
+) -> Result<bool> {
     let function = "segid.advance";
     let catalog = super::manage(function)?;
-    let definition = hold(&catalog, &super::name(call)?)?;
+    let definition = hold(&catalog, &super::clean(&name)?)?;
     let generator = &definition.generator;
     refuse_cycling(function, generator)?;
-    let key = key(call, 2, &catalog, &definition)?;
-    match call.get::<i64>(1) {
+    let key = key(&catalog, &definition, scope, on_date)?;
+    match past {
         Some(past) if past > generator.limit() => {
             Err(Error::option("past", past, format!("The counter ends at {}.", generator.limit())))
         }
@@ -31,9 +35,10 @@ fn advance(call: &Call) -> Result<bool> {
     }
 }
 
-fn drop_counter(call: &Call) -> Result<bool> {
+#[sql_function]
+fn drop_counter(name: String, scope: Option<Scope>, on_date: Option<Day>) -> Result<bool> {
     let catalog = super::manage("segid.drop_counter")?;
-    let key = key(call, 1, &catalog, &*hold(&catalog, &super::name(call)?)?)?;
+    let key = key(&catalog, &*hold(&catalog, &super::clean(&name)?)?, scope, on_date)?;
     let deleted = segments::delete(&catalog, key.address())?;
     if deleted.is_some() && upkeep::is_unsettled(&key)? {
         // On a rollback the row is free before the counter is told, but this lock is not.
@@ -70,10 +75,14 @@ pub fn refuse_cycling(function: &'static str, generator: &Generator) -> Result<(
     }
 }
 
-/// The counter that the arguments `scope` and `on_date` pick, from this index on.
-fn key(call: &Call, index: usize, catalog: &Catalog, definition: &Definition) -> Result<Key> {
-    let (generator, scope) = (&definition.generator, call.shown(index));
-    let on_date = super::on_date(call.get(index + 1))?;
+/// The counter that the arguments `scope` and `on_date` pick.
+fn key(
+    catalog: &Catalog,
+    definition: &Definition,
+    scope: Option<Scope>,
+    on_date: Option<Day>,
+) -> Result<Key> {
+    let (generator, on_date) = (&definition.generator, super::on_date(on_date)?);
     generator.check_on_date(on_date)?;
     let date =
         on_date.map_or_else(|| definition.moment(clock::now()).map(|moment| moment.date), Ok)?;

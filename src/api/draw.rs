@@ -3,64 +3,98 @@
 use std::rc::Rc;
 
 use crate::error::{Error, Result};
-use crate::pg::call::{Call, Reply, export};
+use crate::pg::datum::Day;
+use crate::pg::function::{CallSite, Lazy, Out, Record, ResultMemory, Scope, Text, sql_function};
 use crate::pg::transaction;
 use crate::runtime::cursor::Cursor;
 
-export!(next_business_id, next_id, reserve);
-
 const MAX_RESERVE: i64 = 10_000_000;
 
+#[sql_function]
 #[inline(always)]
-fn next_business_id(call: &Call) -> Result<Reply> {
+fn next_business_id<'call>(
+    name: Lazy<'call, String>,
+    scope: Lazy<'call, Option<Scope>>,
+    on_date: Lazy<'call, Option<Day>>,
+    site: CallSite<'call, Rc<Cursor>>,
+    memory: ResultMemory<'call>,
+) -> Result<Text<'call>> {
     transaction::require_writable("next_business_id")?;
-    draw(call, false, |cursor, value| cursor.render(value, Reply::text))
+    Draw { name, scope, on_date, site, as_number: false }
+        .run(|cursor, value| cursor.render(value, |id| memory.text(id)))
 }
 
+#[sql_function]
 #[inline(always)]
-fn next_id(call: &Call) -> Result<i64> {
+fn next_id<'call>(
+    name: Lazy<'call, String>,
+    scope: Lazy<'call, Option<Scope>>,
+    on_date: Lazy<'call, Option<Day>>,
+    site: CallSite<'call, Rc<Cursor>>,
+) -> Result<i64> {
     transaction::require_writable("segid.next_id")?;
-    draw(call, true, |cursor, value| if cursor.is_bare { Ok(value) } else { number(cursor, value) })
+    Draw { name, scope, on_date, site, as_number: true }
+        .run(|cursor, value| if cursor.is_bare { Ok(value) } else { number(cursor, value) })
 }
 
-#[inline(always)]
-fn draw<T>(call: &Call, as_number: bool, finish: impl Fn(&Cursor, i64) -> Result<T>) -> Result<T> {
-    if let Some(cursor) = call.recall::<Rc<Cursor>>()
-        && let Some(value) = cursor.take()?
-    {
-        return finish(&cursor, value);
-    }
-    let (cursor, value) = draw_slowly(call, as_number)?;
-    finish(&cursor, value)
+/// One call of `next_business_id` or `next_id`. Its call site remembers the cursor, so most calls
+/// never read their arguments.
+struct Draw<'call> {
+    name: Lazy<'call, String>,
+    scope: Lazy<'call, Option<Scope>>,
+    on_date: Lazy<'call, Option<Day>>,
+    site: CallSite<'call, Rc<Cursor>>,
+    as_number: bool,
 }
 
-#[inline(never)]
-fn draw_slowly(call: &Call, as_number: bool) -> Result<(Rc<Cursor>, i64)> {
-    // Most statements draw once, by a name alone. For them, remembering costs more than it saves.
-    if call.is_first()
-        && let Some(cursor) = call.sole_text().and_then(Cursor::recent)
-        && (cursor.is_numeric || !as_number)
-        && let Some(value) = cursor.take()?
-    {
-        return Ok((cursor, value));
+impl Draw<'_> {
+    /// Draws a value, and has `finish` make the ID of it.
+    #[inline(always)]
+    fn run<T>(self, finish: impl Fn(&Cursor, i64) -> Result<T>) -> Result<T> {
+        if let Some(cursor) = self.site.recall()
+            && let Some(value) = cursor.take()?
+        {
+            return finish(&cursor, value);
+        }
+        // Building a second `Draw` here keeps the first out of memory on the path above.
+        let (cursor, value) = Draw { ..self }.run_slowly()?;
+        finish(&cursor, value)
     }
-    loop {
-        let kept = call.recall::<Rc<Cursor>>().map(|cursor| cursor.clone());
-        let cursor = match kept.filter(|cursor| cursor.is_current()) {
-            Some(cursor) => cursor,
-            None => {
-                let (name, on_date) = (super::name(call)?, super::on_date(call.get(2))?);
-                let cursor = Cursor::open(&name, call.shown(1).as_deref(), on_date)?;
-                if as_number {
-                    cursor.check_numeric()?;
-                }
-                call.remember(0, cursor.clone());
-                cursor
-            }
-        };
-        if let Some(value) = cursor.next()? {
+
+    #[inline(never)]
+    fn run_slowly(&self) -> Result<(Rc<Cursor>, i64)> {
+        // Most statements draw once, by a name alone. For them, remembering the cursor would cost
+        // more than it saves.
+        if self.site.is_first_call()
+            && self.scope.is_null()
+            && self.on_date.is_null()
+            && let Some(cursor) = self.name.as_ascii().and_then(Cursor::recent)
+            && (cursor.is_numeric || !self.as_number)
+            && let Some(value) = cursor.take()?
+        {
             return Ok((cursor, value));
         }
+        loop {
+            let kept = self.site.recall().map(|cursor| cursor.clone());
+            let cursor = match kept.filter(|cursor| cursor.is_current()) {
+                Some(cursor) => cursor,
+                None => self.open_cursor()?,
+            };
+            if let Some(value) = cursor.next()? {
+                return Ok((cursor, value));
+            }
+        }
+    }
+
+    fn open_cursor(&self) -> Result<Rc<Cursor>> {
+        let name = super::clean(&self.name.get()?)?;
+        let on_date = super::on_date(self.on_date.get()?)?;
+        let cursor = Cursor::open(&name, self.scope.get()?.as_deref(), on_date)?;
+        if self.as_number {
+            cursor.check_numeric()?;
+        }
+        self.site.remember(cursor.clone())?;
+        Ok(cursor)
     }
 }
 
@@ -74,15 +108,22 @@ fn number(cursor: &Cursor, value: i64) -> Result<i64> {
     })
 }
 
-fn reserve(call: &Call) -> Result<Reply> {
+#[derive(Record)]
+struct Reserved {
+    first: i64,
+    last: i64,
+}
+
+#[sql_function]
+fn reserve(name: String, count: i64, scope: Option<Scope>) -> Result<Out<Reserved>> {
     let function = "segid.reserve";
     transaction::require_writable(function)?;
-    let (name, count) = (super::name(call)?, call.require::<i64>(1, "count")?);
+    let name = super::clean(&name)?;
     if !(1..=MAX_RESERVE).contains(&count) {
         return Err(Error::option("count", count, format!("Use a value from 1 to {MAX_RESERVE}.")));
     }
     loop {
-        let cursor = Cursor::open(&name, call.shown(2).as_deref(), None)?;
+        let cursor = Cursor::open(&name, scope.as_deref(), None)?;
         if cursor.generator().spec.gapless || !cursor.generator().is_plain() {
             let why = if cursor.generator().spec.gapless {
                 "is gapless"
@@ -93,7 +134,7 @@ fn reserve(call: &Call) -> Result<Reply> {
             return Err(Error::Unsupported { function, name, why, hint }.into());
         }
         if let Some(run) = cursor.reserve(count)? {
-            return call.record(&[&(run.after + 1), &run.last]);
+            return Ok(Out(Reserved { first: run.after + 1, last: run.last }));
         }
     }
 }

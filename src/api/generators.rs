@@ -6,22 +6,52 @@ use crate::error::{Error, Result, excerpt};
 use crate::format::calendar::Reset;
 use crate::format::zone::Zone as _;
 use crate::generator::{Change, Generator, Options, Overflow, Spec, keyword};
-use crate::pg::call::{Call, export};
+use crate::pg::function::sql_function;
 use crate::pg::lock::Mode;
 use crate::pg::zone::Zone;
 use crate::pg::{clock, random, rights, settings};
 use crate::runtime::upkeep;
 
-export!(create_generator, alter_generator, drop_generator);
-
-fn create_generator(call: &Call) -> Result<String> {
+#[sql_function]
+fn create_generator(
+    name: String,
+    format: Option<String>,
+    reset: Option<String>,
+    time_zone: Option<String>,
+    start: Option<i64>,
+    overflow: Option<String>,
+    max_length: Option<i64>,
+    step: Option<i64>,
+    cache: Option<i64>,
+    scoped: Option<bool>,
+    gapless: Option<bool>,
+    scramble: Option<bool>,
+    usage_role: Option<String>,
+    fiscal_start_month: Option<i64>,
+    if_not_exists: Option<bool>,
+) -> Result<String> {
     let catalog = super::manage("segid.create_generator")?;
-    let (name, zone) = (super::name(call)?, settings::time_zone()?.name());
+    let (name, default_zone) = (super::clean(&name)?, settings::time_zone()?.name());
+    let options = Options {
+        format,
+        reset: reset.map(reset_option).transpose()?,
+        time_zone: time_zone.as_deref().map(zone).transpose()?,
+        start,
+        overflow: overflow.map(overflow_option).transpose()?,
+        max_length,
+        step,
+        cache,
+        scoped,
+        gapless,
+        scramble_key: scramble.map(new_scramble_key),
+        usage_role: usage_role.map(|given| role(given.trim())).transpose()?,
+        fiscal_start_month,
+    };
     let generator =
-        options(call)?.create(&name, random::next() as i64, &zone, catalog.has_members())?;
+        options.create(&name, random::next() as i64, &default_zone, catalog.has_members())?;
     let first = checked_sample(&catalog, &generator)?;
     while !generators::insert(&catalog, &generator.spec)? {
-        if call.get(14) != Some(true) {
+        if if_not_exists != Some(true) {
             return Err(Error::DuplicateGenerator(name).into());
         }
         if let Some(existing) = generators::read(&catalog, &name)? {
@@ -31,9 +61,40 @@ fn create_generator(call: &Call) -> Result<String> {
     Ok(first)
 }
 
-fn alter_generator(call: &Call) -> Result<String> {
+#[sql_function]
+fn alter_generator(
+    name: String,
+    format: Option<String>,
+    reset: Option<String>,
+    time_zone: Option<String>,
+    start: Option<i64>,
+    overflow: Option<String>,
+    max_length: Option<i64>,
+    step: Option<i64>,
+    cache: Option<i64>,
+    scoped: Option<bool>,
+    gapless: Option<bool>,
+    scramble: Option<bool>,
+    usage_role: Option<String>,
+    fiscal_start_month: Option<i64>,
+) -> Result<String> {
     let catalog = super::manage("segid.alter_generator")?;
-    let (name, options) = (super::name(call)?, options(call)?);
+    let name = super::clean(&name)?;
+    let options = Options {
+        format,
+        reset: reset.map(reset_option).transpose()?,
+        time_zone: time_zone.as_deref().map(zone).transpose()?,
+        start,
+        overflow: overflow.map(overflow_option).transpose()?,
+        max_length,
+        step,
+        cache,
+        scoped,
+        gapless,
+        scramble_key: scramble.map(new_scramble_key),
+        usage_role: usage_role.map(|given| role(given.trim())).transpose()?,
+        fiscal_start_month,
+    };
     let locked = generators::lock_row(&catalog, &name)?.then(|| generators::read(&catalog, &name));
     let Some(Definition { generator: old, .. }) = locked.transpose()?.flatten() else {
         return Err(Error::UnknownGenerator(name).into());
@@ -70,13 +131,14 @@ fn change_terms(catalog: &Catalog, spec: &mut Spec, change: Change) -> Result<()
     upkeep::discard(catalog, &spec.name)
 }
 
-fn drop_generator(call: &Call) -> Result<bool> {
-    let (catalog, name) = (super::manage("segid.drop_generator")?, super::name(call)?);
+#[sql_function]
+fn drop_generator(name: String, if_exists: Option<bool>) -> Result<bool> {
+    let (catalog, name) = (super::manage("segid.drop_generator")?, super::clean(&name)?);
     // In the order in which an alteration takes them.
     generators::lock_row(&catalog, &name)?;
     catalog.generator_lock(&name).take(Mode::Exclusive);
     let existed = generators::delete(&catalog, &name)?;
-    if !existed && call.get(1) != Some(true) {
+    if !existed && if_exists != Some(true) {
         return Err(Error::UnknownGenerator(name).into());
     }
     // A generator whose creation was rolled back may have left counters too.
@@ -86,27 +148,16 @@ fn drop_generator(call: &Call) -> Result<bool> {
     Ok(existed)
 }
 
-fn options(call: &Call) -> Result<Options> {
-    let text = |index| call.get::<String>(index);
-    Ok(Options {
-        format: text(1),
-        reset: text(2)
-            .map(|given| keyword("reset", &given, &Reset::ALL, Reset::name))
-            .transpose()?,
-        time_zone: text(3).map(|given| zone(&given)).transpose()?,
-        start: call.get(4),
-        overflow: text(5)
-            .map(|given| keyword("overflow", &given, &Overflow::ALL, Overflow::name))
-            .transpose()?,
-        max_length: call.get(6),
-        step: call.get(7),
-        cache: call.get(8),
-        scoped: call.get(9),
-        gapless: call.get(10),
-        scramble_key: call.get(11).map(|scrambles: bool| scrambles.then(|| random::next() as i64)),
-        usage_role: text(12).map(|given| role(given.trim())).transpose()?,
-        fiscal_start_month: call.get(13),
-    })
+fn reset_option(given: String) -> Result<Reset> {
+    keyword("reset", &given, &Reset::ALL, Reset::name)
+}
+
+fn overflow_option(given: String) -> Result<Overflow> {
+    keyword("overflow", &given, &Overflow::ALL, Overflow::name)
+}
+
+fn new_scramble_key(scrambles: bool) -> Option<i64> {
+    scrambles.then(|| random::next() as i64)
 }
 
 fn zone(given: &str) -> Result<String> {

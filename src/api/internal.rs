@@ -7,68 +7,78 @@ use crate::catalog::horizons::{self, Kind};
 use crate::catalog::hub::Reply as Bump;
 use crate::error::{Error, Result, excerpt};
 use crate::generator::looks_like_prefix;
-use crate::pg::call::{Call, Reply, export};
+use crate::pg::datum::Day;
+use crate::pg::function::{Out, Record, sql_function};
+use crate::pg::trigger::{Trigger, TriggerResult};
 use crate::pg::{invalidation, rights, settings};
 use crate::runtime::key::Key;
 use crate::runtime::request::Request;
 use crate::runtime::{definitions, horizon, upkeep};
 
-export!(
-    require_superuser,
-    invalidate,
-    discard_buffers,
-    skip_values,
-    raise_horizons,
-    own_node,
-    share_definition,
-    share_segment
-);
-
-fn require_superuser(call: &Call) -> Result<bool> {
+#[sql_function]
+fn require_superuser(caller: String) -> Result<bool> {
     if rights::is_superuser() {
         Ok(true)
     } else {
-        Err(Error::NotSuperuser(excerpt(&call.require::<String>(0, "caller")?)).into())
+        Err(Error::NotSuperuser(excerpt(&caller)).into())
     }
 }
 
-fn invalidate(call: &Call) -> Result<Reply> {
-    let trigger =
-        call.trigger().ok_or(Error::NotSuperuser("invalidate outside a trigger".into()))?;
+#[sql_function]
+fn invalidate(trigger: Option<Trigger<'_>>) -> Result<TriggerResult<'_>> {
+    let trigger = trigger.ok_or(Error::NotSuperuser("invalidate outside a trigger".into()))?;
     invalidation::announce(trigger.table_oid());
     Ok(trigger.done())
 }
 
-fn discard_buffers(call: &Call) -> Result<bool> {
-    upkeep::discard(&*Catalog::get()?, &call.require::<String>(0, "name")?).map(|()| true)
+#[sql_function]
+fn discard_buffers(name: String) -> Result<bool> {
+    upkeep::discard(&*Catalog::get()?, &name).map(|()| true)
 }
 
-fn raise_horizons(call: &Call) -> Result<i64> {
-    let (reached, only) =
-        (horizons::from_milliseconds(call.get(0).unwrap_or(0)), call.get::<String>(1));
-    let mut kinds =
-        Kind::ALL.into_iter().filter(|kind| only.as_deref().is_none_or(|name| name == kind.name()));
+#[sql_function]
+fn raise_horizons(reached: Option<i64>, only_name: Option<String>) -> Result<i64> {
+    let reached = horizons::from_milliseconds(reached.unwrap_or(0));
+    let mut kinds = Kind::ALL
+        .into_iter()
+        .filter(|kind| only_name.as_deref().is_none_or(|name| name == kind.name()));
     kinds
         .try_fold(0, |highest, kind| Ok(horizon::follow(kind, reached)?.max(highest)))
         .map(horizons::to_milliseconds)
 }
 
-fn own_node(_: &Call) -> Result<i64> {
+#[sql_function]
+fn own_node() -> Result<i64> {
     settings::node_id()
 }
 
-fn share_definition(call: &Call) -> Result<Option<String>> {
-    let (catalog, name) = (Catalog::get()?, super::name(call)?);
-    let may_create =
-        call.get(1) == Some(true) && settings::auto_create() && looks_like_prefix(&name);
+#[sql_function]
+fn share_definition(name: String, may_create: bool) -> Result<Option<String>> {
+    let (catalog, name) = (Catalog::get()?, super::clean(&name)?);
+    let may_create = may_create && settings::auto_create() && looks_like_prefix(&name);
     if may_create && !generators::exists(&catalog, &name)? {
         generators::insert_prefix(&catalog, &name, &settings::time_zone()?.name())?;
     }
     generators::as_json(&catalog, &name)
 }
 
-fn share_segment(call: &Call) -> Result<Reply> {
-    let (catalog, fingerprint) = (Catalog::get()?, call.require::<i64>(3, "fingerprint")?);
+#[derive(Record)]
+struct SharedSegment {
+    is_stale: bool,
+    first: Option<i64>,
+    last: Option<i64>,
+}
+
+#[sql_function]
+fn share_segment(
+    name: String,
+    scope: String,
+    period: Day,
+    fingerprint: i64,
+    floor: i64,
+    count: i64,
+) -> Result<Out<SharedSegment>> {
+    let catalog = Catalog::get()?;
     let is_shared = |found: &Definition| {
         let generator = &found.generator;
         found.origin == Origin::Local
@@ -76,26 +86,21 @@ fn share_segment(call: &Call) -> Result<Reply> {
             && generator.is_shareable()
             && !generator.spec.gapless
     };
-    let bump = match generators::read(&catalog, &super::name(call)?)?.filter(is_shared) {
+    let bump = match generators::read(&catalog, &super::clean(&name)?)?.filter(is_shared) {
         None => Bump::Stale,
         Some(definition) => {
-            let (generator, scope) = (&definition.generator, call.get::<String>(1));
-            let key = Key::new(
-                &catalog,
-                generator,
-                generator.scope(scope.as_deref())?,
-                call.require(2, "period")?,
-            );
-            let count = call.require::<i64>(5, "count")?.clamp(1, 1 << 40);
-            bump_for_member(&definition, &key, call.require(4, "floor")?, count)?
+            let generator = &definition.generator;
+            let key = Key::new(&catalog, generator, generator.scope(Some(&scope))?, period);
+            let count = count.clamp(1, 1 << 40);
+            bump_for_member(&definition, &key, floor, count)?
         }
     };
     let won = if let Bump::Bumped(won) = bump { won } else { None };
-    call.record(&[
-        &matches!(bump, Bump::Stale),
-        &won.map(|won| won.after + 1),
-        &won.map(|won| won.last),
-    ])
+    Ok(Out(SharedSegment {
+        is_stale: matches!(bump, Bump::Stale),
+        first: won.map(|won| won.after + 1),
+        last: won.map(|won| won.last),
+    }))
 }
 
 /// While this waited for the row, a fallback here may have issued values and been rolled back.
@@ -109,13 +114,14 @@ fn bump_for_member(definition: &Definition, key: &Key, floor: i64, count: i64) -
     }
 }
 
-fn skip_values(call: &Call) -> Result<bool> {
-    let (catalog, scope) = (Catalog::get()?, call.get::<String>(1));
+#[sql_function]
+fn skip_values(name: String, scope: String, period: Day, past: i64) -> Result<bool> {
+    let catalog = Catalog::get()?;
     // Nothing is buffered for a row that is invalid, and an error would stop replication.
-    let Ok(Some(definition)) = definitions::find(&call.require::<String>(0, "name")?) else {
+    let Ok(Some(definition)) = definitions::find(&name) else {
         return Ok(false);
     };
-    let Ok(scope) = definition.generator.scope(scope.as_deref()) else { return Ok(false) };
-    let key = Key::new(&catalog, &definition.generator, scope, call.require(2, "period")?);
-    upkeep::skip_through(&key, call.require(3, "past")?).map(|()| true)
+    let Ok(scope) = definition.generator.scope(Some(&scope)) else { return Ok(false) };
+    let key = Key::new(&catalog, &definition.generator, scope, period);
+    upkeep::skip_through(&key, past).map(|()| true)
 }

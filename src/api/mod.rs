@@ -1,6 +1,7 @@
 //! The SQL functions: their arguments, their privileges and their results.
 //!
-//! `sql/` declares them. Arguments are taken by their place in that declaration.
+//! `sql/` declares each of them, with the same names and types. `pg/function/` says which types a
+//! `#[sql_function]` may take and return.
 
 mod adopt;
 mod assign;
@@ -18,15 +19,15 @@ use crate::catalog::Catalog;
 use crate::error::{Error, Result};
 use crate::format::calendar::Date;
 use crate::generator::clean_name;
-use crate::pg::call::Call;
 use crate::pg::datum::Day;
 use crate::pg::{rights, transaction};
 
-/// The first argument of most functions.
-fn name(call: &Call) -> Result<String> {
-    clean_name(call.get::<String>(0).as_deref()).map(String::from)
+/// A generator's name as the catalog stores it, or an error if it is too long.
+fn clean(name: &str) -> Result<String> {
+    clean_name(Some(name)).map(String::from)
 }
 
+/// Checks the argument `on_date`, which must be a date that an ID can show.
 fn on_date(day: Option<Day>) -> Result<Option<Date>> {
     let check = |day: Day| {
         let date = day.date().filter(|date| date.is_showable());

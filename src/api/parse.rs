@@ -2,15 +2,21 @@
 
 use crate::error::{Error, Result, excerpt};
 use crate::format::zone::Zone;
-use crate::pg::call::{Call, Reply, export};
 use crate::pg::datum::Instant;
+use crate::pg::function::{Out, Record, sql_function};
 use crate::runtime::definitions;
 
-export!(parse, is_valid);
+#[derive(Record)]
+struct Parsed {
+    scope: Option<String>,
+    issued_at: Option<Instant>,
+    node: Option<i64>,
+    counter: Option<i64>,
+}
 
-fn parse(call: &Call) -> Result<Reply> {
-    let (definition, id) =
-        (definitions::require(&super::name(call)?)?, call.require::<String>(1, "id")?);
+#[sql_function]
+fn parse(name: String, id: String) -> Result<Out<Parsed>> {
+    let definition = definitions::require(&super::clean(&name)?)?;
     let generator = &definition.generator;
     let spec = &generator.spec;
     if spec.scramble_key.is_some() {
@@ -28,11 +34,11 @@ fn parse(call: &Call) -> Result<Reply> {
     let is_known = spec.scramble_key.is_none() || spec.scoped == reading.scope.is_some();
     let counter = is_known
         .then(|| generator.unscramble(&reading, reading.scope.as_deref().unwrap_or_default()));
-    call.record(&[&reading.scope, &issued_at, &reading.node, &counter])
+    Ok(Out(Parsed { scope: reading.scope, issued_at, node: reading.node, counter }))
 }
 
-fn is_valid(call: &Call) -> Result<Option<bool>> {
-    let (definition, id) =
-        (definitions::find(&super::name(call)?)?, call.require::<String>(1, "id")?);
+#[sql_function]
+fn is_valid(name: String, id: String) -> Result<Option<bool>> {
+    let definition = definitions::find(&super::clean(&name)?)?;
     Ok(definition.map(|definition| definition.generator.read(&id).is_some()))
 }

@@ -1,30 +1,22 @@
 //! Snowflakes, their decoders, UUIDs and `segid.reset_clock`.
 
 use crate::error::{Error, Result};
-use crate::pg::call::{Call, Reply, export};
 use crate::pg::datum::{Instant, Uuid};
+use crate::pg::function::{CallSite, Lazy, Out, Record, sql_function};
 use crate::pg::{random, rights, transaction};
 use crate::runtime::{horizon, snowflake};
 use crate::snowflake::layout::{self, Layout};
 use crate::snowflake::tick::Family;
 
-export!(
-    snowflake_id,
-    snowflake_id_in,
-    uuidv7,
-    snowflake_time,
-    snowflake_parts,
-    snowflake_min,
-    reset_clock
-);
-
+#[sql_function]
 #[inline(always)]
-fn snowflake_id(_: &Call) -> Result<i64> {
+fn snowflake_id() -> Result<i64> {
     draw(&Layout::TWITTER)
 }
 
-fn snowflake_id_in(call: &Call) -> Result<i64> {
-    draw(&layout(call, 0)?)
+#[sql_function]
+fn snowflake_id_in(layout: Lazy<'_, String>, site: CallSite<'_, Layout>) -> Result<i64> {
+    draw(&parse_layout(layout, site)?)
 }
 
 #[inline(always)]
@@ -34,34 +26,55 @@ fn draw(layout: &Layout) -> Result<i64> {
     layout.compose(state, node)
 }
 
-fn uuidv7(_: &Call) -> Result<Uuid> {
+#[sql_function]
+fn uuidv7() -> Result<Uuid> {
     transaction::require_writable("segid.uuidv7")?;
     Ok(Uuid(layout::uuidv7(snowflake::next(Family::Uuid)?.0, random::next())))
 }
 
-fn snowflake_time(call: &Call) -> Result<Instant> {
-    Ok(Instant(layout(call, 1)?.decode(call.require(0, "id")?)?.instant))
+#[sql_function]
+fn snowflake_time(
+    id: i64,
+    layout: Lazy<'_, String>,
+    site: CallSite<'_, Layout>,
+) -> Result<Instant> {
+    Ok(Instant(parse_layout(layout, site)?.decode(id)?.instant))
 }
 
-fn snowflake_parts(call: &Call) -> Result<Reply> {
-    let parts = layout(call, 1)?.decode(call.require(0, "id")?)?;
-    call.record(&[&Instant(parts.instant), &parts.node, &parts.counter])
+#[derive(Record)]
+struct Parts {
+    issued_at: Instant,
+    node: i64,
+    counter: i64,
 }
 
-fn snowflake_min(call: &Call) -> Result<i64> {
-    layout(call, 1)?.lowest(call.require::<Instant>(0, "at")?.0)
+#[sql_function]
+fn snowflake_parts(
+    id: i64,
+    layout: Lazy<'_, String>,
+    site: CallSite<'_, Layout>,
+) -> Result<Out<Parts>> {
+    let parts = parse_layout(layout, site)?.decode(id)?;
+    Ok(Out(Parts { issued_at: Instant(parts.instant), node: parts.node, counter: parts.counter }))
 }
 
-/// The layout that the last argument names.
-fn layout(call: &Call, index: usize) -> Result<Layout> {
-    if let Some(layout) = call.recall() {
+#[sql_function]
+fn snowflake_min(at: Instant, layout: Lazy<'_, String>, site: CallSite<'_, Layout>) -> Result<i64> {
+    parse_layout(layout, site)?.lowest(at.0)
+}
+
+/// Parses the name of a layout, unless the call site has already parsed that name.
+#[inline]
+fn parse_layout(name: Lazy<String>, site: CallSite<Layout>) -> Result<Layout> {
+    if let Some(layout) = site.recall() {
         return Ok(*layout);
     }
-    Layout::parse(&call.require::<String>(index, "layout")?)
-        .inspect(|&new| call.remember(index, new))
+    let layout = Layout::parse(&name.get()?)?;
+    site.remember(layout).map(|()| layout)
 }
 
-fn reset_clock(_: &Call) -> Result<bool> {
+#[sql_function]
+fn reset_clock() -> Result<bool> {
     if !rights::is_superuser() {
         return Err(Error::NotSuperuser("reset_clock".into()).into());
     }

@@ -6,15 +6,27 @@ use crate::catalog::generators::{Definition, Origin};
 use crate::catalog::{Catalog, segments};
 use crate::error::{Error, Result};
 use crate::format::zone::Zone;
-use crate::pg::call::{Call, Reply, export};
 use crate::pg::datum::{Day, Interval};
+use crate::pg::function::{Record, Rows, sql_function};
 use crate::pg::{clock, rights};
 use crate::runtime::definitions;
 use crate::runtime::upkeep::{self, Standing};
 
-export!(read_status);
+#[derive(Record)]
+struct Status {
+    name: String,
+    scope: Option<String>,
+    period: Option<Day>,
+    next_value: Option<i64>,
+    reserved_through: i64,
+    pct_used: Option<f64>,
+    refills: i64,
+    waits: i64,
+    drift: Option<Interval>,
+}
 
-fn read_status(call: &Call) -> Result<Reply> {
+#[sql_function]
+fn read_status(mut rows: Rows<'_, Status>) -> Result<()> {
     if !rights::is_monitor() {
         super::require_manager("read segid.status")?;
     }
@@ -39,7 +51,6 @@ fn read_status(call: &Call) -> Result<Reply> {
         }
     }
 
-    let rows = call.rows();
     for ((name, scope, period), (max_id, standing)) in all {
         let (definition, standing) = (find(&name)?, standing.as_ref());
         let progress = definition.as_ref().map(|definition| progress(definition, max_id, standing));
@@ -49,19 +60,19 @@ fn read_status(call: &Call) -> Result<Reply> {
             standing.map_or((0, 0), |standing| (standing.refills, standing.waits));
         let (scope, period) =
             (Some(scope).filter(|s| !s.is_empty()), Some(period).filter(|&p| p != Day::NONE));
-        rows.push(&[
-            &name,
-            &scope,
-            &period,
-            &next_value,
-            &max_id,
-            &pct_used,
-            &refills,
-            &waits,
-            &drift,
-        ])?;
+        rows.push(Status {
+            name,
+            scope,
+            period,
+            next_value,
+            reserved_through: max_id,
+            pct_used,
+            refills,
+            waits,
+            drift,
+        })?;
     }
-    Ok(rows.finish())
+    Ok(())
 }
 
 /// A row that is invalid must not hide the others.

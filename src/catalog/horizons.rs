@@ -9,11 +9,12 @@ use crate::error::Result;
 use crate::format::calendar::MILLISECOND;
 use crate::pg::spi::{INT, Statement, TEXT};
 use crate::pg::{Oid, rights, wal};
+use crate::shareable::Shareable;
 
 /// Later than any clock, and early enough to compute with.
 const LATEST: i64 = 1 << 60;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Shareable)]
 pub enum Kind {
     /// Of snowflakes and UUIDs.
     Snowflake,

@@ -9,6 +9,7 @@ use crate::pg::table::{self, Key};
 use crate::pg::transaction;
 use crate::pg::update;
 use crate::segment::buffer::Span;
+use crate::shareable::Shareable;
 
 /// The primary key.
 #[derive(Clone, Copy)]
@@ -25,7 +26,7 @@ impl Address<'_> {
 }
 
 /// What a bump asks for: `count` positions above `floor`, or as many as there are up to `limit`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Shareable)]
 pub struct Order {
     pub floor: i64,
     pub count: i64,

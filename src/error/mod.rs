@@ -56,6 +56,7 @@ pub enum Error {
     RepeatedHour(String),
     AlwaysStale(String),
     LibraryReplaced,
+    WrongDeclaration { function: String, expected: String },
     OutOfMemory,
     File { path: String, cause: std::io::Error },
     Worker { on_hub: bool, code: String, message: String, hint: String },

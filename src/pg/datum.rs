@@ -7,12 +7,13 @@ use pgrx::pg_sys::{self, Datum, Oid};
 use super::text;
 use crate::error::Result;
 use crate::format::calendar::{DAY, Date};
+use crate::shareable::Shareable;
 
 /// PostgreSQL counts from 2000.
 const EPOCH_DAYS: i64 = 10_957;
 
 /// Any `date`, infinite ones included.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Shareable)]
 pub struct Day(i32);
 
 impl Day {
@@ -47,6 +48,9 @@ pub struct Instant(pub i64);
 pub struct Interval(pub i64);
 
 pub struct Uuid(pub [u8; 16]);
+
+/// A `regclass`: the OID of a relation, which need not exist.
+pub struct Regclass(pub Oid);
 
 /// A value of type `name`.
 pub struct Name(pub String);
@@ -83,110 +87,173 @@ fn allocate<T>(value: T) -> Datum {
     }
 }
 
-pub trait ToDatum {
-    /// `None` is NULL.
+/// A Rust type that stands for one type of SQL.
+///
+/// # Safety
+/// The type's [`ToDatum`] must make, and its [`FromDatum`] must read, datums of type `KIND`.
+pub unsafe trait SqlType {
+    const KIND: Oid;
+}
+
+/// A value that can be handed to PostgreSQL.
+///
+/// # Safety
+/// `to_datum` must make a datum of the type that `kind` returns.
+pub unsafe trait ToDatum {
+    fn kind(&self) -> Oid;
+
+    /// Returns `None` for NULL. A datum may point into the current memory context.
     fn to_datum(&self) -> Result<Option<Datum>>;
 }
 
-macro_rules! to_datum {
-    ($($type:ty: |$value:ident| $datum:expr;)*) => {$(
-        impl ToDatum for $type {
-            #[inline]
-            fn to_datum(&self) -> Result<Option<Datum>> {
-                let $value = self;
-                Ok(Some($datum))
-            }
-        }
-    )*};
-}
-
-to_datum! {
-    bool: |value| Datum::from(*value);
-    i64: |value| Datum::from(*value);
-    f64: |value| Datum::from(value.to_bits());
-    &str: |value| text::datum(value.as_bytes())?;
-    String: |value| text::datum(value.as_bytes())?;
-    Day: |value| Datum::from(value.0);
-    Instant: |value| Datum::from(value.0 - EPOCH_DAYS * DAY);
-    Interval: |value| allocate(pg_sys::Interval { time: value.0, day: 0, month: 0 });
-    Uuid: |value| allocate(value.0);
-    Vec<String>: |value| text_array(value)?;
-}
-
-impl<T: ToDatum> ToDatum for Option<T> {
-    fn to_datum(&self) -> Result<Option<Datum>> {
-        self.as_ref().map_or(Ok(None), T::to_datum)
-    }
-}
-
-const TEXT_ALIGNMENT: std::ffi::c_char = pg_sys::TYPALIGN_INT as _;
-
-fn text_array(texts: &[String]) -> Result<Datum> {
-    let mut items = texts.iter().map(|t| text::datum(t.as_bytes())).collect::<Result<Vec<_>>>()?;
-    let (first, count) = (items.as_mut_ptr(), items.len() as i32);
-    // SAFETY: the items are that many texts.
-    Ok(unsafe { pg_sys::construct_array(first, count, pg_sys::TEXTOID, -1, false, TEXT_ALIGNMENT) }
-        .into())
-}
-
-/// The datums of `values`, and which of them are NULL.
-pub fn datums(values: &[&dyn ToDatum]) -> Result<(Vec<Datum>, Vec<bool>)> {
-    let pair = |datum: Option<Datum>| (datum.unwrap_or(Datum::null()), datum.is_none());
-    values.iter().map(|value| value.to_datum().map(pair)).collect()
-}
-
-pub trait FromDatum {
-    const KIND: Oid;
-
+/// A value that can be read from PostgreSQL. It is a copy, so it outlives the datum.
+pub trait FromDatum: SqlType {
     /// # Safety
     /// `datum` must be of type `KIND`.
     unsafe fn from_datum(datum: Datum) -> Self;
 }
 
-macro_rules! from_datum {
-    ($($type:ty = $kind:ident: |$datum:ident| $value:expr;)*) => {$(
-        impl FromDatum for $type {
+macro_rules! sql_types {
+    ($($type:ty = $kind:ident {
+        $(read: |$datum:ident| $read:expr,)?
+        $(write: |$value:ident| $write:expr,)?
+    })*) => {$(
+        // SAFETY: each entry of the table below reads and writes the type that it names.
+        unsafe impl SqlType for $type {
             const KIND: Oid = pg_sys::$kind;
+        }
 
+        $(impl FromDatum for $type {
             #[inline]
             #[allow(unused_unsafe)]
             unsafe fn from_datum($datum: Datum) -> Self {
                 // SAFETY: the caller's promise.
-                unsafe { $value }
+                unsafe { $read }
             }
-        }
+        })?
+
+        $(
+            // SAFETY: as above.
+            unsafe impl ToDatum for $type {
+                fn kind(&self) -> Oid {
+                    Self::KIND
+                }
+
+                #[inline]
+                fn to_datum(&self) -> Result<Option<Datum>> {
+                    let $value = self;
+                    Ok(Some($write))
+                }
+            }
+        )?
     )*};
 }
 
-from_datum! {
-    bool = BOOLOID: |datum| datum.value() as u8 != 0;
-    i64 = INT8OID: |datum| datum.value() as i64;
-    Oid = REGCLASSOID: |datum| Oid::from(datum.value() as u32);
-    String = TEXTOID: |datum| text::decode(text::bytes(datum));
-    Name = NAMEOID: |datum| Name(text::from_c(datum.cast_mut_ptr()));
-    Day = DATEOID: |datum| Day(datum.value() as i32);
-    Instant = TIMESTAMPTZOID: |datum| Instant((datum.value() as i64).saturating_add(EPOCH_DAYS * DAY));
-    Vec<Option<String>> = TEXTARRAYOID: |datum| texts(datum);
+// An entry here makes a type usable as an argument, a result, a column and a parameter of a query.
+sql_types! {
+    bool = BOOLOID {
+        read: |datum| datum.value() as u8 != 0,
+        write: |value| Datum::from(*value),
+    }
+    i64 = INT8OID {
+        read: |datum| datum.value() as i64,
+        write: |value| Datum::from(*value),
+    }
+    f64 = FLOAT8OID {
+        write: |value| Datum::from(value.to_bits()),
+    }
+    Oid = OIDOID {
+        read: |datum| Oid::from(datum.value() as u32),
+    }
+    Regclass = REGCLASSOID {
+        read: |datum| Regclass(Oid::from_datum(datum)),
+    }
+    &str = TEXTOID {
+        write: |value| text::datum(value.as_bytes())?,
+    }
+    String = TEXTOID {
+        read: |datum| text::decode(text::bytes(datum)),
+        write: |value| text::datum(value.as_bytes())?,
+    }
+    Name = NAMEOID {
+        read: |datum| Name(text::from_c(datum.cast_mut_ptr())),
+    }
+    Day = DATEOID {
+        read: |datum| Day(datum.value() as i32),
+        write: |value| Datum::from(value.0),
+    }
+    Instant = TIMESTAMPTZOID {
+        read: |datum| Instant((datum.value() as i64).saturating_add(EPOCH_DAYS * DAY)),
+        write: |value| Datum::from(value.0 - EPOCH_DAYS * DAY),
+    }
+    Interval = INTERVALOID {
+        write: |value| allocate(pg_sys::Interval { time: value.0, day: 0, month: 0 }),
+    }
+    Uuid = UUIDOID {
+        write: |value| allocate(value.0),
+    }
+    Vec<String> = TEXTARRAYOID {
+        write: |value| text_array(value)?,
+    }
+    Vec<Option<String>> = TEXTARRAYOID {
+        read: |datum| items(datum),
+    }
 }
 
+// SAFETY: it is NULL or a `T`.
+unsafe impl<T: SqlType> SqlType for Option<T> {
+    const KIND: Oid = T::KIND;
+}
+
+// SAFETY: as above.
+unsafe impl<T: SqlType + ToDatum> ToDatum for Option<T> {
+    fn kind(&self) -> Oid {
+        T::KIND
+    }
+
+    fn to_datum(&self) -> Result<Option<Datum>> {
+        self.as_ref().map_or(Ok(None), T::to_datum)
+    }
+}
+
+/// The datums of `values`, and which of them are NULL. Panics unless they are of the types `kinds`.
+pub fn datums(values: &[&dyn ToDatum], kinds: &[Oid]) -> Result<(Vec<Datum>, Vec<bool>)> {
+    let given = values.iter().map(|value| value.kind());
+    assert!(given.eq(kinds.iter().copied()), "the values are not of the declared types");
+    let pair = |datum: Option<Datum>| (datum.unwrap_or(Datum::null()), datum.is_none());
+    values.iter().map(|value| value.to_datum().map(pair)).collect()
+}
+
+fn text_array(texts: &[String]) -> Result<Datum> {
+    let mut items = texts.iter().map(|t| text::datum(t.as_bytes())).collect::<Result<Vec<_>>>()?;
+    let (first, count) = (items.as_mut_ptr(), items.len() as i32);
+    let alignment = pg_sys::TYPALIGN_INT as _;
+    // SAFETY: the items are that many texts.
+    Ok(unsafe { pg_sys::construct_array(first, count, pg_sys::TEXTOID, -1, false, alignment) }
+        .into())
+}
+
+/// The items of an array, however many dimensions it has.
+///
 /// # Safety
-/// `datum` must be a `text[]`.
-unsafe fn texts(datum: Datum) -> Vec<Option<String>> {
+/// `datum` must be an array of `T::KIND`.
+unsafe fn items<T: FromDatum>(datum: Datum) -> Vec<Option<T>> {
+    let (mut length, mut is_by_value, mut alignment) = (0, false, 0);
     let (mut items, mut nulls, mut count) = (std::ptr::null_mut(), std::ptr::null_mut(), 0);
     // SAFETY: the caller's promise. Both outputs have `count` entries.
     unsafe {
-        let array = pg_sys::pg_detoast_datum(datum.cast_mut_ptr()).cast();
+        pg_sys::get_typlenbyvalalign(T::KIND, &mut length, &mut is_by_value, &mut alignment);
         pg_sys::deconstruct_array(
-            array,
-            pg_sys::TEXTOID,
-            -1,
-            false,
-            TEXT_ALIGNMENT,
+            pg_sys::pg_detoast_datum(datum.cast_mut_ptr()).cast(),
+            T::KIND,
+            length.into(),
+            is_by_value,
+            alignment,
             &mut items,
             &mut nulls,
             &mut count,
         );
-        let item = |i| (!*nulls.add(i)).then(|| String::from_datum(*items.add(i)));
+        let item = |i| (!*nulls.add(i)).then(|| T::from_datum(*items.add(i)));
         (0..count as usize).map(item).collect()
     }
 }

@@ -5,13 +5,12 @@
 //! again there. The abort that follows releases whatever was open, so nothing here has a `Drop`
 //! that calls PostgreSQL.
 
-pub mod call;
 pub mod clock;
 pub mod column;
 pub mod datum;
+pub mod function;
 pub mod invalidation;
 pub mod lock;
-pub mod memo;
 pub mod random;
 pub mod report;
 pub mod rights;

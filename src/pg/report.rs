@@ -16,7 +16,7 @@ unsafe extern "C-unwind" {
 }
 
 /// An error that is ready to raise, in PostgreSQL's memory.
-pub struct Prepared(*mut ErrorData);
+pub(super) struct Prepared(*mut ErrorData);
 
 // SAFETY: a backend has one thread. What unwinds must be `Send`.
 unsafe impl Send for Prepared {}
@@ -59,7 +59,7 @@ impl Prepared {
 ///
 /// pgrx keeps only a few fields of an error that passes through it, and takes their text for
 /// UTF-8. So a copy is made while the error is reported, and unwinds in its place. For SQL
-/// functions only: [`super::call::enter`] raises the copy.
+/// functions only: [`super::function::enter`] raises the copy.
 pub(super) fn faithfully<T>(work: impl FnOnce() -> T) -> T {
     struct Kept {
         context: pg_sys::MemoryContext,

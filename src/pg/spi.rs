@@ -54,9 +54,8 @@ impl Statement {
         values: &[&dyn ToDatum],
         read: impl Fn(&Row) -> T,
     ) -> Result<Vec<T>> {
-        assert_eq!(values.len(), self.kinds.len());
         connected(|| {
-            let (mut values, nulls) = datums(values)?;
+            let (mut values, nulls) = datums(values, self.kinds)?;
             let nulls: Vec<_> =
                 nulls.into_iter().map(|null| if null { b'n' } else { b' ' } as c_char).collect();
             // SAFETY: SPI is connected, and there is a value of the declared type for each

@@ -165,12 +165,15 @@ pub(super) unsafe fn scan<T>(
     // SAFETY: the caller's promise. Each condition compares a column with a value of its type.
     unsafe {
         for ((condition, part), column) in conditions.iter_mut().zip(key).zip(1..) {
-            let (equals, value) = match part {
-                Key::Text(text) => (pg_sys::F_TEXTEQ, text.to_datum()?),
-                Key::Day(day) => (pg_sys::F_DATE_EQ, day.to_datum()?),
+            let (equals, value): (_, &dyn ToDatum) = match part {
+                Key::Text(text) => (pg_sys::F_TEXTEQ, text),
+                Key::Day(day) => (pg_sys::F_DATE_EQ, day),
             };
+            if pg_sys::SPI_gettypeid((*relation).rd_att, column.into()) != value.kind() {
+                return Err(Error::NoCatalog.into());
+            }
             let (strategy, value) =
-                (pg_sys::BTEqualStrategyNumber as u16, value.expect("never NULL"));
+                (pg_sys::BTEqualStrategyNumber as u16, value.to_datum()?.expect("never NULL"));
             pg_sys::ScanKeyInit(condition, column, strategy, equals.into(), value);
         }
         if !key.is_empty() {

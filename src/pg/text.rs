@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ffi::{CStr, CString, c_char};
 
-use pgrx::pg_sys::{self, Datum};
+use pgrx::pg_sys::{self, Datum, MemoryContext};
 use pgrx::varlena;
 
 use crate::error::{Error, Result};
@@ -45,37 +45,63 @@ pub unsafe fn from_c(pointer: *const c_char) -> String {
     decode(unsafe { CStr::from_ptr(pointer) }.to_bytes())
 }
 
-/// The bytes of a `text`, as the database encodes them.
+/// The bytes of a `text`, as the database encodes them, or of any other type of variable length.
 ///
 /// # Safety
-/// `datum` must be a `text` that, like the current memory context, outlives the result.
+/// `datum` must be of such a type. It and the current memory context must outlive the result.
 #[inline]
 pub unsafe fn bytes<'a>(datum: Datum) -> &'a [u8] {
     // SAFETY: the caller's promise; what is compressed or stored apart is expanded first.
     unsafe {
-        let mut text = datum.cast_mut_ptr();
-        if varlena::varatt_is_4b_c(text) || varlena::varatt_is_1b_e(text) {
-            text = pg_sys::pg_detoast_datum_packed(text);
-        }
-        varlena::varlena_to_byte_slice(text)
+        bytes_in_place(datum).unwrap_or_else(|| {
+            varlena::varlena_to_byte_slice(pg_sys::pg_detoast_datum_packed(datum.cast_mut_ptr()))
+        })
+    }
+}
+
+/// As [`bytes`], but `None` if the value is compressed or stored apart.
+///
+/// # Safety
+/// `datum` must be of a type of variable length, and must outlive the result.
+#[inline]
+pub unsafe fn bytes_in_place<'a>(datum: Datum) -> Option<&'a [u8]> {
+    let text = datum.cast_mut_ptr();
+    // SAFETY: the caller's promise.
+    unsafe {
+        let is_toasted = varlena::varatt_is_4b_c(text) || varlena::varatt_is_1b_e(text);
+        (!is_toasted).then(|| varlena::varlena_to_byte_slice(text))
     }
 }
 
 unsafe extern "C" {
-    /// Declared again to save pgrx's `sigsetjmp`.
-    fn palloc_extended(size: usize, flags: i32) -> *mut u8;
+    /// Declared again to save the `sigsetjmp` that pgrx puts around each call.
+    fn MemoryContextAllocExtended(context: MemoryContext, size: usize, flags: i32) -> *mut u8;
 }
 
-/// A new `text`, from UTF-8.
-#[inline]
+/// A new `text` in the current memory context, from UTF-8.
 pub fn datum(utf8: &[u8]) -> Result<Datum> {
+    // SAFETY: there is always a current context.
+    unsafe { datum_in(pg_sys::CurrentMemoryContext, utf8) }
+}
+
+/// A new `text` in `context`, from UTF-8.
+///
+/// # Safety
+/// `context` must be a valid memory context.
+#[inline]
+pub unsafe fn datum_in(context: MemoryContext, utf8: &[u8]) -> Result<Datum> {
+    const FLAGS: i32 = (pg_sys::MCXT_ALLOC_NO_OOM | pg_sys::MCXT_ALLOC_HUGE) as i32;
+    /// The header of a `text` has 30 bits for its size.
+    const LARGEST: usize = (1 << 30) - 1;
     let bytes = convert(utf8, pg_sys::pg_any_to_server);
     let size = pg_sys::VARHDRSZ + bytes.len();
+    if size > LARGEST {
+        return Err(Error::OutOfMemory.into());
+    }
     // SAFETY: with these flags an allocation that fails returns NULL and raises nothing. The
     // writes stay within `size`.
     unsafe {
-        let text =
-            palloc_extended(size, (pg_sys::MCXT_ALLOC_NO_OOM | pg_sys::MCXT_ALLOC_HUGE) as i32);
+        let text = MemoryContextAllocExtended(context, size, FLAGS);
         if text.is_null() {
             return Err(Error::OutOfMemory.into());
         }

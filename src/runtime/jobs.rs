@@ -6,6 +6,7 @@
 use super::task::{Outcome, Task};
 use crate::format::calendar::SECOND;
 use crate::pg::Oid;
+use crate::shareable::Shareable;
 
 const JOBS: usize = 512;
 const WORKERS: usize = 128;
@@ -15,7 +16,7 @@ const BATCH: usize = 32;
 const START_TIME: i64 = 2 * SECOND;
 
 /// Names a job. No two are the same.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Shareable)]
 pub struct Ticket(u64);
 
 impl Ticket {
@@ -24,21 +25,21 @@ impl Ticket {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Shareable)]
 enum Stage {
     Queued,
     Running,
     Ended,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Shareable)]
 struct Header {
     ticket: Ticket,
     database: Oid,
     stage: Stage,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Shareable)]
 struct Worker {
     database: Oid,
     /// `None` while it starts.
@@ -46,6 +47,7 @@ struct Worker {
     launched_at: i64,
 }
 
+#[derive(Shareable)]
 pub struct Jobs {
     issued: u64,
     /// Apart from the rest, since they are scanned.

@@ -8,9 +8,10 @@ use crate::generator::{Generator, MAX_NAME_BYTES, MAX_SCOPE_BYTES};
 use crate::hash::Digest;
 use crate::pg::datum::Day;
 use crate::pg::{self, Oid};
+use crate::shareable::Shareable;
 
 /// A string of up to `N` bytes, stored in place.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Shareable)]
 pub struct Text<const N: usize> {
     length: u16,
     bytes: [u8; N],
@@ -35,7 +36,7 @@ impl<const N: usize> Deref for Text<N> {
 
 pub type Name = Text<MAX_NAME_BYTES>;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Shareable)]
 pub struct Key {
     pub database: Oid,
     /// The OID of `segid.segments`, which is new when the extension is created again.

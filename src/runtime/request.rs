@@ -7,9 +7,10 @@ use crate::catalog::hub::{self, Reply};
 use crate::catalog::segments::{self, Order};
 use crate::error::Result;
 use crate::pg::lock::Mode;
+use crate::shareable::Shareable;
 
 /// All that a bump needs, so that a generator need not be committed to be drawn from.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Shareable)]
 pub struct Request {
     pub key: Key,
     order: Order,

@@ -3,6 +3,8 @@
 //! A small anchor in PostgreSQL's own shared memory names a dynamic segment, which holds the rest.
 //! One lightweight lock guards all of it but the atomics. What runs under that lock must not wait
 //! for another process, or take the lock again. Only an eviction that spills does any I/O there.
+//!
+//! All that the segment holds must be [`Shareable`], which rules out addresses. [`plan`] demands it.
 
 use std::alloc::Layout;
 use std::cell::Cell;
@@ -21,6 +23,7 @@ use crate::hash::Digest;
 use crate::pg::clock::{self, Wait};
 use crate::pg::{Local, settings};
 use crate::segment::gate::Gate;
+use crate::shareable::Shareable;
 use crate::snowflake::tick::Family;
 
 /// The same in every version of the library, so that each can recognise another's.
@@ -34,7 +37,7 @@ struct Anchor {
     signals: [ConditionVariable; 2],
 }
 
-#[derive(Default)]
+#[derive(Default, Shareable)]
 #[repr(align(64))]
 pub struct Atomics {
     /// The last ID of each family.
@@ -47,7 +50,7 @@ pub struct Atomics {
     pub quiet_until: [AtomicI64; Topic::COUNT],
 }
 
-#[derive(Default)]
+#[derive(Default, Shareable)]
 struct State {
     jobs: Jobs,
     horizons: Horizons,
@@ -164,13 +167,15 @@ impl Shared {
 
 /// The size of the segment, and where its five parts begin.
 fn plan(capacity: usize) -> (usize, [usize; 5]) {
-    let array = |layout: std::result::Result<Layout, _>| layout.expect("the capacity is bounded");
+    fn part<T: Shareable>(count: usize) -> Layout {
+        Layout::array::<T>(count).expect("the capacity is bounded")
+    }
     let parts = [
-        Layout::new::<Atomics>(),
-        Layout::new::<State>(),
-        array(Layout::array::<Gate>(capacity)),
-        array(Layout::array::<u32>(capacity)),
-        array(Layout::array::<Slot>(capacity)),
+        part::<Atomics>(1),
+        part::<State>(1),
+        part::<Gate>(capacity),
+        part::<u32>(capacity),
+        part::<Slot>(capacity),
     ];
     // A segment in PostgreSQL's preallocated space is less aligned than a mapped one, but is so in
     // every process alike. So there is room to align its start.

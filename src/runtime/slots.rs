@@ -10,10 +10,12 @@ use crate::format::calendar::SECOND;
 use crate::pg::clock;
 use crate::segment::counter::{Counter, Memory};
 use crate::segment::gate::Gate;
+use crate::shareable::Shareable;
 
 /// The index of a slot, plus one; 0 ends a chain.
 type Link = u32;
 
+#[derive(Shareable)]
 pub struct Slot {
     pub key: Key,
     pub counter: Counter,
@@ -25,7 +27,7 @@ pub struct Slot {
     seen: Option<u64>,
 }
 
-#[derive(Default)]
+#[derive(Default, Shareable)]
 pub struct Sweep {
     hand: usize,
     /// At least the number of records that are spilled.

@@ -4,8 +4,9 @@ use super::key::{Name, Text};
 use super::request::Request;
 use crate::catalog::horizons::Kind;
 use crate::error::Report;
+use crate::shareable::Shareable;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Shareable)]
 #[allow(clippy::large_enum_variant)] // Shared memory has no boxes.
 pub enum Task {
     /// Wins a segment, and publishes it in a slot if that is still in this epoch.
@@ -26,7 +27,7 @@ impl Task {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Shareable)]
 #[allow(clippy::large_enum_variant)] // As above.
 pub enum Outcome {
     Done,

@@ -1,7 +1,9 @@
 //! The double buffer: the segment in use, and the one fetched ahead.
 
+use crate::shareable::Shareable;
+
 /// The positions `(after, last]`, as a bump wins them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Shareable)]
 pub struct Span {
     pub after: i64,
     pub last: i64,
@@ -22,7 +24,7 @@ impl Span {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Shareable)]
 pub struct Buffer {
     /// Empty only if `spare` is too.
     current: Span,

@@ -7,12 +7,13 @@ use super::buffer::{Buffer, Span};
 use super::gate::{Gate, WIDEST, Word};
 use super::step::Sizing;
 use super::wrap::{Hold, Times, Wrap};
+use crate::shareable::Shareable;
 
 /// The transaction or subtransaction whose uncommitted bump won a segment.
 pub type Owner = u64;
 
 /// A backend's copy of the open window, with which it draws without the lock.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Shareable)]
 pub struct Window {
     generation: u64,
     /// Its last value, as an ID shows it.
@@ -52,7 +53,7 @@ pub struct Memory {
     pub instant: i64,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Shareable)]
 pub struct Counter {
     /// Includes what the open window has given out; `close` catches up.
     buffer: Buffer,

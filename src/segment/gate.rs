@@ -8,6 +8,8 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
+use crate::shareable::Shareable;
+
 const LEFT_BITS: u32 = 20;
 /// The most values in a window.
 pub const WIDEST: i64 = (1 << LEFT_BITS) - 1;
@@ -43,7 +45,7 @@ word!(AtomicU64);
 word!(loom::sync::atomic::AtomicU64);
 
 /// Aligned so that two counters never share a cache line.
-#[derive(Default)]
+#[derive(Default, Shareable)]
 #[repr(align(64))]
 pub struct Gate<W = AtomicU64> {
     word: W,

@@ -7,6 +7,7 @@
 use std::ops::RangeInclusive;
 
 use crate::format::zone::Zone;
+use crate::shareable::Shareable;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Cycle {
@@ -39,7 +40,7 @@ impl Cycle {
 }
 
 /// How far instants may be used, in microseconds since 1970.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Shareable)]
 pub struct Horizon {
     /// What an earlier run, or another server, may have used.
     pub floor: i64,
@@ -86,7 +87,7 @@ pub enum Hold {
     Record(i64),
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Shareable)]
 pub struct Wrap {
     pub stamp: i64,
     /// When the clock first shows the stamp, and the next one.

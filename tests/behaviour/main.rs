@@ -7,6 +7,7 @@ mod call_sites;
 mod checks;
 mod column_defaults;
 mod counters;
+mod declarations;
 mod encodings;
 mod formats;
 mod gapless;

@@ -1,0 +1,90 @@
+//! The library checks each function's declaration, since the catalog may be of another version.
+
+use segid_tests::Session;
+
+use crate::checks::{Checks, session};
+
+/// Declares the library's function `symbol` once more, as `f`.
+fn declare(s: &mut Session, symbol: &str, signature: &str) {
+    s.run(&format!(
+        "DROP FUNCTION IF EXISTS f;
+         CREATE FUNCTION f{signature} LANGUAGE c AS '$libdir/segid', 'segid_{symbol}'"
+    ));
+}
+
+#[test]
+fn a_declaration_of_other_types_or_names_is_refused() {
+    let mut s = session();
+    s.define("'n', '{seq}'");
+    for (symbol, signature, call) in [
+        ("next_id", "(name bigint) RETURNS bigint", "f(7)"),
+        ("next_id", "(name text) RETURNS text", "f('n')"),
+        ("next_id", "(name text) RETURNS SETOF bigint", "f('n')"),
+        ("next_id", "(name text, scope date) RETURNS bigint", "f('n', '2024-01-01')"),
+        ("next_id", "(text, text, date, text) RETURNS bigint", "f('n', NULL, NULL, NULL)"),
+        ("is_valid", "(id text, name text) RETURNS boolean", "f('1', 'n')"),
+        ("assign", "() RETURNS text", "f()"),
+        ("reserve", "(text, bigint) RETURNS bigint", "f('n', 1)"),
+        ("reserve", "(text, bigint) RETURNS record", "* FROM f('n', 1) AS (a text, b text)"),
+        ("reserve", "(text, bigint, OUT first bigint, OUT last text)", "f('n', 1)"),
+        ("reserve", "(text, bigint, OUT last bigint, OUT first bigint)", "f('n', 1)"),
+        ("reserve", "(text, bigint, OUT bigint, OUT bigint, OUT bigint)", "f('n', 1)"),
+        ("read_status", "() RETURNS TABLE (name text, scope bigint)", "f()"),
+        ("read_status", "(OUT name text, OUT scope text)", "f()"),
+    ] {
+        declare(&mut s, symbol, signature);
+        // The second call shows that a refusal is not remembered as a pass.
+        s.refuses(call, "55000", "public.f(");
+        s.refuses(call, "55000", "public.f(");
+    }
+    s.gives("segid.next_id('n')", "1");
+}
+
+#[test]
+fn the_refusal_says_what_the_library_expects() {
+    let mut s = session();
+    declare(&mut s, "reserve", "() RETURNS text");
+    let hint = s.refuses("f()", "55000", "public.f()").hint;
+    let expected = "(name text, count bigint, scope text or bigint or uuid) \
+                    RETURNS (first bigint, last bigint)";
+    assert!(hint.contains(expected), "{hint}");
+}
+
+#[test]
+fn a_function_that_is_pointed_at_another_symbol_is_checked_again() {
+    let mut s = session();
+    s.define("'n', '{seq}'");
+    declare(&mut s, "next_id", "(text) RETURNS bigint");
+    s.gives("f('n')", "1");
+    s.run(
+        "CREATE OR REPLACE FUNCTION f(text) RETURNS bigint
+         LANGUAGE c AS '$libdir/segid', 'segid_snowflake_min'",
+    );
+    s.refuses("f('n')", "55000", "public.f(");
+}
+
+#[test]
+fn arguments_that_an_older_catalog_lacks_are_null() {
+    let mut s = session();
+    declare(&mut s, "create_generator", "(name text, format text) RETURNS text");
+    s.gives("f('n', 'A{seq}')", "A1");
+    declare(&mut s, "next_business_id", "(name text) RETURNS text");
+    s.gives("f(name) FROM unnest('{n,n,n}'::text[]) name", "A1\nA2\nA3");
+    declare(&mut s, "is_valid", "(name text) RETURNS boolean");
+    s.refuses("f('n')", "22004", "id");
+}
+
+#[test]
+fn columns_that_an_older_catalog_lacks_are_left_out() {
+    let mut s = session();
+    s.define("'n', '{scope}-{seq}'");
+    s.gives("next_business_id('n', 'a')", "a-1");
+    declare(&mut s, "parse", "(text, text, OUT scope text, OUT issued_at timestamptz)");
+    s.gives("scope, issued_at IS NULL FROM f('n', 'a-1')", "a|t");
+    declare(&mut s, "read_status", "() RETURNS TABLE (name text, scope text)");
+    s.gives("* FROM f()", "n|a");
+    s.gives("f()", "(n,a)");
+    declare(&mut s, "read_status", "() RETURNS SETOF text");
+    s.gives("* FROM f()", "n");
+    s.gives("f()", "n");
+}
