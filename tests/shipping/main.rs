@@ -7,5 +7,6 @@ mod manual;
 mod packages;
 mod pg_upgrade;
 mod pgbouncer;
+mod pinned;
 mod preload;
 mod upgrade;
