@@ -1,6 +1,11 @@
 //! pg_upgrade from `PG_CONFIG` to `NEW_PG_CONFIG`.
 
+use std::fs;
+use std::process::Command;
+
 use segid_tests::{Cluster, CommandExt, Installation, as_server_user};
+
+const HORIZON_FILE: &str = "segid_horizon";
 
 const SCHEMA: &str = "
     SELECT segid.create_generator('plain', '{seq}');
@@ -24,12 +29,15 @@ fn pg_upgrade_carries_generators_counters_and_horizons_over() {
     let old = Cluster::builder().fake_clock().start();
     old.clock().set_offset(3600.0);
     let db = old.create_database();
+    // Snowflakes are unique across databases, but this one's own horizon knows of none.
+    let idle = old.create_database();
     let mut session = db.connect();
     session.run(SCHEMA);
     session.run("INSERT INTO orders SELECT false FROM generate_series(1, 1000)");
     let unscrambled = "SELECT coupon, (segid.parse('coupon', coupon)).counter
                        FROM orders WHERE NOT upgraded ORDER BY id LIMIT 20";
     let coupons = session.text(unscrambled);
+    let highest: i64 = session.one("SELECT max(id) FROM orders");
     old.stop();
 
     let pg_config = std::env::var("NEW_PG_CONFIG").expect("NEW_PG_CONFIG is set");
@@ -43,7 +51,22 @@ fn pg_upgrade_carries_generators_counters_and_horizons_over() {
     }
     pg_upgrade.run();
 
+    // The step that docs/operations.md asks for: pg_upgrade leaves this file behind.
+    Command::new("cp").arg("-p").arg(old.data_dir().join(HORIZON_FILE)).arg(new.data_dir()).run();
     new.start();
+    let without_file = Cluster::builder().backup_of(&new);
+    let snowflake = |cluster: &Cluster, name: &str| -> i64 {
+        cluster.database(name).connect().one("SELECT snowflake_id()")
+    };
+    assert!(snowflake(&new, idle.name()) > highest, "one database drew below another's snowflakes");
+
+    // The other way that it offers: one draw in each database, before clients connect.
+    fs::remove_file(without_file.data_dir().join(HORIZON_FILE)).unwrap();
+    without_file.start();
+    assert!(snowflake(&without_file, idle.name()) < highest, "the manual's step is now needless");
+    snowflake(&without_file, db.name());
+    assert!(snowflake(&without_file, idle.name()) > highest);
+
     let mut session = new.database(db.name()).connect();
     session.run("INSERT INTO orders SELECT true FROM generate_series(1, 1000)");
     for column in ["id", "no", "plain", "branch"] {
