@@ -8,7 +8,7 @@ VENV := target/venv
 
 .NOTPARALLEL:
 .PHONY: stage stage-released install uninstall package demo bench torture lint clean \
-	test test-unit test-torture test-upgrade test-clone test-all $(SUITES:%=test-%) \
+	test test-unit test-torture test-upgrade test-valgrind test-clone test-all $(SUITES:%=test-%) \
 	setup-build setup-run setup-test
 
 stage: setup-build
@@ -51,6 +51,10 @@ test-upgrade: setup-run stage
 	new=$${NEW_PG_CONFIG:-$$(scripts/fetch-postgres.sh 18)} && \
 	$(MAKE) stage PG_CONFIG="$$new" && \
 	NEW_PG_CONFIG="$$new" cargo test -p segid-tests --test shipping -- --ignored pg_upgrade
+
+test-valgrind: setup-run stage
+	scripts/setup.sh valgrind
+	scripts/test-valgrind.sh $(ARGS)
 
 test-clone:
 	clone=$$(mktemp -d) && trap 'rm -rf "$$clone"' EXIT && \

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the Debian or Ubuntu packages that are missing for a job. It creates no cluster and
 # restarts none. On other systems it does nothing; docs/development.md lists what is needed.
-# usage: setup.sh build|run|test|python|lint...
+# usage: setup.sh build|run|test|python|lint|valgrind...
 source "$(dirname "$0")/common.sh"
 command -v apt-get >/dev/null || exit 0
 
@@ -39,6 +39,7 @@ for job; do
   test) wanted+=("${run[@]}" pgbouncer) ;;
   python) wanted+=(python3-venv) ;;
   lint) wanted+=(shellcheck) ;;
+  valgrind) wanted+=(valgrind) ;;
   *) fail "unknown job $job" ;;
   esac
 done

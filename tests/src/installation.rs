@@ -93,6 +93,9 @@ impl Installation {
         if !Path::new(&found).starts_with(&root) {
             rewrite_paths(&relocated(&bin).join("postgres"), &lib, &share, &root);
         }
+        if let Ok(wrapper) = env::var("SEGID_SERVER_WRAPPER") {
+            wrap_server(&relocated(&bin).join("postgres"), &wrapper);
+        }
 
         let version = ask("--version");
         let major = version.split(|c: char| !c.is_ascii_digit()).find(|part| !part.is_empty());
@@ -173,6 +176,18 @@ fn rewrite_paths(program: &Path, lib: &str, share: &str, root: &Path) {
     let mut perl = Command::new("perl");
     perl.args(["-0777", "-pi", "-e", EDIT]).arg(program);
     perl.env("ROOT", root).env("LIB", lib).env("SHARE", share).run();
+}
+
+/// Makes servers start under `wrapper`, a shell command such as `valgrind --quiet`. Only a server's
+/// first argument is `-D`, so initdb's own runs of `program` stay fast.
+fn wrap_server(program: &Path, wrapper: &str) {
+    fs::rename(program, program.with_extension("real")).unwrap();
+    let script = format!(
+        r#"#!/bin/sh
+        if [ "$1" = -D ]; then exec {wrapper} "$0.real" "$@"; else exec "$0.real" "$@"; fi"#
+    );
+    // Through a child, because a file that this process has open for writing cannot be executed.
+    Command::new("install").args(["-m", "755", "/dev/stdin"]).arg(program).input(&script).run();
 }
 
 /// Links into `to` what `from` holds, but for segid's files and what `to` has already.
