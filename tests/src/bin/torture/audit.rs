@@ -21,7 +21,7 @@ pub fn audit(world: &World, site: &Site, mut rng: Rng) -> Verdict {
     })
 }
 
-fn every_kind_draws(world: &World, site: &Site, database: &str, rng: &mut Rng) -> Verdict {
+fn every_kind_draws(world: &World, site: &Site, database: &'static str, rng: &mut Rng) -> Verdict {
     let mut client = Client::new(world, site, database, rng.fork());
     site.kinds().into_iter().try_for_each(|kind| {
         let plan = Plan { stumbles: false, statements: 1, ..Plan::random(kind, rng) };

@@ -18,6 +18,10 @@ use crate::sites::{HUB, Role, Site};
 /// How long after a fault on the hub a member may still report it.
 const HUB_ERRORS_LINGER: Duration = Duration::from_secs(3);
 
+/// How far ahead of a correct clock a snowflake may be, in milliseconds. Borrowing and a promotion
+/// account for 8 s, and each restart in quick succession for one more.
+const MOST_AHEAD: i64 = 20_000;
+
 /// One transaction.
 pub struct Plan {
     pub kind: &'static Kind,
@@ -31,6 +35,11 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// One statement, which commits.
+    pub fn committing(kind: &'static Kind) -> Self {
+        Self { kind, begin: "BEGIN", locks: false, stumbles: false, statements: 1, commits: true }
+    }
+
     pub fn random(kind: &'static Kind, rng: &mut Rng) -> Self {
         let is_strict = kind.source != Source::Gapless && rng.u32(..4) == 0;
         let begin = if is_strict { "BEGIN ISOLATION LEVEL REPEATABLE READ" } else { "BEGIN" };
@@ -51,22 +60,36 @@ pub enum Stop {
 /// IDs in the order drawn, in groups that begin with the same text.
 type Seen = Vec<(String, Runs)>;
 
+/// What holds for a server from one start to the next.
+#[derive(Clone, Copy)]
+struct Life {
+    /// Its process ID tells one life from the next.
+    checkpointer: i32,
+    has_worker_slots: bool,
+}
+
 pub struct Client<'a> {
     world: &'a World,
     site: &'a Site,
-    database: &'a str,
-    /// With the process ID of the checkpointer, which tells one life of a server from the next.
-    session: Option<(Session, i32)>,
+    database: &'static str,
+    session: Option<(Session, Life)>,
     rng: Rng,
 }
 
 impl<'a> Client<'a> {
-    pub fn new(world: &'a World, site: &'a Site, database: &'a str, rng: Rng) -> Self {
+    pub fn new(world: &'a World, site: &'a Site, database: &'static str, rng: Rng) -> Self {
         Self { world, site, database, session: None, rng }
     }
 
     pub fn disconnect(&mut self) {
         self.session = None;
+    }
+
+    /// Runs a transaction for a fault, which may well interrupt it. Panics on a violation.
+    pub fn run_during_fault(&mut self, plan: &Plan) {
+        if let Err(Stop::Violation(what)) = self.run(plan) {
+            panic!("{what}");
+        }
     }
 
     pub fn run(&mut self, plan: &Plan) -> Result<(), Stop> {
@@ -75,11 +98,11 @@ impl<'a> Client<'a> {
             None => self.connect().ok_or(Stop::Refused)?,
         };
         let mut origin = Origin {
-            life,
+            database: self.database,
+            life: life.checkpointer,
             committed: false,
-            held_lock: plan.locks,
-            is_timed: plan.kind.is_timed(),
-            ..Origin::committed(self.site.name, Instant::now())
+            must_fall_back: plan.locks || !life.has_worker_slots,
+            ..Origin::committed(self.site.name, plan.kind, Instant::now())
         };
         let (mut undone, mut kept) = (Seen::new(), Seen::new());
         let (mut undone_until, mut kept_from) = (None, origin.began);
@@ -119,12 +142,13 @@ impl<'a> Client<'a> {
         })
     }
 
-    fn connect(&self) -> Option<(Session, i32)> {
+    fn connect(&self) -> Option<(Session, Life)> {
         let database = self.site.cluster().database(self.database);
         let mut session = database.try_connect_with("postgres", "-c synchronous_commit=on").ok()?;
-        let query = "SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'";
-        let life = session.try_column(query).ok()?.pop()?;
-        Some((session, life))
+        let query = "SELECT pid, current_setting('max_worker_processes') <> '0'
+                     FROM pg_stat_activity WHERE backend_type = 'checkpointer'";
+        let row = session.try_rows(query).ok()?.pop()?;
+        Some((session, Life { checkpointer: row.get(0), has_worker_slots: row.get(1) }))
     }
 
     /// Half of the statements draw a few IDs, to race, and half draw many.
@@ -147,6 +171,9 @@ impl<'a> Client<'a> {
             if kind.is_ordered {
                 ledger.check_order(&series, origin, &ids)?;
             }
+            if kind.source == Source::Clock && self.site.fake_clock.is_none() {
+                self.check_near_clock(kind, &ids)?;
+            }
             totals.ids.add(kind.name, ids.count());
             if !origin.committed {
                 totals.uncommitted_ids.fetch_add(ids.count(), Relaxed);
@@ -155,17 +182,29 @@ impl<'a> Client<'a> {
         Ok(())
     }
 
+    fn check_near_clock(&self, kind: &Kind, ids: &Runs) -> Verdict {
+        let instant = ids.last().and_then(|id| kind.instant(id)).expect("a snowflake has a time");
+        match instant - self.site.clock() {
+            ..=MOST_AHEAD => Ok(()),
+            ahead => Err(format!("runaway: {kind:?} on {} is {ahead} ms ahead", self.site.name)),
+        }
+    }
+
     fn is_expected(&self, error: &Error, origin: &Origin) -> bool {
         let history = &self.world.ledger.history;
         match error.code.as_str() {
             // The connection was lost, the server went down, or the statement was cancelled.
             "" | "57P01" | "57P02" | "57014" => true,
             // The fallback holds locks, so it can deadlock, or meet a row newer than its snapshot.
-            "40P01" | "40001" => history.may_fall_back(origin),
+            "40P01" | "40001" => origin.must_fall_back,
             code if code.starts_with("08") && self.site.role == Role::Member => {
                 let is_fault = |event| matches!(event, Event::Fault(_));
                 history.saw(HUB, origin.began - HUB_ERRORS_LINGER, origin.ended, is_fault)
             }
+            code if self.site.role == Role::Member => [HUB, origin.site].iter().any(|site| {
+                let is_meant = |event| matches!(event, Event::Refusal(meant) if meant == code);
+                history.saw(site, origin.began - HUB_ERRORS_LINGER, origin.ended, is_meant)
+            }),
             _ => false,
         }
     }

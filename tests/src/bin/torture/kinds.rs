@@ -1,5 +1,9 @@
 //! The generators under torture, and the ways to draw from them.
 
+use std::fmt;
+
+use chrono::NaiveDateTime;
+
 /// Creates the generators of a catalog. `node` is the field that a shared cycling format needs.
 pub fn definitions(node: &str) -> String {
     let stamp = format!("{{yyyyMMddHHmmss}}{node}");
@@ -30,6 +34,20 @@ pub enum Source {
     Clock,
 }
 
+/// Where an ID shows its time.
+#[derive(Clone, Copy)]
+enum Time {
+    Nowhere,
+    /// In its first digits, as `yyyyMMddHHmmss` in UTC.
+    Stamp,
+    /// In the bits from `shift` up. The tick and the epoch are in milliseconds.
+    Bits {
+        shift: u32,
+        tick: i64,
+        epoch: i64,
+    },
+}
+
 pub struct Kind {
     pub name: &'static str,
     /// Kinds with the same generator must not repeat one another.
@@ -40,11 +58,19 @@ pub struct Kind {
     pub most: u32,
     /// An expression in the row number `g` and in `$pick`, a random number below 1,000.
     call: &'static str,
+    time: Time,
+}
+
+impl fmt::Debug for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name)
+    }
 }
 
 impl Kind {
     const fn new(name: &'static str, source: Source, most: u32, call: &'static str) -> Self {
-        Self { name, generator: name, source, is_ordered: true, most, call }
+        let time = if matches!(source, Source::Cycle) { Time::Stamp } else { Time::Nowhere };
+        Self { name, generator: name, source, is_ordered: true, most, call, time }
     }
 
     const fn unordered(self) -> Self {
@@ -55,8 +81,21 @@ impl Kind {
         Self { generator, ..self }
     }
 
-    pub fn is_timed(&self) -> bool {
-        matches!(self.source, Source::Cycle | Source::Clock)
+    const fn ticks(self, shift: u32, tick: i64, epoch: i64) -> Self {
+        Self { time: Time::Bits { shift, tick, epoch }, ..self }
+    }
+
+    /// The time that an ID shows, in milliseconds since 1970.
+    pub fn instant(&self, id: u128) -> Option<i64> {
+        match self.time {
+            Time::Nowhere => None,
+            Time::Stamp => {
+                let stamp =
+                    NaiveDateTime::parse_from_str(id.to_string().get(..14)?, "%Y%m%d%H%M%S");
+                Some(stamp.ok()?.and_utc().timestamp_millis())
+            }
+            Time::Bits { shift, tick, epoch } => Some((id >> shift) as i64 * tick + epoch),
+        }
     }
 
     /// A statement that returns a row for each ID.
@@ -93,11 +132,19 @@ pub const KINDS: &[Kind] = {
         Kind::new("tenant", Counter, 100, "next_business_id('tenant', ($pick + g / 5) % 1000)"),
         Kind::new("scrambled", Counter, 10_000, "next_business_id('scrambled')").unordered(),
         Kind::new("gapless", Gapless, 50, "next_business_id('gapless', $pick % 3)"),
-        Kind::new("twitter", Clock, 40_000, "snowflake_id()"),
-        Kind::new("discord", Clock, 20_000, "snowflake_id('twitter@2015-01-01')"),
-        Kind::new("js", Clock, 20_000, "snowflake_id('js')"),
-        Kind::new("sonyflake", Clock, 5_000, "snowflake_id('sonyflake')"),
-        Kind::new("uuidv7", Clock, 10_000, "segid.uuidv7()"),
+        Kind::new("twitter", Clock, 40_000, "snowflake_id()").ticks(22, 1, 1_288_834_974_657),
+        Kind::new("discord", Clock, 20_000, "snowflake_id('twitter@2015-01-01')").ticks(
+            22,
+            1,
+            1_420_070_400_000,
+        ),
+        Kind::new("js", Clock, 20_000, "snowflake_id('js')").ticks(12, 1, 1_767_225_600_000),
+        Kind::new("sonyflake", Clock, 5_000, "snowflake_id('sonyflake')").ticks(
+            24,
+            10,
+            1_409_529_600_000,
+        ),
+        Kind::new("uuidv7", Clock, 10_000, "segid.uuidv7()").ticks(80, 1, 0),
     ]
 };
 

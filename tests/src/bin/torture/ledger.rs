@@ -1,11 +1,11 @@
 //! Every ID that a client saw, kept outside the servers and checked as it arrives.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
 
 use crate::history::{History, Origin};
+use crate::limits::Limit;
+use crate::totals::Tally;
 
 /// A broken promise, in words.
 pub type Verdict = Result<(), String>;
@@ -20,6 +20,15 @@ impl Runs {
             Some((_, last)) if *last + 1 == id => *last = id,
             _ => self.0.push((id, id)),
         }
+    }
+
+    pub fn last(&self) -> Option<u128> {
+        self.0.last().map(|&(_, last)| last)
+    }
+
+    fn count_up_to(&self, bound: u128) -> u64 {
+        let runs = self.0.iter().filter(|&&(first, _)| first <= bound);
+        runs.map(|&(first, last)| (last.min(bound) - first + 1) as u64).sum()
     }
 
     pub fn count(&self) -> u64 {
@@ -69,11 +78,24 @@ struct Series {
 pub struct Ledger {
     pub history: History,
     series: Mutex<HashMap<String, Arc<Mutex<Series>>>>,
-    /// How many repeats and steps back fell under a documented limit.
-    pub excused: AtomicU64,
+    /// Whether the run provokes the documented limits. If not, nothing is excused.
+    pub allows_limits: bool,
+    /// For each limit, how many IDs it let repeat.
+    pub repeats: Tally,
+    /// For each limit, how many IDs it let come out below an earlier one.
+    pub steps_back: Tally,
 }
 
 impl Ledger {
+    pub fn new(allows_limits: bool) -> Self {
+        let ledger = Self { allows_limits, ..Self::default() };
+        for limit in Limit::ALL {
+            ledger.repeats.add(limit.name(), 0);
+            ledger.steps_back.add(limit.name(), 0);
+        }
+        ledger
+    }
+
     /// Adds IDs, none of which may have been seen before.
     pub fn check_unique(&self, name: &str, origin: Origin, ids: &Runs) -> Verdict {
         let series = self.series(name);
@@ -91,8 +113,10 @@ impl Ledger {
                 for (&start, extent) in overlaps {
                     let mut pair = [&series.origins[extent.origin as usize], &origin];
                     pair.sort_by_key(|origin| origin.began);
-                    let what = || format!("repeat: {name} issued {} twice", start.max(first));
-                    self.excuse(pair, what)?;
+                    let (low, high) = (start.max(first), extent.last(start).min(last));
+                    let what = || format!("repeat: {name} issued {low} twice");
+                    let limit = self.excuse(pair, [low, high], what)?;
+                    self.repeats.add(limit.name(), (high - low + 1) as u64);
                 }
             }
             let extent = Extent { more: (last - first).try_into().unwrap(), origin: index };
@@ -117,20 +141,25 @@ impl Ledger {
         let series = self.series(name);
         let mut series = series.lock().unwrap();
         let marks = series.marks.entry(origin.site).or_default();
+        let mut highest_excused = None;
         for mark in marks.iter().rev().take_while(|mark| mark.highest_yet >= low) {
             if mark.high >= low && mark.origin.ended < origin.began {
                 let what = || format!("disorder: {name} issued {low} after {}", mark.high);
-                self.excuse([&mark.origin, &origin], what)?;
+                let limit = self.excuse([&mark.origin, &origin], [mark.high; 2], what)?;
+                highest_excused = highest_excused.max(Some((mark.high, limit.name())));
             }
+        }
+        if let Some((passed, limit)) = highest_excused {
+            self.steps_back.add(limit, ids.count_up_to(passed));
         }
         add_mark(marks, origin, high);
         Ok(())
     }
 
-    /// Notes that all that `site` issues from now on must exceed `past`.
-    pub fn expect_past(&self, name: &str, site: &'static str, past: u128) {
-        let origin = Origin::committed(site, Instant::now());
-        add_mark(self.series(name).lock().unwrap().marks.entry(site).or_default(), origin, past);
+    /// Notes that all that the site of `origin` issues from now on must exceed `past`.
+    pub fn expect_past(&self, name: &str, origin: Origin, past: u128) {
+        let series = self.series(name);
+        add_mark(series.lock().unwrap().marks.entry(origin.site).or_default(), origin, past);
     }
 
     /// Checks that the `stored` numbers of a gapless counter are 1 to its `max_id`, each once, and
@@ -153,12 +182,17 @@ impl Ledger {
         }
     }
 
-    fn excuse(&self, [earlier, later]: [&Origin; 2], what: impl Fn() -> String) -> Verdict {
-        if !self.history.excuses(earlier, later) {
-            return Err(format!("{}\n  earlier: {earlier:?}\n  later: {later:?}", what()));
-        }
-        self.excused.fetch_add(1, Relaxed);
-        Ok(())
+    /// The limit that covers the earlier draw's IDs from `ids[0]` to `ids[1]`, or the complaint.
+    fn excuse(
+        &self,
+        draws: [&Origin; 2],
+        ids: [u128; 2],
+        what: impl Fn() -> String,
+    ) -> Result<Limit, String> {
+        let [earlier, later] = draws;
+        Limit::find(&self.history, draws, ids)
+            .filter(|_| self.allows_limits)
+            .ok_or_else(|| format!("{}\n  earlier: {earlier:?}\n  later: {later:?}", what()))
     }
 
     fn series(&self, name: &str) -> Arc<Mutex<Series>> {

@@ -9,6 +9,7 @@ mod faults;
 mod history;
 mod kinds;
 mod ledger;
+mod limits;
 mod options;
 mod sites;
 #[cfg(test)]
@@ -49,15 +50,16 @@ fn main() -> ExitCode {
     };
     let seed = options.seed;
     println!("torture: seed {seed}");
-    let (sites, (ledger, totals, is_over)) = (sites::start(), Default::default());
+    let (sites, ledger) = (sites::start(), Ledger::new(options.provokes_limits));
+    let (totals, is_over) = Default::default();
     // Never freed, since a thread that hangs is never joined.
     let world =
         Box::leak(Box::new(World { sites, ledger, totals, started: Instant::now(), is_over }));
 
     let verdict = run(world, options);
     world.totals.print();
-    let excused = world.ledger.excused.load(Relaxed);
-    println!("Repeats and steps back of uncommitted IDs, within the documented limits: {excused}");
+    world.ledger.repeats.print("IDs that repeated within a documented limit");
+    world.ledger.steps_back.print("IDs that stepped back within a documented limit");
     let elapsed = world.started.elapsed();
     match verdict {
         Ok(()) => {
@@ -99,7 +101,7 @@ fn run(world: &'static World, options: Options) -> Verdict {
 fn keep_drawing(
     world: &World,
     site: &Site,
-    database: &str,
+    database: &'static str,
     mut rng: Rng,
     pulse: &Pulse,
 ) -> Verdict {
@@ -127,13 +129,13 @@ fn keep_drawing(
 
 /// Deals the faults like cards, so that a short run meets as many kinds as it can.
 fn keep_striking(world: &World, options: &Options, mut rng: Rng, pulse: &Pulse) -> Verdict {
-    let mut deck = Vec::new();
+    let mut deck = Vec::<&faults::Fault>::new();
     while world.started.elapsed() < options.duration
         || world.totals.ids.sum() < options.ids
         || world.totals.faults.sum() < options.faults
     {
         if deck.is_empty() {
-            deck.extend(faults::FAULTS);
+            deck.extend(&options.deck);
             rng.shuffle(&mut deck);
         }
         deck.pop().unwrap().inject(world, rng.fork());

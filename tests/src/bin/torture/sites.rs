@@ -2,6 +2,7 @@
 
 use std::sync::Mutex;
 
+use chrono::Utc;
 use segid_tests::hub::Hub;
 use segid_tests::{Cluster, ClusterBuilder, Database, concurrently};
 
@@ -9,8 +10,11 @@ use crate::kinds::{self, Kind, Source};
 
 pub const HUB: &str = "hub";
 
+/// A role that every server has, with no rights of its own.
+pub const ORDINARY_ROLE: &str = "ordinary";
+
 /// The databases of a server that stands alone. Each has its own catalog, and both one clock.
-const DATABASES: [&str; 2] = ["db1", "db2"];
+pub const DATABASES: [&str; 2] = ["db1", "db2"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -44,7 +48,9 @@ impl Site {
             .setting("shared_buffers", "16MB")
             // Clients turn it on for themselves. The refill worker must see to its own.
             .setting("synchronous_commit", if has_fake_clock { "off" } else { "on" })
+            .setting("wal_level", if role == Role::Alone { "logical" } else { "replica" })
             .start();
+        cluster.connect().run(&format!("CREATE ROLE {ORDINARY_ROLE} LOGIN"));
         let fake_clock = has_fake_clock.then(Mutex::default);
         let site = Self { name, role, fake_clock, cluster: Mutex::new(cluster) };
         for _ in site.databases() {
@@ -63,8 +69,15 @@ impl Site {
         self.cluster.lock().unwrap().clone()
     }
 
-    pub fn replace(&self, cluster: Cluster) {
-        *self.cluster.lock().unwrap() = cluster;
+    /// What the server's clock shows, in milliseconds since 1970.
+    pub fn clock(&self) -> i64 {
+        let offset = self.fake_clock.as_ref().map_or(0.0, |offset| offset.lock().unwrap().now);
+        Utc::now().timestamp_millis() + (offset * 1000.0) as i64
+    }
+
+    /// Returns the former server.
+    pub fn replace(&self, cluster: Cluster) -> Cluster {
+        std::mem::replace(&mut self.cluster.lock().unwrap(), cluster)
     }
 
     /// Makes set-up durable, on a server that commits asynchronously.

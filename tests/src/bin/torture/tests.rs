@@ -3,10 +3,13 @@
 use std::time::Instant;
 
 use crate::history::{Event, Origin};
+use crate::kinds;
 use crate::ledger::{Ledger, Runs, Verdict};
+use crate::limits::Limit;
+use crate::options::Options;
 
 fn now() -> Origin {
-    Origin::committed("single", Instant::now())
+    Origin::committed("single", kinds::named("plain"), Instant::now())
 }
 
 fn runs(ids: &[u128]) -> Runs {
@@ -42,7 +45,7 @@ fn a_planted_disorder_is_caught_within_a_draw_and_between_draws() {
     ledger.check_order("n", Origin { began, ..now() }, &runs(&[11])).unwrap();
     ledger.check_order("n", Origin { site: "hub", ..now() }, &runs(&[12])).unwrap();
     assert_caught(ledger.check_order("n", now(), &runs(&[15])), "disorder: n issued 15 after 20");
-    ledger.expect_past("n", "single", 30);
+    ledger.expect_past("n", now(), 30);
     assert_caught(ledger.check_order("n", now(), &runs(&[30])), "disorder");
 }
 
@@ -59,26 +62,85 @@ fn a_planted_gap_is_caught_at_the_start_in_the_middle_and_at_the_end() {
     assert_caught(ledger.check_gapless("n", vec![1, 2, 3, 4], 3), "n has 4 rows");
 }
 
-#[test]
-fn a_repeat_is_excused_only_by_a_documented_limit() {
-    use Event::{ClockSetBack, Crash, Failover, Shutdown};
-    let is_excused = |committed, held_lock, is_timed, life, events: &[Event]| {
-        let ledger = Ledger::default();
-        let first = Origin { committed, held_lock, is_timed, ..now() };
-        ledger.check_unique("n", first, &runs(&[1, 2])).unwrap();
-        events.iter().for_each(|&event| ledger.history.during("single", event, || ()));
-        let again = || ledger.check_unique("n", Origin { life, ..now() }, &runs(&[2])).is_ok();
-        let excused = again();
-        assert!(!again(), "an ID that was reissued and committed came a third time");
-        excused
+/// 2030-01-01 00:00:00 UTC in milliseconds, and an ID of each sort that shows that time.
+const TIME: i64 = 1_893_456_000_000;
+const STAMPED: u128 = 20_300_101_000_000_100;
+const SNOWFLAKE: u128 = (TIME as u128 - 1_288_834_974_657) << 22;
+
+fn uncommitted(kind: &str) -> Origin {
+    Origin { kind: kinds::named(kind), committed: false, ..now() }
+}
+
+/// The limit that excuses three IDs from `id` up, drawn again in `database` after `event`.
+fn limit_for(earlier: Origin, id: u128, event: Event, database: &'static str) -> Option<Limit> {
+    let ids = runs(&[id, id + 1, id + 2]);
+    let replay = |allows_limits, life| {
+        let ledger = Ledger::new(allows_limits);
+        ledger.check_unique("n", earlier, &ids).unwrap();
+        ledger.check_order("n", earlier, &ids).unwrap();
+        ledger.history.during("single", event, || ());
+        let later = || Origin { kind: earlier.kind, database, life, ..now() };
+        let is_excused = ledger.check_unique("n", later(), &ids).is_ok();
+        assert_eq!(ledger.check_order("n", later(), &ids).is_ok(), is_excused);
+        let counts =
+            |limit: &Limit| [&ledger.repeats, &ledger.steps_back].map(|t| t.get(limit.name()));
+        let limit = Limit::ALL.into_iter().find(|limit| counts(limit) == [3, 3]);
+        assert_eq!(limit.is_some(), is_excused);
+        assert_caught(ledger.check_unique("n", later(), &ids), "repeat");
+        limit
     };
-    assert!(is_excused(false, false, true, 1, &[Crash, ClockSetBack]));
-    assert!(is_excused(false, false, true, 1, &[Failover]));
-    assert!(is_excused(false, true, false, 1, &[Shutdown]));
-    assert!(!is_excused(true, true, true, 1, &[Crash, ClockSetBack, Failover]));
-    assert!(!is_excused(false, true, true, 0, &[Crash, ClockSetBack]));
-    assert!(!is_excused(false, false, false, 1, &[Crash, ClockSetBack, Failover]));
-    assert!(!is_excused(false, false, true, 1, &[Crash]));
-    assert!(!is_excused(false, false, true, 1, &[Shutdown, ClockSetBack]));
-    assert!(!is_excused(false, true, false, 1, &[]));
+    assert_eq!(replay(false, 1), None, "a run that provokes no limit excuses nothing");
+    assert_eq!(replay(true, 0), None, "no limit applies within one life of a server");
+    replay(true, 1)
+}
+
+#[test]
+fn a_crash_with_the_clock_set_back_excuses_only_uncommitted_ids_of_the_time_skipped() {
+    let back = |from, to| Event::ClockSetBackAfterCrash { from: TIME + from, to: TIME + to };
+    for (kind, id) in [("narrow", STAMPED), ("twitter", SNOWFLAKE)] {
+        let limit = |earlier, event| limit_for(earlier, id, event, "db1");
+        assert_eq!(limit(uncommitted(kind), back(1, -1)), Some(Limit::CrashAndClock));
+        assert_eq!(limit(uncommitted(kind), back(9, 1)), None);
+        assert_eq!(limit(uncommitted(kind), back(-1, -9)), None);
+        assert_eq!(limit(Origin { committed: true, ..uncommitted(kind) }, back(1, -1)), None);
+    }
+    assert_eq!(limit_for(uncommitted("plain"), STAMPED, back(1, -1), "db1"), None);
+}
+
+#[test]
+fn a_crash_or_a_failover_alone_excuses_nothing() {
+    for event in [Event::WentDown, Event::PromotedWithoutDraws { clock: TIME - 5000 }] {
+        for (kind, id) in [("narrow", STAMPED), ("twitter", SNOWFLAKE), ("plain", 1)] {
+            assert_eq!(limit_for(uncommitted(kind), id, event, "db1"), None);
+            assert_eq!(limit_for(uncommitted(kind), id, event, "db2"), None);
+        }
+    }
+}
+
+#[test]
+fn the_fallback_excuses_only_uncommitted_values_of_a_counter_after_a_restart() {
+    let forced = |kind| Origin { must_fall_back: true, ..uncommitted(kind) };
+    let limit = |earlier, event| limit_for(earlier, 1, event, "db1");
+    assert_eq!(limit(forced("plain"), Event::WentDown), Some(Limit::RolledBackFallback));
+    assert_eq!(limit(forced("plain"), Event::Fault("cancel")), None);
+    assert_eq!(limit(forced("twitter"), Event::WentDown), None);
+    assert_eq!(limit(Origin { committed: true, ..forced("plain") }, Event::WentDown), None);
+}
+
+#[test]
+fn a_promotion_excuses_only_snowflakes_of_another_database_that_were_far_ahead() {
+    let event = Event::PromotedWithoutDraws { clock: TIME - 7001 };
+    let limit = |kind, id, database| limit_for(uncommitted(kind), id, event, database);
+    assert_eq!(limit("twitter", SNOWFLAKE, "db2"), Some(Limit::SnowflakesAcrossDatabases));
+    assert_eq!(limit("twitter", SNOWFLAKE, "db1"), None);
+    assert_eq!(limit("narrow", STAMPED, "db2"), None);
+}
+
+#[test]
+fn faults_that_provoke_a_limit_are_dealt_only_on_request() {
+    let parse = |line: &str| Options::parse(line.split_whitespace().map(String::from));
+    let provokes = |line| parse(line).unwrap().deck.iter().any(|fault| fault.provokes_limit);
+    assert!(!provokes("") && provokes("--limits"));
+    assert_eq!(parse("--only borrowed --only VACUUM").unwrap().deck.len(), 2);
+    assert!(parse("--only slots").is_err());
 }

@@ -13,14 +13,19 @@ impl Tally {
         *self.0.lock().unwrap().entry(name.into()).or_default() += count;
     }
 
+    #[cfg(test)]
+    pub fn get(&self, name: &str) -> u64 {
+        self.0.lock().unwrap()[name]
+    }
+
     pub fn sum(&self) -> u64 {
         self.0.lock().unwrap().values().sum()
     }
 
-    fn print(&self, title: &str) {
+    pub fn print(&self, title: &str) {
         println!("{title}: {}", self.sum());
         for (name, count) in self.0.lock().unwrap().iter() {
-            println!("  {name:<32}{count:>12}");
+            println!("  {name:<40}{count:>12}");
         }
     }
 }
@@ -37,7 +42,7 @@ pub struct Totals {
 impl Totals {
     pub fn print(&self) {
         self.ids.print("IDs checked");
-        println!("  {:<32}{:>12}", "(of all, uncommitted)", self.uncommitted_ids.load(Relaxed));
+        println!("  {:<40}{:>12}", "(of all, uncommitted)", self.uncommitted_ids.load(Relaxed));
         self.faults.print("Faults injected");
         self.interruptions.print("Transactions that faults interrupted");
     }

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::Target;
-use crate::client::{Client, Plan, Stop};
+use crate::client::Plan;
 use crate::history::Origin;
 use crate::kinds;
 
@@ -28,14 +28,15 @@ impl Target<'_> {
     }
 
     pub fn draw_under_own_lock(&mut self) -> bool {
-        let database = self.site.database();
-        let mut client = Client::new(self.world, self.site, database.name(), self.rng.fork());
+        let mut client = self.client();
         for name in ["prefix", "narrow", "plain", "stepwise", "daily", "tenant", "scrambled"] {
-            let plan = Plan::random(kinds::named(name), &mut self.rng);
+            // A fallback that is rolled back is a limit, if the next fault is a restart.
+            let plan = match self.world.ledger.allows_limits {
+                true => Plan::random(kinds::named(name), &mut self.rng),
+                false => Plan::committing(kinds::named(name)),
+            };
             let plan = Plan { begin: self.rng.choice(&LOCKS[..2]).unwrap(), locks: true, ..plan };
-            if let Err(Stop::Violation(what)) = client.run(&plan) {
-                panic!("{what}");
-            }
+            client.run_during_fault(&plan);
         }
         true
     }
@@ -52,7 +53,8 @@ impl Target<'_> {
         let distance = self.rng.choice([10, 10_000, 10_000_000]).unwrap();
         let past = session.one::<i64>(&format!("SELECT segid.next_id('{name}')")) + distance;
         session.run(&format!("SELECT segid.advance('{name}', {past})"));
-        self.world.ledger.expect_past(&self.series(name), self.site.name, past as u128);
+        let origin = Origin::committed(self.site.name, kinds::named(name), Instant::now());
+        self.world.ledger.expect_past(&self.series(name), origin, past as u128);
         true
     }
 
@@ -81,7 +83,7 @@ impl Target<'_> {
              RETURNING max_id",
         );
         let ids = won.iter().flat_map(|&max_id| max_id as u128 - 999..=max_id as u128).collect();
-        let origin = Origin::committed(self.site.name, began);
+        let origin = Origin::committed(self.site.name, kinds::named("stepwise"), began);
         let verdict = self.world.ledger.check_unique(&self.series("stepwise"), origin, &ids);
         verdict.unwrap_or_else(|what| panic!("{what}"));
         !won.is_empty()

@@ -1,6 +1,8 @@
 //! What can be done to a server while its clients draw.
 
 mod catalog;
+mod failover;
+mod misuse;
 mod server;
 
 use std::thread::sleep;
@@ -10,11 +12,14 @@ use fastrand::Rng;
 use segid_tests::Session;
 
 use crate::World;
+use crate::client::Client;
 use crate::history::Event;
-use crate::sites::{Role, Site};
+use crate::sites::{DATABASES, Role, Site};
 
 pub struct Fault {
     pub name: &'static str,
+    /// Whether it brings about a documented limit, and so is dealt only on request.
+    pub provokes_limit: bool,
     suits: fn(&Site) -> bool,
     /// Returns whether it found something to hit.
     strike: fn(&mut Target) -> bool,
@@ -26,7 +31,7 @@ pub const FAULTS: &[Fault] = {
         suits: fn(&Site) -> bool,
         strike: fn(&mut Target) -> bool,
     ) -> Fault {
-        Fault { name, suits, strike }
+        Fault { name, provokes_limit: false, suits, strike }
     }
     const BACKENDS: &str = "backend_type = 'client backend' AND pid <> pg_backend_pid()";
     const WORKERS: &str = "backend_type = 'segid refill worker'";
@@ -35,8 +40,9 @@ pub const FAULTS: &[Fault] = {
     let is_alone = |site: &Site| site.role == Role::Alone;
     let owns_catalog = |site: &Site| site.role != Role::Member;
     let has_fake_clock = |site: &Site| site.fake_clock.is_some();
-    // The others commit asynchronously, and so may lose segments in a failover.
-    let commits_synchronously = |site: &Site| site.fake_clock.is_none();
+    let is_member = |site: &Site| site.role == Role::Member;
+    let is_alone_on_time = |site: &Site| site.role == Role::Alone && site.fake_clock.is_none();
+    let is_alone_and_skewed = |site: &Site| site.role == Role::Alone && site.fake_clock.is_some();
     &[
         fault("SIGKILL of a backend", any, |t| t.kill_one(BACKENDS)),
         fault("SIGKILL of the worker", any, |t| t.kill_one(WORKERS)),
@@ -45,26 +51,48 @@ pub const FAULTS: &[Fault] = {
         fault("fast restart", any, |t| t.restart()),
         fault("clock set back", has_fake_clock, |t| t.set_clock_back()),
         fault("clock set forward", has_fake_clock, |t| t.set_clock_forward()),
-        fault("crash with the clock set back", has_fake_clock, |t| t.crash(|t| t.set_clock_back())),
+        fault("crash with the clock set back", has_fake_clock, |t| {
+            t.crash(|t| t.set_clock_back_after_crash())
+        })
+        .provoking_limit(),
         fault("restart with the clock set back", has_fake_clock, |t| {
             t.set_clock_back() && t.restart()
         }),
         fault("cancel", any, |t| t.interrupt("pg_cancel_backend", BACKENDS)),
         fault("SIGTERM of backends", any, |t| t.interrupt("pg_terminate_backend", BACKENDS)),
         fault("SIGTERM of the worker", any, |t| t.interrupt("pg_terminate_backend", WORKERS)),
-        fault("no worker slots", is_alone, |t| t.starve()),
+        fault("no worker slots", is_alone, |t| t.starve()).provoking_limit(),
         fault("switchover", any, |t| t.switch_over()),
-        fault("failover", commits_synchronously, |t| t.fail_over()),
+        fault("failover", any, |t| t.fail_over()),
+        fault("failover with borrowed time", is_alone_on_time, |t| {
+            t.fail_over_with_borrowed_time()
+        }),
+        fault("hub failover after cancelled waits", is_hub, |t| {
+            t.fail_over_after_cancelled_waits()
+        }),
+        fault("hub failover with local commits", is_hub, |t| t.fail_over_with_local_commits()),
         fault("catalog lock", owns_catalog, |t| t.lock_catalog()),
         fault("draws under their own lock", is_alone, |t| t.draw_under_own_lock()),
         fault("VACUUM FULL", any, |t| t.vacuum_full()),
         fault("advance", owns_catalog, |t| t.advance()),
         fault("alter", owns_catalog, |t| t.alter()),
         fault("outside writer", owns_catalog, |t| t.bump_from_outside()),
+        fault("hub in replica mode", is_hub, |t| t.silence_hub()),
+        fault("foreign server given away", is_member, |t| t.give_away_foreign_server()),
+        fault("database in replica mode", is_alone_on_time, |t| t.default_to_replica_mode()),
+        fault("horizon pushed by an owner", is_alone_and_skewed, |t| t.push_horizon_as_owner()),
+        fault("leave with a far horizon", is_hub, |t| t.leave_with_far_horizon()),
+        fault("restart after a refused reserve", owns_catalog, |t| {
+            t.restart_after_refused_reserve()
+        }),
     ]
 };
 
 impl Fault {
+    const fn provoking_limit(self) -> Self {
+        Self { provokes_limit: true, ..self }
+    }
+
     /// Strikes a server that it suits, and returns once that server is whole again.
     pub fn inject(&self, world: &World, mut rng: Rng) {
         let suited: Vec<_> = world.sites.iter().filter(|site| (self.suits)(site)).collect();
@@ -83,7 +111,11 @@ struct Target<'a> {
     rng: Rng,
 }
 
-impl Target<'_> {
+impl<'a> Target<'a> {
+    fn client(&mut self) -> Client<'a> {
+        Client::new(self.world, self.site, DATABASES[0], self.rng.fork())
+    }
+
     fn connect(&self) -> Session {
         self.site.database().connect_with("-c synchronous_commit=on")
     }

@@ -3,11 +3,10 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use segid_tests::{Cluster, Signal, hub, kill, signal, wait_until};
+use segid_tests::{Signal, kill, signal, wait_until};
 
 use super::Target;
 use crate::history::Event;
-use crate::sites::{self, Role};
 
 /// Seconds by which a clock may step: within the drift, past it, and into another day.
 const STEPS: [f64; 6] = [0.02, 1.0, 4.0, 60.0, 3600.0, 90_000.0];
@@ -19,7 +18,7 @@ impl Target<'_> {
         let Some(pid) = watch_for(|| self.rng.choice(session.column::<i32>(&query))) else {
             return false;
         };
-        self.during(Event::Crash, || {
+        self.during(Event::WentDown, || {
             kill(pid);
             // Once the postmaster has reaped it, it takes no connection until it has recovered.
             wait_until("the process is reaped", || !signal(pid, Signal::SIGCONT));
@@ -38,72 +37,60 @@ impl Target<'_> {
 
     pub fn crash(&mut self, meanwhile: fn(&mut Self) -> bool) -> bool {
         let cluster = self.site.cluster();
-        self.during(Event::Crash, || cluster.crash());
+        self.during(Event::WentDown, || cluster.crash());
         let happened = meanwhile(self);
         cluster.start();
         happened
     }
 
     pub fn restart(&mut self) -> bool {
-        self.during(Event::Shutdown, || self.site.cluster().restart());
+        self.during(Event::WentDown, || self.site.cluster().restart());
         true
     }
 
     pub fn starve(&mut self) -> bool {
-        let (history, cluster) = (&self.world.ledger.history, self.site.cluster());
+        let cluster = self.site.cluster();
         let usual = cluster.connect().text("SHOW max_worker_processes");
-        history.during(self.site.name, Event::NoWorkers, || {
-            cluster.set("max_worker_processes", 0);
-            self.restart();
-            self.pause(1000);
-            cluster.set("max_worker_processes", usual);
-            self.restart()
-        })
+        cluster.set("max_worker_processes", 0);
+        self.restart();
+        self.pause(1000);
+        cluster.set("max_worker_processes", usual);
+        self.restart()
     }
 
+    /// Keeps clear of any crash: the server has drawn since the last one, and the horizons of the
+    /// old time are flushed before the next one.
     pub fn set_clock_back(&mut self) -> bool {
+        self.connect().run("SELECT snowflake_id()");
+        self.move_clock_back();
+        self.site.flush();
+        true
+    }
+
+    pub fn set_clock_back_after_crash(&mut self) -> bool {
+        let from = self.site.clock();
+        self.move_clock_back();
+        self.during(Event::ClockSetBackAfterCrash { from, to: self.site.clock() }, || true)
+    }
+
+    fn move_clock_back(&mut self) {
         let step = self.step();
         let mut offset = self.site.fake_clock.as_ref().unwrap().lock().unwrap();
         offset.now -= step;
-        self.during(Event::ClockSetBack, || self.site.cluster().clock().set_offset(offset.now));
-        true
+        self.site.cluster().clock().set_offset(offset.now);
+    }
+
+    pub fn set_clock_forward(&mut self) -> bool {
+        let step = self.step();
+        self.move_clock_forward(step)
     }
 
     /// Goes past every time yet shown, or a server would spend the whole run behind its horizon.
-    pub fn set_clock_forward(&mut self) -> bool {
-        let step = self.step();
+    pub(super) fn move_clock_forward(&self, seconds: f64) -> bool {
         let mut offset = self.site.fake_clock.as_ref().unwrap().lock().unwrap();
-        offset.highest += step;
+        offset.highest += seconds;
         offset.now = offset.highest;
         self.site.cluster().clock().set_offset(offset.now);
-        true
-    }
-
-    /// A clean shutdown sends a standby everything, so nothing may be lost.
-    pub fn switch_over(&mut self) -> bool {
-        self.promote(Event::Shutdown, Cluster::stop)
-    }
-
-    pub fn fail_over(&mut self) -> bool {
-        self.promote(Event::Failover, Cluster::crash)
-    }
-
-    fn promote(&mut self, event: Event, end: fn(&Cluster)) -> bool {
-        let primary = self.site.cluster();
-        let standby = hub::synchronous_standby(self.site.standby_builder(), &primary);
-        if let Some(offset) = &self.site.fake_clock {
-            standby.clock().set_offset(offset.lock().unwrap().now);
-        }
-        self.pause(400);
-        self.during(event, || end(&primary));
-        standby.promote();
-        self.site.replace(standby.clone());
-        if self.site.role == Role::Hub {
-            for member in sites::members(&self.world.sites) {
-                hub::repoint(&member.database(), &standby);
-                member.flush();
-            }
-        }
         true
     }
 
