@@ -3,11 +3,11 @@
 -- An ordinary role may run this script with a superuser's rights. So it resolves no name through
 -- that role's schemas, and never takes over an object that exists.
 SET LOCAL search_path = pg_catalog, pg_temp;
-SET LOCAL default_table_access_method = heap;
 
 CREATE SCHEMA segid;
 COMMENT ON SCHEMA segid IS 'generators of business IDs and snowflakes';
 
+-- The library reads these tables directly, so they are heaps whatever the default access method.
 CREATE TABLE segid.generators (
     name               text COLLATE "C" PRIMARY KEY,
     format             text NOT NULL,
@@ -28,7 +28,7 @@ CREATE TABLE segid.generators (
     -- 'hub' is a member's copy of its hub's row; 'retired' is such a copy after leaving.
     origin             text NOT NULL DEFAULT 'local' CHECK (origin IN ('local', 'hub', 'retired')),
     created_at         timestamptz NOT NULL DEFAULT now()
-);
+) USING heap;
 COMMENT ON TABLE segid.generators IS 'the definition of each generator';
 
 -- No foreign key: the worker bumps counters of generators that are not committed yet, and a
@@ -43,7 +43,7 @@ CREATE TABLE segid.segments (
     created_at timestamptz NOT NULL DEFAULT now(),
     updated_at timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (name, scope, period)
-) WITH (fillfactor = 80);
+) USING heap WITH (fillfactor = 80);
 COMMENT ON TABLE segid.segments IS 'how far each counter is reserved';
 
 CREATE SEQUENCE segid.snowflake_horizon MINVALUE 0;
@@ -56,7 +56,7 @@ COMMENT ON SEQUENCE segid.stamp_horizon IS
 CREATE TABLE segid.horizons (
     name    text COLLATE "C" PRIMARY KEY,
     reached bigint NOT NULL
-);
+) USING heap;
 COMMENT ON TABLE segid.horizons IS
     'a copy of the horizon sequences for logical replication, which carries only tables';
 
@@ -67,14 +67,14 @@ CREATE TABLE segid.members (
     -- Milliseconds since 1970 that the node's former holders have not passed.
     horizon   bigint NOT NULL DEFAULT 0,
     joined_at timestamptz NOT NULL DEFAULT now()
-);
+) USING heap;
 COMMENT ON TABLE segid.members IS 'on a hub, the node IDs that members have claimed';
 
 CREATE TABLE segid.membership (
     node      bigint NOT NULL,
     token     uuid PRIMARY KEY,
     joined_at timestamptz NOT NULL DEFAULT now()
-);
+) USING heap;
 CREATE UNIQUE INDEX membership_has_one_row ON segid.membership ((true));
 COMMENT ON TABLE segid.membership IS 'on a member, its claim at the hub';
 

@@ -12,9 +12,14 @@ COMMENT ON FUNCTION segid.share_definition IS 'internal: the latest row of a gen
 
 CREATE FUNCTION segid.share_segment(
     name text, scope text, period date, fingerprint bigint, floor bigint, count bigint,
-    OUT is_stale boolean, OUT first bigint, OUT last bigint)
+    latest_start bigint, OUT is_stale boolean, OUT first bigint, OUT last bigint)
 LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segid_share_segment';
 COMMENT ON FUNCTION segid.share_segment IS 'internal: wins a segment for a member';
+
+CREATE FUNCTION segid.confirm_commit() RETURNS boolean
+LANGUAGE c AS 'MODULE_PATHNAME', 'segid_confirm_commit';
+COMMENT ON FUNCTION segid.confirm_commit IS
+    'internal: closes the connection if this transaction commits without its synchronous standbys';
 
 CREATE FUNCTION segid.admit_member(claimed bigint, proof uuid) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -25,6 +30,11 @@ BEGIN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('database "%s" is itself a member of a hub', current_database()),
             HINT = 'Join that hub instead.';
+    END IF;
+    IF proof IS NULL OR (claimed BETWEEN 0 AND 1023) IS NOT TRUE THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('invalid claim to node %L', claimed),
+            HINT = 'Join with segid.join_hub.';
     END IF;
     INSERT INTO segid.members AS m (node, token) SELECT claimed, proof
     WHERE claimed <> segid.own_node()
@@ -43,6 +53,26 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION segid.admit_member IS 'internal: claims a node for a joining server';
 
+-- The next holder of the node begins beyond its horizon, so a member must not be able to lower
+-- that, or to put it further ahead than a wrong time zone would.
+CREATE FUNCTION segid.dismiss_member(claimed bigint, proof uuid, reached bigint) RETURNS jsonb
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    hours_ahead numeric := (reached / 1000 - extract(epoch FROM clock_timestamp())) / 3600;
+BEGIN
+    UPDATE segid.members SET token = NULL, horizon = greatest(horizon, reached)
+    WHERE node = claimed AND token = proof;
+    IF FOUND AND hours_ahead > 26 THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('the IDs of node %s are %s hours ahead of the hub''s clock',
+                claimed, round(hours_ahead)),
+            HINT = 'Correct the clocks, and call segid.reset_clock() on the member. Or leave '
+                   'with force => true, and give the node to no other server.';
+    END IF;
+    RETURN '{}';
+END $$;
+COMMENT ON FUNCTION segid.dismiss_member IS 'internal: frees the node of a member that leaves';
+
 CREATE FUNCTION segid.answer_member() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -51,10 +81,10 @@ DECLARE
     claimed bigint := asked->>'node';
     proof   uuid := asked->>'token';
 BEGIN
-    -- The member acts on the reply once this transaction has committed, so that must last.
-    IF current_setting('synchronous_commit') = 'off' THEN
-        SET LOCAL synchronous_commit = on;
-    END IF;
+    -- The member acts on the reply once this transaction has committed, so that must outlast a
+    -- crash and a failover.
+    SET LOCAL synchronous_commit = on;
+    PERFORM segid.confirm_commit();
     -- A member's worker serves all its counters, so it must not wait long for one. And a member
     -- that vanishes before it commits must not keep the row from the others.
     IF action NOT IN ('join', 'leave') THEN
@@ -64,8 +94,7 @@ BEGIN
     IF action = 'join' THEN
         NEW.reply := segid.admit_member(claimed, proof);
     ELSIF action = 'leave' THEN
-        UPDATE segid.members SET token = NULL, horizon = (asked->>'horizon')::bigint
-        WHERE node = claimed AND token = proof;
+        NEW.reply := segid.dismiss_member(claimed, proof, (asked->>'horizon')::bigint);
     ELSIF NOT EXISTS (SELECT FROM segid.members WHERE node = claimed AND token = proof) THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('the hub holds no claim of this server to node %s', claimed),
@@ -78,7 +107,8 @@ BEGIN
         NEW.reply := to_jsonb(segid.share_segment(
             asked->>'name', asked->>'scope', (asked->>'period')::date,
             (asked->>'fingerprint')::bigint, (asked->>'floor')::bigint,
-            (asked->>'count')::bigint));
+            (asked->>'count')::bigint,
+            coalesce((asked->>'latest_start')::bigint, 9223372036854775807)));
     ELSE
         RAISE invalid_parameter_value USING
             MESSAGE = format('unknown request "%s"', action),
@@ -103,9 +133,10 @@ CREATE FUNCTION segid.release_node(node bigint) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM segid.require_superuser('release_node');
-    -- How far the lost member got is unknown. It may have been as far ahead as drift allows.
-    UPDATE segid.members m SET token = NULL, horizon = greatest(horizon, 1000 * extract(
-        epoch FROM clock_timestamp() + current_setting('segid.max_drift')::interval))
+    -- How far the lost member got is unknown. It may have been as far ahead as borrowing goes,
+    -- with a promotion on top of that.
+    UPDATE segid.members m SET token = NULL, horizon = greatest(horizon, 1000 * extract(epoch FROM
+        clock_timestamp() + greatest(current_setting('segid.max_drift')::interval, '5 s') + '3 s'))
     WHERE m.node = release_node.node AND token IS NOT NULL;
     RETURN FOUND;
 END $$;

@@ -1,15 +1,63 @@
 
 -- The member's side of several servers. segid.hub is the foreign table that join_hub creates.
 
+CREATE FUNCTION segid.send_request(sender oid, request text, unanswered text) RETURNS text
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segid_send_request';
+COMMENT ON FUNCTION segid.send_request IS
+    'internal: inserts into segid.hub through the user mapping of a role, and returns the reply';
+
+-- Requests are sent with a superuser's rights. Whoever owns the server or the foreign table can
+-- point them anywhere, so both must belong to superusers.
+CREATE FUNCTION segid.require_superuser_owns(object text, owner oid) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM pg_roles WHERE oid = owner AND rolsuper) THEN
+        RAISE insufficient_privilege USING
+            MESSAGE = format('%s belongs to %s, who is no superuser', object, owner::regrole),
+            HINT = format('Check its options, then run ALTER %s OWNER TO a superuser.', object);
+    END IF;
+    RETURN true;
+END $$;
+COMMENT ON FUNCTION segid.require_superuser_owns IS
+    'internal: an error unless this part of the link to the hub belongs to a superuser';
+
+-- Every request goes through the user mapping of the superuser who joined, and so owns segid.hub.
 CREATE FUNCTION segid.ask_hub(action text, details jsonb) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    answer jsonb;
+    -- What a member of this version understands. A request of 0.1.0 names none, and counts as 1.
+    protocol   constant int := 2;
+    unanswered constant jsonb := '"unanswered"';
+    link       record;
+    answer     jsonb;
 BEGIN
-    INSERT INTO segid.hub (request)
-    SELECT details || jsonb_build_object('action', action, 'node', node, 'token', token)
-    FROM segid.membership
-    RETURNING reply INTO STRICT answer;
+    SELECT relowner, srvowner, srvname INTO link
+    FROM pg_class c JOIN pg_foreign_table ON ftrelid = c.oid
+    JOIN pg_foreign_server s ON s.oid = ftserver
+    WHERE c.oid = to_regclass('segid.hub');
+    IF NOT FOUND THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'the foreign table segid.hub, which links this member to its hub, is missing',
+            HINT = 'Call segid.join_hub again to make it. A dump of some schemas leaves it out.';
+    END IF;
+    PERFORM segid.require_superuser_owns(format('SERVER %I', link.srvname), link.srvowner),
+            segid.require_superuser_owns('FOREIGN TABLE segid.hub', link.relowner);
+
+    SELECT segid.send_request(link.relowner, (details || jsonb_build_object(
+               'protocol', protocol, 'action', action, 'node', node, 'token', token))::text,
+           unanswered::text)
+    INTO STRICT answer FROM segid.membership;
+    IF answer = unanswered AND action = 'leave' THEN
+        -- A hub of 0.1.0 frees the node without a reply.
+        RAISE WARNING USING
+            MESSAGE = 'the hub did not confirm that the node is free',
+            HINT = 'If segid.members on the hub still has a token for it, call segid.release_node.';
+    ELSIF answer = unanswered THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'the trigger that answers members did not fire on the hub',
+            HINT = 'On the hub, run ALTER ROLE ... SET session_replication_role = origin for the '
+                   'mapped role.';
+    END IF;
     RETURN answer;
 END $$;
 COMMENT ON FUNCTION segid.ask_hub IS 'internal: one request to the hub, and its reply';
@@ -27,6 +75,27 @@ $$;
 COMMENT ON FUNCTION segid.keep_definition IS
     'internal: replaces the copy of a hub''s generator; returns whether the hub just created it';
 
+CREATE FUNCTION segid.link_to_hub(server name) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    -- In PostgreSQL 15 nothing else ends an attempt to connect, not even a shutdown.
+    IF NOT EXISTS (SELECT FROM pg_foreign_server, pg_options_to_table(srvoptions)
+                   WHERE srvname = server AND option_name = 'connect_timeout') THEN
+        EXECUTE format($alter$ ALTER SERVER %I OPTIONS (connect_timeout '5') $alter$, server);
+    END IF;
+    -- A schema-only copy of a member has the foreign table, but not the membership.
+    IF to_regclass('segid.hub') IS NOT NULL THEN
+        DROP FOREIGN TABLE segid.hub;
+    END IF;
+    EXECUTE format(
+        $create$ CREATE FOREIGN TABLE segid.hub (request jsonb, reply jsonb) SERVER %I
+                 OPTIONS (schema_name 'segid', table_name 'hub_requests') $create$, server);
+    PERFORM segid.revoke_grants('TABLE segid.hub', relacl, relowner)
+    FROM pg_class WHERE oid = to_regclass('segid.hub');
+    RETURN true;
+END $$;
+COMMENT ON FUNCTION segid.link_to_hub IS 'internal: creates the foreign table segid.hub';
+
 CREATE FUNCTION segid.join_hub(server name) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -42,6 +111,8 @@ BEGIN
             MESSAGE = format('there is no postgres_fdw server %L', server),
             HINT = 'Name the hub with CREATE SERVER ... FOREIGN DATA WRAPPER postgres_fdw.';
     END IF;
+    PERFORM segid.require_superuser_owns(format('SERVER %I', srvname), srvowner)
+    FROM pg_foreign_server WHERE srvname = server;
     -- An older snapshot could hide a local counter.
     IF current_setting('transaction_isolation') NOT LIKE 'read %' THEN
         RAISE invalid_transaction_state USING
@@ -56,6 +127,12 @@ BEGIN
         WHERE ftrelid = to_regclass('segid.hub');
         IF joined = server THEN
             RETURN false;
+        ELSIF joined IS NULL THEN
+            -- The membership was restored without the foreign table. Any request will do to have
+            -- the hub check the claim.
+            PERFORM segid.link_to_hub(server);
+            PERFORM segid.ask_hub('define', '{"name": "", "may_create": false}');
+            RETURN true;
         END IF;
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = 'this database is already a member of another hub',
@@ -75,16 +152,7 @@ BEGIN
                    'segid.drop_generator.';
     END IF;
 
-    -- In PostgreSQL 15 nothing else ends an attempt to connect, not even a shutdown.
-    IF NOT EXISTS (SELECT FROM pg_foreign_server, pg_options_to_table(srvoptions)
-                   WHERE srvname = server AND option_name = 'connect_timeout') THEN
-        EXECUTE format($alter$ ALTER SERVER %I OPTIONS (connect_timeout '5') $alter$, server);
-    END IF;
-    EXECUTE format(
-        $create$ CREATE FOREIGN TABLE segid.hub (request jsonb, reply jsonb) SERVER %I
-                 OPTIONS (schema_name 'segid', table_name 'hub_requests') $create$, server);
-    PERFORM segid.revoke_grants('TABLE segid.hub', relacl, relowner)
-    FROM pg_class WHERE oid = to_regclass('segid.hub');
+    PERFORM segid.link_to_hub(server);
     INSERT INTO segid.membership (node, token) VALUES (segid.own_node(), gen_random_uuid());
     reply := segid.ask_hub('join', '{}');
 

@@ -39,7 +39,8 @@ REVOKE EXECUTE ON FUNCTION
     segid.invalidate, segid.discard_buffers, segid.merge_incoming, segid.raise_horizons,
     segid.follow_horizon, segid.own_node, segid.share_definition, segid.share_segment,
     segid.admit_member, segid.answer_member, segid.ask_hub, segid.keep_definition,
-    segid.revoke_grants, segid.skip_values, segid.follow_counter
+    segid.revoke_grants, segid.skip_values, segid.follow_counter, segid.confirm_commit,
+    segid.dismiss_member, segid.send_request, segid.require_superuser_owns, segid.link_to_hub
 FROM PUBLIC;
 
 -- What a dump and a restore need.
@@ -48,3 +49,5 @@ TO pg_database_owner;
 GRANT SELECT ON segid.horizons TO pg_database_owner;
 GRANT SELECT, UPDATE ON SEQUENCE segid.snowflake_horizon, segid.stamp_horizon
 TO pg_database_owner;
+-- pg_dump reads an extension's sequences even for a dump of the schema alone.
+GRANT SELECT ON SEQUENCE segid.snowflake_horizon, segid.stamp_horizon TO PUBLIC;

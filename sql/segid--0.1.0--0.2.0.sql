@@ -3,3 +3,324 @@
 -- An ordinary role may run this script with a superuser's rights. So it resolves no name through
 -- that role's schemas, and never takes over an object that is not the extension's own.
 SET LOCAL search_path = pg_catalog, pg_temp;
+
+DROP FUNCTION segid.share_segment;
+
+-- Refills used the user mapping of the catalog's owner, and now use that of segid.hub's owner.
+-- Where the former has a mapping, it stays in use.
+DO $$
+DECLARE
+    refiller regrole := (SELECT relowner FROM pg_class WHERE oid = 'segid.generators'::regclass);
+BEGIN
+    IF EXISTS (SELECT FROM pg_foreign_table JOIN pg_user_mapping ON umserver = ftserver
+               WHERE ftrelid = to_regclass('segid.hub') AND umuser IN (0, refiller)) THEN
+        EXECUTE format('ALTER FOREIGN TABLE segid.hub OWNER TO %s', refiller);
+    END IF;
+END $$;
+
+-- New and changed functions. The install script explains them.
+
+CREATE FUNCTION segid.share_segment(
+    name text, scope text, period date, fingerprint bigint, floor bigint, count bigint,
+    latest_start bigint, OUT is_stale boolean, OUT first bigint, OUT last bigint)
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segid_share_segment';
+COMMENT ON FUNCTION segid.share_segment IS 'internal: wins a segment for a member';
+
+CREATE FUNCTION segid.confirm_commit() RETURNS boolean
+LANGUAGE c AS 'MODULE_PATHNAME', 'segid_confirm_commit';
+COMMENT ON FUNCTION segid.confirm_commit IS
+    'internal: closes the connection if this transaction commits without its synchronous standbys';
+
+CREATE OR REPLACE FUNCTION segid.admit_member(claimed bigint, proof uuid) RETURNS jsonb
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    reached bigint;
+BEGIN
+    IF EXISTS (SELECT FROM segid.membership) THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('database "%s" is itself a member of a hub', current_database()),
+            HINT = 'Join that hub instead.';
+    END IF;
+    IF proof IS NULL OR (claimed BETWEEN 0 AND 1023) IS NOT TRUE THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('invalid claim to node %L', claimed),
+            HINT = 'Join with segid.join_hub.';
+    END IF;
+    INSERT INTO segid.members AS m (node, token) SELECT claimed, proof
+    WHERE claimed <> segid.own_node()
+    ON CONFLICT (node) DO UPDATE SET token = proof, joined_at = now() WHERE m.token IS NULL
+    RETURNING horizon INTO reached;
+    IF NOT FOUND THEN
+        RAISE duplicate_object USING
+            MESSAGE = format('node %s is taken by %s', claimed,
+                CASE claimed WHEN segid.own_node() THEN 'the hub' ELSE 'another member' END),
+            HINT = 'Set segid.node_id to a free value. If a member is gone for good, '
+                   'segid.release_node on the hub frees its node.';
+    END IF;
+    RETURN jsonb_build_object(
+        'horizon', reached,
+        'generators', (SELECT coalesce(jsonb_agg(g), '[]') FROM segid.generators g));
+END $$;
+COMMENT ON FUNCTION segid.admit_member IS 'internal: claims a node for a joining server';
+
+CREATE FUNCTION segid.dismiss_member(claimed bigint, proof uuid, reached bigint) RETURNS jsonb
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    hours_ahead numeric := (reached / 1000 - extract(epoch FROM clock_timestamp())) / 3600;
+BEGIN
+    UPDATE segid.members SET token = NULL, horizon = greatest(horizon, reached)
+    WHERE node = claimed AND token = proof;
+    IF FOUND AND hours_ahead > 26 THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('the IDs of node %s are %s hours ahead of the hub''s clock',
+                claimed, round(hours_ahead)),
+            HINT = 'Correct the clocks, and call segid.reset_clock() on the member. Or leave '
+                   'with force => true, and give the node to no other server.';
+    END IF;
+    RETURN '{}';
+END $$;
+COMMENT ON FUNCTION segid.dismiss_member IS 'internal: frees the node of a member that leaves';
+
+CREATE OR REPLACE FUNCTION segid.answer_member() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    asked   jsonb := NEW.request;
+    action  text := asked->>'action';
+    claimed bigint := asked->>'node';
+    proof   uuid := asked->>'token';
+BEGIN
+    -- The member acts on the reply once this transaction has committed, so that must outlast a
+    -- crash and a failover.
+    SET LOCAL synchronous_commit = on;
+    PERFORM segid.confirm_commit();
+    -- A member's worker serves all its counters, so it must not wait long for one. And a member
+    -- that vanishes before it commits must not keep the row from the others.
+    IF action NOT IN ('join', 'leave') THEN
+        SET LOCAL lock_timeout = '100ms';
+        SET LOCAL idle_in_transaction_session_timeout = '10s';
+    END IF;
+    IF action = 'join' THEN
+        NEW.reply := segid.admit_member(claimed, proof);
+    ELSIF action = 'leave' THEN
+        NEW.reply := segid.dismiss_member(claimed, proof, (asked->>'horizon')::bigint);
+    ELSIF NOT EXISTS (SELECT FROM segid.members WHERE node = claimed AND token = proof) THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('the hub holds no claim of this server to node %s', claimed),
+            HINT = 'Call segid.leave_hub() on the member, then join again.';
+    ELSIF action = 'define' THEN
+        NEW.reply := segid.share_definition(asked->>'name', (asked->>'may_create')::boolean);
+        NEW.reply := NEW.reply || jsonb_build_object(
+            'is_new', (NEW.reply->>'created_at')::timestamptz >= now());
+    ELSIF action = 'bump' THEN
+        NEW.reply := to_jsonb(segid.share_segment(
+            asked->>'name', asked->>'scope', (asked->>'period')::date,
+            (asked->>'fingerprint')::bigint, (asked->>'floor')::bigint,
+            (asked->>'count')::bigint,
+            coalesce((asked->>'latest_start')::bigint, 9223372036854775807)));
+    ELSE
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('unknown request "%s"', action),
+            HINT = 'Update segid on the hub to the version that the member has.';
+    END IF;
+    RETURN NEW;
+END $$;
+COMMENT ON FUNCTION segid.answer_member IS 'internal: answers a row inserted into hub_requests';
+
+CREATE OR REPLACE FUNCTION segid.release_node(node bigint) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM segid.require_superuser('release_node');
+    -- How far the lost member got is unknown. It may have been as far ahead as borrowing goes,
+    -- with a promotion on top of that.
+    UPDATE segid.members m SET token = NULL, horizon = greatest(horizon, 1000 * extract(epoch FROM
+        clock_timestamp() + greatest(current_setting('segid.max_drift')::interval, '5 s') + '3 s'))
+    WHERE m.node = release_node.node AND token IS NOT NULL;
+    RETURN FOUND;
+END $$;
+COMMENT ON FUNCTION segid.release_node IS
+    'on a hub, frees the node ID of a member that is gone for good (superuser only)';
+
+CREATE FUNCTION segid.send_request(sender oid, request text, unanswered text) RETURNS text
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segid_send_request';
+COMMENT ON FUNCTION segid.send_request IS
+    'internal: inserts into segid.hub through the user mapping of a role, and returns the reply';
+
+CREATE FUNCTION segid.require_superuser_owns(object text, owner oid) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM pg_roles WHERE oid = owner AND rolsuper) THEN
+        RAISE insufficient_privilege USING
+            MESSAGE = format('%s belongs to %s, who is no superuser', object, owner::regrole),
+            HINT = format('Check its options, then run ALTER %s OWNER TO a superuser.', object);
+    END IF;
+    RETURN true;
+END $$;
+COMMENT ON FUNCTION segid.require_superuser_owns IS
+    'internal: an error unless this part of the link to the hub belongs to a superuser';
+
+CREATE OR REPLACE FUNCTION segid.ask_hub(action text, details jsonb) RETURNS jsonb
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    -- What a member of this version understands. A request of 0.1.0 names none, and counts as 1.
+    protocol   constant int := 2;
+    unanswered constant jsonb := '"unanswered"';
+    link       record;
+    answer     jsonb;
+BEGIN
+    SELECT relowner, srvowner, srvname INTO link
+    FROM pg_class c JOIN pg_foreign_table ON ftrelid = c.oid
+    JOIN pg_foreign_server s ON s.oid = ftserver
+    WHERE c.oid = to_regclass('segid.hub');
+    IF NOT FOUND THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'the foreign table segid.hub, which links this member to its hub, is missing',
+            HINT = 'Call segid.join_hub again to make it. A dump of some schemas leaves it out.';
+    END IF;
+    PERFORM segid.require_superuser_owns(format('SERVER %I', link.srvname), link.srvowner),
+            segid.require_superuser_owns('FOREIGN TABLE segid.hub', link.relowner);
+
+    SELECT segid.send_request(link.relowner, (details || jsonb_build_object(
+               'protocol', protocol, 'action', action, 'node', node, 'token', token))::text,
+           unanswered::text)
+    INTO STRICT answer FROM segid.membership;
+    IF answer = unanswered AND action = 'leave' THEN
+        -- A hub of 0.1.0 frees the node without a reply.
+        RAISE WARNING USING
+            MESSAGE = 'the hub did not confirm that the node is free',
+            HINT = 'If segid.members on the hub still has a token for it, call segid.release_node.';
+    ELSIF answer = unanswered THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'the trigger that answers members did not fire on the hub',
+            HINT = 'On the hub, run ALTER ROLE ... SET session_replication_role = origin for the '
+                   'mapped role.';
+    END IF;
+    RETURN answer;
+END $$;
+COMMENT ON FUNCTION segid.ask_hub IS 'internal: one request to the hub, and its reply';
+
+CREATE FUNCTION segid.link_to_hub(server name) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    -- In PostgreSQL 15 nothing else ends an attempt to connect, not even a shutdown.
+    IF NOT EXISTS (SELECT FROM pg_foreign_server, pg_options_to_table(srvoptions)
+                   WHERE srvname = server AND option_name = 'connect_timeout') THEN
+        EXECUTE format($alter$ ALTER SERVER %I OPTIONS (connect_timeout '5') $alter$, server);
+    END IF;
+    -- A schema-only copy of a member has the foreign table, but not the membership.
+    IF to_regclass('segid.hub') IS NOT NULL THEN
+        DROP FOREIGN TABLE segid.hub;
+    END IF;
+    EXECUTE format(
+        $create$ CREATE FOREIGN TABLE segid.hub (request jsonb, reply jsonb) SERVER %I
+                 OPTIONS (schema_name 'segid', table_name 'hub_requests') $create$, server);
+    PERFORM segid.revoke_grants('TABLE segid.hub', relacl, relowner)
+    FROM pg_class WHERE oid = to_regclass('segid.hub');
+    RETURN true;
+END $$;
+COMMENT ON FUNCTION segid.link_to_hub IS 'internal: creates the foreign table segid.hub';
+
+CREATE OR REPLACE FUNCTION segid.join_hub(server name) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    incidental constant text[] := '{nonce, origin, created_at, former_formats, scramble_key}';
+    joined     name;
+    culprit    text;
+    reply      jsonb;
+BEGIN
+    PERFORM segid.require_superuser('join_hub');
+    IF NOT EXISTS (SELECT FROM pg_foreign_server s JOIN pg_foreign_data_wrapper w ON w.oid = srvfdw
+                   WHERE srvname = server AND fdwname = 'postgres_fdw') THEN
+        RAISE undefined_object USING
+            MESSAGE = format('there is no postgres_fdw server %L', server),
+            HINT = 'Name the hub with CREATE SERVER ... FOREIGN DATA WRAPPER postgres_fdw.';
+    END IF;
+    PERFORM segid.require_superuser_owns(format('SERVER %I', srvname), srvowner)
+    FROM pg_foreign_server WHERE srvname = server;
+    -- An older snapshot could hide a local counter.
+    IF current_setting('transaction_isolation') NOT LIKE 'read %' THEN
+        RAISE invalid_transaction_state USING
+            MESSAGE = 'cannot join a hub at ' || current_setting('transaction_isolation'),
+            HINT = 'Call segid.join_hub in a READ COMMITTED transaction.';
+    END IF;
+    LOCK segid.generators, segid.segments, segid.members, segid.membership IN EXCLUSIVE MODE;
+
+    IF EXISTS (SELECT FROM segid.membership) THEN
+        SELECT srvname INTO joined
+        FROM pg_foreign_table JOIN pg_foreign_server s ON s.oid = ftserver
+        WHERE ftrelid = to_regclass('segid.hub');
+        IF joined = server THEN
+            RETURN false;
+        ELSIF joined IS NULL THEN
+            -- The membership was restored without the foreign table. Any request will do to have
+            -- the hub check the claim.
+            PERFORM segid.link_to_hub(server);
+            PERFORM segid.ask_hub('define', '{"name": "", "may_create": false}');
+            RETURN true;
+        END IF;
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'this database is already a member of another hub',
+            HINT = 'Call segid.leave_hub() first.';
+    END IF;
+    IF EXISTS (SELECT FROM segid.members WHERE token IS NOT NULL) THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'this database is a hub with members of its own',
+            HINT = 'Have them leave first.';
+    END IF;
+    SELECT min(name) INTO culprit FROM segid.segments;
+    IF culprit IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('generator "%s" has local counters', culprit),
+            DETAIL = 'The hub could grant values that were already issued here.',
+            HINT = 'Advance the hub''s generator past them, then drop the local one with '
+                   'segid.drop_generator.';
+    END IF;
+
+    PERFORM segid.link_to_hub(server);
+    INSERT INTO segid.membership (node, token) VALUES (segid.own_node(), gen_random_uuid());
+    reply := segid.ask_hub('join', '{}');
+
+    SELECT min(name) INTO culprit FROM segid.generators g
+    WHERE origin = 'local' AND NOT EXISTS (
+        SELECT FROM jsonb_array_elements(reply->'generators') h
+        WHERE h - incidental = to_jsonb(g) - incidental
+          AND (h->>'scramble_key' IS NULL) = (g.scramble_key IS NULL));
+    IF culprit IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('generator "%s" is not defined alike on the hub', culprit),
+            HINT = 'Create it on the hub, or drop the local one with segid.drop_generator.';
+    END IF;
+    SELECT min(name) INTO culprit
+    FROM segid.generators g, jsonb_array_elements(reply->'generators') h
+    WHERE origin <> 'local' AND h->>'name' = name AND (h->>'nonce')::bigint <> nonce;
+    IF culprit IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('generator "%s" is not the one that this database drew from', culprit),
+            DETAIL = 'The hub could grant values that were already issued here.',
+            HINT = 'Advance the hub''s generator past them, then drop the local one with '
+                   'segid.drop_generator.';
+    END IF;
+    DELETE FROM segid.generators;
+    PERFORM segid.keep_definition(h->>'name', h) FROM jsonb_array_elements(reply->'generators') h;
+    PERFORM segid.raise_horizons((reply->>'horizon')::bigint);
+    RETURN true;
+END $$;
+COMMENT ON FUNCTION segid.join_hub IS
+    'takes definitions and segments from the database behind a postgres_fdw server (superuser only)';
+
+-- Grants. Default privileges reach the new objects, so first take back every grant on them.
+
+SELECT segid.revoke_grants('FUNCTION ' || oid::regprocedure, proacl, proowner)
+FROM pg_proc WHERE pronamespace = 'segid'::regnamespace AND proname IN (
+    'share_segment', 'confirm_commit', 'dismiss_member', 'send_request', 'require_superuser_owns',
+    'link_to_hub');
+
+GRANT SELECT ON SEQUENCE segid.snowflake_horizon, segid.stamp_horizon TO PUBLIC;
+
+-- That grant records all privileges of the sequences as the extension's own, and pg_dump leaves
+-- those out. Record only what a fresh installation has, so that users' grants are still dumped.
+UPDATE pg_init_privs
+SET initprivs = acldefault('s', relowner) || makeaclitem(0, relowner, 'SELECT', false)
+    || ARRAY[format('pg_database_owner=rw/%s', relowner::regrole)::aclitem]
+FROM pg_class c
+WHERE (classoid, objoid, objsubid) = (c.tableoid, c.oid, 0)
+  AND c.oid IN ('segid.snowflake_horizon'::regclass, 'segid.stamp_horizon'::regclass);

@@ -9,7 +9,7 @@ use crate::generator::{Change, Generator, Options, Overflow, Spec, keyword};
 use crate::pg::function::sql_function;
 use crate::pg::lock::Mode;
 use crate::pg::zone::Zone;
-use crate::pg::{clock, random, rights, settings};
+use crate::pg::{clock, random, report, rights, settings};
 use crate::runtime::upkeep;
 
 #[sql_function]
@@ -58,6 +58,7 @@ fn create_generator(
             return sample(&existing.generator);
         }
     }
+    warn_of_doubtful_zone(&generator.spec.time_zone);
     Ok(first)
 }
 
@@ -108,6 +109,9 @@ fn alter_generator(
         change_terms(&catalog, &mut new.spec, change)?;
     }
     generators::update(&catalog, &new.spec)?;
+    if let Some(zone) = &options.time_zone {
+        warn_of_doubtful_zone(zone);
+    }
     Ok(first)
 }
 
@@ -164,6 +168,13 @@ fn zone(given: &str) -> Result<String> {
     let hint =
         "Use a name from pg_timezone_names, such as 'Europe/Berlin' or 'UTC', and no bare offset.";
     Zone::chosen(given).map(Zone::name).ok_or_else(|| Error::option("time_zone", given, hint))
+}
+
+/// A doubtful zone is not refused or read otherwise, since stored IDs may show it.
+fn warn_of_doubtful_zone(name: &str) {
+    if let Some((why, hint)) = Zone::named(name).and_then(|zone| zone.doubt(clock::now())) {
+        report::warning(format!("time zone \"{name}\" {why}"), hint);
+    }
 }
 
 /// As written or, as for a name in SQL, in lower case.

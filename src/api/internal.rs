@@ -4,13 +4,13 @@
 use crate::catalog::Catalog;
 use crate::catalog::generators::{self, Definition, Origin};
 use crate::catalog::horizons::{self, Kind};
-use crate::catalog::hub::Reply as Bump;
+use crate::catalog::hub::{self, Reply as Bump};
 use crate::error::{Error, Result, excerpt};
 use crate::generator::looks_like_prefix;
 use crate::pg::datum::Day;
 use crate::pg::function::{Out, Record, sql_function};
 use crate::pg::trigger::{Trigger, TriggerResult};
-use crate::pg::{invalidation, rights, settings};
+use crate::pg::{Oid, invalidation, rights, settings, standby};
 use crate::runtime::key::Key;
 use crate::runtime::request::Request;
 use crate::runtime::{definitions, horizon, upkeep};
@@ -77,6 +77,7 @@ fn share_segment(
     fingerprint: i64,
     floor: i64,
     count: i64,
+    latest_start: Option<i64>,
 ) -> Result<Out<SharedSegment>> {
     let catalog = Catalog::get()?;
     let is_shared = |found: &Definition| {
@@ -92,7 +93,7 @@ fn share_segment(
             let generator = &definition.generator;
             let key = Key::new(&catalog, generator, generator.scope(Some(&scope))?, period);
             let count = count.clamp(1, 1 << 40);
-            bump_for_member(&definition, &key, floor, count)?
+            bump_for_member(&definition, &key, floor, count, latest_start)?
         }
     };
     let won = if let Bump::Bumped(won) = bump { won } else { None };
@@ -104,14 +105,32 @@ fn share_segment(
 }
 
 /// While this waited for the row, a fallback here may have issued values and been rolled back.
-fn bump_for_member(definition: &Definition, key: &Key, floor: i64, count: i64) -> Result<Bump> {
+fn bump_for_member(
+    definition: &Definition,
+    key: &Key,
+    floor: i64,
+    count: i64,
+    latest_start: Option<i64>,
+) -> Result<Bump> {
     loop {
-        let bump =
-            Request::new(definition, key, floor.max(upkeep::granted(key)?), count).fulfil()?;
+        let bump = Request::new(definition, key, floor.max(upkeep::granted(key)?), count)
+            .starting_by(latest_start)
+            .fulfil()?;
         if !matches!(bump, Bump::Bumped(Some(won)) if won.after < upkeep::granted(key)?) {
             return Ok(bump);
         }
     }
+}
+
+#[sql_function]
+fn confirm_commit() -> Result<bool> {
+    standby::hang_up_unless_commit_is_replicated();
+    Ok(true)
+}
+
+#[sql_function]
+fn send_request(sender: Oid, request: String, unanswered: String) -> Result<Option<String>> {
+    hub::send(sender, &request, &unanswered)
 }
 
 #[sql_function]

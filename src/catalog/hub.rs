@@ -7,7 +7,19 @@ use super::Catalog;
 use super::segments::{Address, Order};
 use crate::error::Result;
 use crate::pg::spi::{BOOL, DATE, INT, Statement, TEXT};
+use crate::pg::{Oid, rights};
 use crate::segment::buffer::Span;
+
+/// Inserts a request into the foreign table, through the user mapping of `role`. Returns the
+/// reply, which stays `unanswered` unless the hub's trigger replaces it. All three are JSON.
+pub fn send(role: Oid, request: &str, unanswered: &str) -> Result<Option<String>> {
+    static INSERT: Statement = Statement::new(
+        &[TEXT, TEXT],
+        c"INSERT INTO segid.hub VALUES ($1::jsonb, $2::jsonb) RETURNING reply::text",
+    );
+    let insert = || INSERT.run_isolated(&[&request, &unanswered], |row| row.get(c"reply"));
+    Ok(rights::as_role(role, insert)?.pop().unwrap_or_else(|| Some(unanswered.into())))
+}
 
 /// Replaces the copy of a definition. Returns whether the hub has just created it.
 pub fn fetch_definition(catalog: &Catalog, name: &str, may_create: bool) -> Result<bool> {
@@ -31,9 +43,10 @@ pub enum Reply {
 /// Has the hub make the version bump on its row.
 pub fn bump(catalog: &Catalog, at: Address, fingerprint: i64, order: Order) -> Result<Reply> {
     static ASK: Statement = Statement::new(
-        &[TEXT, TEXT, DATE, INT, INT, INT],
+        &[TEXT, TEXT, DATE, INT, INT, INT, INT],
         c"SELECT * FROM jsonb_to_record(segid.ask_hub('bump', jsonb_build_object(
-              'name', $1, 'scope', $2, 'period', $3, 'fingerprint', $4, 'floor', $5, 'count', $6)))
+              'name', $1, 'scope', $2, 'period', $3, 'fingerprint', $4, 'floor', $5, 'count', $6,
+              'latest_start', $7)))
           AS reply (is_stale boolean, first bigint, last bigint)",
     );
     let values = [
@@ -43,6 +56,7 @@ pub fn bump(catalog: &Catalog, at: Address, fingerprint: i64, order: Order) -> R
         &fingerprint as _,
         &order.floor as _,
         &order.count as _,
+        &order.latest_start as _,
     ];
     let mut replies = catalog.generators.enter(|| {
         ASK.run(&values, |row| {

@@ -31,6 +31,8 @@ pub struct Order {
     pub floor: i64,
     pub count: i64,
     pub limit: i64,
+    /// A segment that would begin after this position is of no use, and the row is left as it is.
+    pub latest_start: i64,
 }
 
 /// A row, without its name.
@@ -50,7 +52,7 @@ impl Mark {
     }
 }
 
-/// Wins a segment by the optimistic version bump. `None` if the counter is at its limit.
+/// Wins a segment by the optimistic version bump. `None` if the counter has no room for it.
 ///
 /// The segment is the caller's only once its transaction has committed.
 pub fn bump(catalog: &Catalog, at: Address, order: Order) -> Result<Option<Span>> {
@@ -73,7 +75,7 @@ pub fn bump(catalog: &Catalog, at: Address, order: Order) -> Result<Option<Span>
             let state = |row: &Row| row.get::<i64>(c"version").zip(row.get::<i64>(c"max_id"));
             let read = table::read(catalog.segments.oid, &at.key(), state)?.pop().flatten();
             let after = read.map_or(order.floor, |(_, max_id)| max_id.max(order.floor));
-            if after >= order.limit {
+            if after >= order.limit || after > order.latest_start {
                 return Ok(None);
             }
             let won = Span { after, last: after.saturating_add(order.count).min(order.limit) };

@@ -35,6 +35,7 @@ pub enum Error {
     UnsafeChange { name: String, option: &'static str },
     Unsupported { function: &'static str, name: String, why: &'static str, hint: &'static str },
     Exhausted { name: String, limit: i64 },
+    NoRoomForRun { name: String, count: i64, highest: i64 },
     IdTooLong { id: String, most: i64 },
     IdTooLarge(String),
     NodeTooLarge { node: i64, most: i64, place: String },

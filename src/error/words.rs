@@ -74,6 +74,9 @@ impl Error {
                 "generator \"{name}\" reached its highest value ({limit})",
                 "Allow more digits with segid.alter_generator (a wider {{seq:N}}, or \
                  overflow => 'widen'), or create a new generator."),
+            Self::NoRoomForRun { name, count, highest } => say!("2200H",
+                "generator \"{name}\" has no room for {count} more values up to its highest ({highest})",
+                "Reserve fewer, or allow more digits with segid.alter_generator. None was used up."),
             Self::IdTooLong { id, most } => say!("22001",
                 "ID \"{id}\" is longer than max_length ({most})",
                 "Raise max_length, or use a shorter format or scope."),

@@ -222,6 +222,27 @@ impl Generator {
         self.template.fields == [Field::Seq] && self.spec.scramble_key.is_none()
     }
 
+    /// The highest value of a plain generator that is within both its limit and `max_length`.
+    pub fn highest_plain_value(&self) -> i64 {
+        let too_long = |most: i64| 10_i64.checked_pow(most.try_into().ok()?);
+        self.spec
+            .max_length
+            .and_then(too_long)
+            .map_or(i64::MAX, |first| first - 1)
+            .min(self.limit())
+    }
+
+    /// Why a plain generator cannot give `count` more values.
+    pub fn no_room_for(&self, count: i64) -> Box<Error> {
+        let highest = self.highest_plain_value();
+        match self.spec.max_length {
+            Some(most) if highest < self.limit() => {
+                Error::IdTooLong { id: (highest + 1).to_string(), most }.into()
+            }
+            _ => Error::NoRoomForRun { name: self.name().into(), count, highest }.into(),
+        }
+    }
+
     /// Whether several servers can draw from it. One may be a lap ahead of another.
     pub fn is_shareable(&self) -> bool {
         self.cycle().is_none() || self.template.shows_node()

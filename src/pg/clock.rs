@@ -54,11 +54,12 @@ pub enum Wait {
     Refill,
     Pacing,
     Idle,
+    Standby,
 }
 
 impl Wait {
     pub fn event(self) -> u32 {
-        static EVENTS: Local<[Cell<Option<u32>>; 3]> = Local([const { Cell::new(None) }; 3]);
+        static EVENTS: Local<[Cell<Option<u32>>; 4]> = Local([const { Cell::new(None) }; 4]);
         let known = &EVENTS.0[self as usize];
         known.set(known.get().or_else(|| Some(self.register())));
         known.get().expect("just set")
@@ -66,7 +67,8 @@ impl Wait {
 
     #[cfg(any(feature = "pg17", feature = "pg18"))]
     fn register(self) -> u32 {
-        let name = [c"SegidRefill", c"SegidPacing", c"SegidWorkerIdle"][self as usize];
+        let name =
+            [c"SegidRefill", c"SegidPacing", c"SegidWorkerIdle", c"SegidStandby"][self as usize];
         // SAFETY: it copies the name.
         unsafe { pg_sys::WaitEventExtensionNew(name.as_ptr()) }
     }

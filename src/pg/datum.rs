@@ -11,6 +11,7 @@ use crate::shareable::Shareable;
 
 /// PostgreSQL counts from 2000.
 const EPOCH_DAYS: i64 = 10_957;
+pub(super) const POSTGRES_EPOCH: i64 = EPOCH_DAYS * DAY;
 
 /// Any `date`, infinite ones included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Shareable)]
@@ -183,8 +184,8 @@ sql_types! {
         write: |value| Datum::from(value.0),
     }
     Instant = TIMESTAMPTZOID {
-        read: |datum| Instant((datum.value() as i64).saturating_add(EPOCH_DAYS * DAY)),
-        write: |value| Datum::from(value.0 - EPOCH_DAYS * DAY),
+        read: |datum| Instant((datum.value() as i64).saturating_add(POSTGRES_EPOCH)),
+        write: |value| Datum::from(value.0 - POSTGRES_EPOCH),
     }
     Interval = INTERVALOID {
         write: |value| allocate(pg_sys::Interval { time: value.0, day: 0, month: 0 }),

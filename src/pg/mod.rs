@@ -18,6 +18,7 @@ pub mod rollback;
 pub mod row;
 pub mod settings;
 pub mod spi;
+pub mod standby;
 pub mod table;
 pub mod text;
 pub mod transaction;

@@ -114,14 +114,19 @@ pub fn notice(message: String, hint: &str) {
     emit(pg_sys::NOTICE, message, hint);
 }
 
+/// Tells the client of something that is probably a mistake.
+pub fn warning(message: String, hint: &str) {
+    emit(pg_sys::WARNING, message, hint);
+}
+
 /// Writes to the server's log.
 pub fn log(message: String, hint: &str) {
     emit(pg_sys::LOG, message, hint);
 }
 
 fn emit(level: u32, message: String, hint: &str) {
-    let prepared =
-        Prepared::new(level, &Report { code: "00000".into(), message, hint: hint.into() });
+    let code = if level == pg_sys::WARNING { "01000" } else { "00000" };
+    let prepared = Prepared::new(level, &Report { code: code.into(), message, hint: hint.into() });
     // SAFETY: the data is complete.
     unsafe { pg_sys::ThrowErrorData(prepared.0) };
 }

@@ -70,6 +70,17 @@ pub fn time_zone() -> Result<Zone> {
     check().map(|()| Zone::chosen(&name).unwrap_or_else(Zone::of_log))
 }
 
+/// Reads the configuration files again, if the server has been told to.
+pub fn reload_if_asked() {
+    // SAFETY: the flag is this process's own, and a signal handler sets it.
+    unsafe {
+        if (&raw const pg_sys::ConfigReloadPending).read_volatile() != 0 {
+            pg_sys::ConfigReloadPending = 0;
+            pg_sys::ProcessConfigFile(PGC_SIGHUP);
+        }
+    }
+}
+
 pub(super) fn define() {
     extern "C-unwind" fn node_changed(_: i32, _: *mut c_void) {
         invalidation::forget();

@@ -45,6 +45,8 @@ pub fn numbers<const N: usize>(
         if !is_simple(relation) {
             return Ok(None);
         }
+        // A publication of the table may be unable to carry an update. Its subscriber would stop.
+        pg_sys::CheckCmdReplicaIdentity(relation, pg_sys::CmdType::CMD_UPDATE);
         let primary_key = (*relation).rd_pkindex;
         // The calling statement may have written the row itself.
         pg_sys::CommandCounterIncrement();

@@ -2,11 +2,10 @@
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use pgrx::pg_sys::{self, Datum, Oid};
 
-use super::{Local, transaction};
+use super::{Local, settings};
 
 /// Makes `fn(database: Oid)` the main function of the workers that [`launch`] starts.
 macro_rules! export_worker {
@@ -72,11 +71,13 @@ const PINNED: &[(&CStr, &CStr)] = &[
     (c"default_transaction_isolation", c"read committed"),
     (c"default_transaction_read_only", c"off"),
     (c"exit_on_error", c"off"),
+    // A segment is used only once the disk and the synchronous standbys have its bump.
+    (c"synchronous_commit", c"on"),
+    // As a replica, the worker's own writes would fire the triggers that follow a publisher.
+    (c"session_replication_role", c"origin"),
     #[cfg(any(feature = "pg17", feature = "pg18"))]
     (c"transaction_timeout", c"0"),
 ];
-
-static WAS_CANCELLED: AtomicBool = AtomicBool::new(false);
 
 mod signals {
     type Handler = unsafe extern "C" fn(i32);
@@ -86,24 +87,17 @@ mod signals {
         #[cfg_attr(feature = "pg18", link_name = "pqsignal_be")]
         pub fn pqsignal(signal: i32, handler: Handler);
         pub fn die(signal: i32);
-        pub fn StatementCancelHandler(signal: i32);
         pub fn SignalHandlerForConfigReload(signal: i32);
     }
 }
 
 /// Connects the worker to its database, as the bootstrap superuser.
 pub fn connect(database: Oid) {
-    unsafe extern "C" fn cancelled(signal: i32) {
-        WAS_CANCELLED.store(true, Relaxed);
-        // SAFETY: it is a signal handler.
-        unsafe { signals::StatementCancelHandler(signal) };
-    }
     PINNED.iter().for_each(|(name, value)| pin(name, value));
     // SAFETY: the handlers only set flags and the latch, and signals are blocked until they are
     // set.
     unsafe {
         signals::pqsignal(pg_sys::SIGTERM as i32, signals::die);
-        signals::pqsignal(pg_sys::SIGINT as i32, cancelled);
         signals::pqsignal(pg_sys::SIGHUP as i32, signals::SignalHandlerForConfigReload);
         pg_sys::BackgroundWorkerUnblockSignals();
         pg_sys::BackgroundWorkerInitializeConnectionByOid(
@@ -114,20 +108,11 @@ pub fn connect(database: Oid) {
     }
 }
 
-/// Brings the settings up to date before a transaction, whose commit must reach the disk.
+/// Brings the statistics and the settings up to date before a transaction.
 pub fn prepare() {
-    // SAFETY: the worker is between transactions.
-    unsafe {
-        // Autovacuum learns of the bumps from these statistics.
-        pg_sys::pgstat_report_stat(false);
-        if (&raw const pg_sys::ConfigReloadPending).read_volatile() != 0 {
-            pg_sys::ConfigReloadPending = 0;
-            pg_sys::ProcessConfigFile(pg_sys::GucContext::PGC_SIGHUP);
-        }
-        if pg_sys::synchronous_commit == pg_sys::SyncCommitLevel::SYNCHRONOUS_COMMIT_OFF as i32 {
-            pin(c"synchronous_commit", c"local");
-        }
-    }
+    // SAFETY: the worker is between transactions. Autovacuum learns of the bumps this way.
+    unsafe { pg_sys::pgstat_report_stat(false) };
+    settings::reload_if_asked();
 }
 
 /// Runs `work`, and cancels it after this many microseconds.
@@ -144,14 +129,6 @@ pub fn with_deadline<T>(duration: i64, work: impl FnOnce() -> T) -> T {
     // SAFETY: as above.
     unsafe { disable_timeout(STATEMENT_TIMEOUT, false) };
     result
-}
-
-/// Whether a cancel has arrived since this was last asked. Ends the process if it is to end.
-///
-/// Either signal makes a commit return without waiting for its synchronous standby.
-pub fn was_interrupted() -> bool {
-    transaction::check_for_interrupts();
-    WAS_CANCELLED.swap(false, Relaxed)
 }
 
 fn pin(name: &CStr, value: &CStr) {

@@ -1,10 +1,23 @@
-//! Time zones, from PostgreSQL's own database, so that they agree with `AT TIME ZONE`.
+//! Time zones, from PostgreSQL's own database. A name means what it means to `SET TimeZone`.
 
 use std::ffi::{CStr, CString};
 
-use pgrx::pg_sys;
+use pgrx::{IntoDatum, pg_sys};
 
-use crate::format::calendar::SECOND;
+use super::datum::POSTGRES_EPOCH;
+use crate::format::calendar::{DAY, SECOND};
+
+/// The names in the zone database that have a digit, apart from those under `Etc/`.
+const NAMES_WITH_DIGITS: [&str; 7] =
+    ["EST5EDT", "CST6CDT", "MST7MDT", "PST8PDT", "GMT0", "GMT+0", "GMT-0"];
+
+/// Whether PostgreSQL reads `name` as an offset in POSIX's notation, and not as a zone's name.
+fn is_posix_offset(name: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    name.contains(|c: char| c.is_ascii_digit())
+        && !name.starts_with("ETC/GMT")
+        && !NAMES_WITH_DIGITS.contains(&name.as_str())
+}
 
 #[derive(Clone, Copy)]
 pub struct Zone(*mut pg_sys::pg_tz);
@@ -27,8 +40,37 @@ impl Zone {
     /// A zone as a user names it. `UTC+8` is refused: POSIX puts it west of Greenwich.
     pub fn chosen(name: &str) -> Option<Self> {
         let name = name.trim();
-        let is_offset = name.contains(|c: char| c.is_ascii_digit()) && !name.contains('/');
-        if name.is_empty() || is_offset { None } else { Self::named(name) }
+        let is_refused = name.is_empty() || (is_posix_offset(name) && !name.contains('/'));
+        if is_refused { None } else { Self::named(name) }
+    }
+
+    /// If this zone is probably not what its name was meant to say, the reason and the remedy.
+    pub fn doubt(self, now: i64) -> Option<(&'static str, &'static str)> {
+        use crate::format::zone::Zone as _;
+        let differs = |instant| self.offset(instant) != self.offset_in_at_time_zone(instant);
+        if is_posix_offset(&self.name()) {
+            Some((
+                "is a POSIX offset, which counts hours west of Greenwich",
+                "Use a name from pg_timezone_names, with no offset after it.",
+            ))
+        } else if [now, now + 182 * DAY].into_iter().any(differs) {
+            Some((
+                "follows the rules of a place, but is a fixed offset to AT TIME ZONE",
+                "Name a place, such as 'Europe/Brussels', or a fixed zone, such as 'Etc/GMT-1' \
+                 for one hour east of Greenwich.",
+            ))
+        } else {
+            None
+        }
+    }
+
+    /// `AT TIME ZONE` takes a name such as `CET` for an abbreviation before it looks for a zone.
+    fn offset_in_at_time_zone(self, instant: i64) -> i64 {
+        let arguments = [self.name().into_datum(), Some((instant - POSTGRES_EPOCH).into())];
+        // SAFETY: the function takes a text and a timestamptz, and returns a timestamp.
+        let local: Option<i64> =
+            unsafe { pgrx::direct_function_call(pg_sys::timestamptz_zone, &arguments) };
+        local.map_or(0, |local| local + POSTGRES_EPOCH - instant)
     }
 
     pub fn of_log() -> Self {

@@ -11,7 +11,7 @@ use crate::catalog::horizons::Kind;
 use crate::error::Result;
 use crate::pg::transaction::{self, is_mine};
 use crate::pg::{clock, settings};
-use crate::segment::buffer::Span;
+use crate::segment::buffer::{Run, Span};
 use crate::segment::counter::{Stop, Window};
 use crate::segment::gate::Gate;
 use crate::segment::wrap::{Hold, Times};
@@ -74,12 +74,12 @@ pub fn draw(definition: &Definition, key: &Key, now: i64) -> Result<Drawn> {
     log::if_set_back(instant, now).map(|()| drawn)
 }
 
-/// Takes `count` consecutive values.
-pub fn reserve(definition: &Definition, key: &Key, count: i64) -> Result<Result<Span, Dry>> {
+/// Takes a run of consecutive values.
+pub fn reserve(definition: &Definition, key: &Key, wanted: Run) -> Result<Result<Span, Dry>> {
     let (run, prefetches) = shared::get()?.with(|s| -> Result<_> {
         let index = s.load(key)?;
         let (slot, gate) = s.slot(index);
-        let run = slot.counter.reserve(gate, count, is_mine).ok_or(Dry(slot.counter.refills));
+        let run = slot.counter.reserve(gate, wanted, is_mine).ok_or(Dry(slot.counter.refills));
         Ok((run, prefetch(s, index, definition)))
     })?;
     if prefetches {
@@ -89,7 +89,7 @@ pub fn reserve(definition: &Definition, key: &Key, count: i64) -> Result<Result<
 }
 
 fn prefetch(s: &mut Locked, index: usize, definition: &Definition) -> bool {
-    s.slot(index).0.counter.wants_refill() && queue(s, index, definition, 0).0.is_some()
+    s.slot(index).0.counter.wants_refill() && queue(s, index, definition, None).0.is_some()
 }
 
 /// The counter's one pending request, and whether it is new. No ticket means no room for it.
@@ -97,7 +97,7 @@ fn queue(
     s: &mut Locked,
     index: usize,
     definition: &Definition,
-    run: i64,
+    run: Option<Run>,
 ) -> (Option<Ticket>, bool) {
     let ticket = s.slot(index).0.ticket;
     if let Some(pending) = s.jobs.pending(ticket) {
@@ -105,7 +105,9 @@ fn queue(
     }
     let (slot, gate) = s.slot(index);
     let step = slot.counter.next_step(definition.generator.sizing(), clock::now());
-    let request = Request::new(definition, &slot.key, slot.counter.granted(), run + step);
+    let count = run.map_or(0, |run| run.count) + step;
+    let request = Request::new(definition, &slot.key, slot.counter.granted(), count)
+        .starting_by(run.map(|run| slot.counter.latest_start(gate, run)));
     let ticket = s.jobs.submit(
         request.key.database,
         Task::Refill { request, slot: index, epoch: gate.epoch(), step },
@@ -119,7 +121,7 @@ pub(super) fn ask(
     definition: &Definition,
     key: &Key,
     dry: Dry,
-    run: i64,
+    run: Option<Run>,
 ) -> Result<Option<(Option<Ticket>, bool)>> {
     shared::get()?.with(|s| {
         let index = s.load(key)?;
@@ -136,13 +138,15 @@ pub(super) fn ask(
 pub(super) fn private_request(
     definition: &Definition,
     key: &Key,
-    run: i64,
+    run: Option<Run>,
 ) -> Result<(Request, i64)> {
     shared::get()?.with(|s| {
         let index = s.load(key)?;
         let counter = &s.slot(index).0.counter;
         let step = counter.next_private_step(definition.generator.sizing(), is_mine);
-        Ok((Request::new(definition, key, counter.granted(), step.max(run)), step))
+        let count = run.map_or(step, |run| run.count.max(step));
+        let request = Request::new(definition, key, counter.granted(), count);
+        Ok((request.starting_by(run.map(Run::latest_start)), step))
     })
 }
 

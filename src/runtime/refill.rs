@@ -20,6 +20,7 @@ use crate::pg::clock::{self, Wait};
 use crate::pg::lock::Lock;
 use crate::pg::table::{self, Holder};
 use crate::pg::{self, Local, Oid, invalidation, report, settings, worker};
+use crate::segment::buffer::Run;
 
 /// How often a job may fail in a row, with no lock to blame, before the caller does it itself.
 const STRIKES: u32 = 5;
@@ -93,8 +94,14 @@ pub struct Attempts {
 }
 
 impl Attempts {
-    /// Tries to get a counter a segment with room for a run of `run` values.
-    pub fn refill(&mut self, definition: &Definition, key: &Key, dry: Dry, run: i64) -> Result<()> {
+    /// Tries to get a counter a segment with room for `run`, if one is wanted.
+    pub fn refill(
+        &mut self,
+        definition: &Definition,
+        key: &Key,
+        dry: Dry,
+        run: Option<Run>,
+    ) -> Result<()> {
         let (catalog, address) = (Catalog::get()?, key.address());
         let needs =
             Needs { catalog: &catalog, name: address.name, table: key.table, row: &address.key() };
@@ -202,6 +209,8 @@ impl Attempts {
                 let [code, message, hint] = [&*code, &*message, &*hint].map(String::from);
                 return Err(Error::Worker { on_hub, code, message, hint }.into());
             }
+            // Another caller's job may have asked for a longer run than this one needs.
+            Outcome::Exhausted if !is_own => return Ok(Outcome::Done),
             Outcome::NoWorker(since) => {
                 self.is_starved = clock::steady() - since
                     > if on_hub { MEMBER_SLOT_PATIENCE } else { SLOT_PATIENCE };
@@ -238,7 +247,7 @@ fn notice_staleness(outcome: &Outcome, name: &str) -> Result<()> {
 }
 
 /// Makes the bump in the caller's transaction, whose alone the values then are.
-fn fall_back(definition: &Definition, key: &Key, run: i64) -> Result<Outcome> {
+fn fall_back(definition: &Definition, key: &Key, run: Option<Run>) -> Result<Outcome> {
     let (request, step) = counters::private_request(definition, key, run)?;
     Ok(match request.fulfil()? {
         Reply::Stale => Outcome::Stale,

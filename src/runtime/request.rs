@@ -31,11 +31,18 @@ impl Request {
                 floor: granted.max(generator.spec.start - 1),
                 count,
                 limit: generator.limit(),
+                latest_start: i64::MAX,
             },
             fingerprint: generator.spec.fingerprint(),
             is_vouched_for: definition.was_mine,
             is_for_hub: definition.origin == Origin::Hub,
         }
+    }
+
+    /// Asks for nothing unless the segment can begin by this position.
+    pub fn starting_by(self, latest_start: Option<i64>) -> Self {
+        let latest_start = latest_start.unwrap_or(i64::MAX);
+        Self { order: Order { latest_start, ..self.order }, ..self }
     }
 
     /// Makes the bump in the current transaction, unless the definition has changed.

@@ -11,7 +11,7 @@ use crate::catalog::Catalog;
 use crate::catalog::horizons::Kind;
 use crate::error::Result;
 use crate::pg::clock::{self, Wait};
-use crate::pg::{Local, invalidation, settings, transaction};
+use crate::pg::{Local, invalidation, random, settings, transaction};
 use crate::segment::wrap::Horizon;
 use crate::snowflake::tick::{Family, State};
 
@@ -41,7 +41,7 @@ struct Step {
 impl Step {
     #[inline(always)]
     fn new(family: Family, last: State, now: i64) -> Self {
-        let next = family.next(last, now / family.tick());
+        let next = family.next(last, now / family.tick(), random::next);
         let instant = next.tick() * family.tick();
         let is_early = next.tick() != last.tick() && instant - now > settings::max_drift();
         Self { last, next, instant, is_early }

@@ -13,6 +13,7 @@ use crate::catalog::hub::{self, Reply};
 use crate::catalog::{Catalog, generators, horizons};
 use crate::error::Result;
 use crate::format::calendar::MILLISECOND;
+use crate::pg::standby::{self, LogPosition};
 use crate::pg::worker::{self, export_worker};
 use crate::pg::{Local, Oid, clock, transaction};
 use crate::segment::buffer::Span;
@@ -81,15 +82,15 @@ fn serve(shared: &Shared, batch: &[(Ticket, Task)]) {
             .iter()
             .map(|(_, task)| attempt(task).unwrap_or_else(|e| Yield::Other(e.into())))
             .collect();
-        worker::was_interrupted();
-        Ok(results)
+        transaction::check_for_interrupts();
+        Ok((results, standby::is_commit_awaited()))
     });
     let for_all = |outcome| vec![Yield::Other(outcome); batch.len()];
     let results = match committed {
         Err(report) => for_all(report.into()),
-        // A synchronous standby may lack the commit.
-        Ok(_) if worker::was_interrupted() => for_all(Outcome::Lost),
-        Ok(results) => results,
+        // The wait for the synchronous standbys was cancelled, so a failover could lose the bumps.
+        Ok((_, true)) if !LogPosition::of_last_commit().is_replicated() => for_all(Outcome::Lost),
+        Ok((results, _)) => results,
     };
 
     let now = clock::now();

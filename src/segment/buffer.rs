@@ -24,6 +24,20 @@ impl Span {
     }
 }
 
+/// What `segid.reserve` asks for: `count` consecutive positions, none of them above `highest`.
+#[derive(Clone, Copy, Debug)]
+pub struct Run {
+    pub count: i64,
+    pub highest: i64,
+}
+
+impl Run {
+    /// The highest position after which the whole run still fits.
+    pub fn latest_start(self) -> i64 {
+        self.highest - self.count
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, Shareable)]
 pub struct Buffer {
     /// Empty only if `spare` is too.
@@ -57,10 +71,16 @@ impl Buffer {
         }
     }
 
-    /// Takes the lowest `count` consecutive positions, and gives up what lies below them.
-    pub fn take_run(&mut self, count: i64) -> Option<Span> {
-        let segment = [self.current, self.spare].into_iter().find(|span| span.len() >= count)?;
-        let run = Span { after: segment.after, last: segment.after + count };
+    /// The segment that arrived last. It is empty if the buffer is.
+    pub fn newest(&self) -> Span {
+        if self.spare.is_empty() { self.current } else { self.spare }
+    }
+
+    /// Takes the lowest positions that make up the run, and gives up what lies below them.
+    pub fn take_run(&mut self, wanted: Run) -> Option<Span> {
+        let fits = |span: &Span| span.len() >= wanted.count && span.after <= wanted.latest_start();
+        let segment = [self.current, self.spare].into_iter().find(fits)?;
+        let run = Span { after: segment.after, last: segment.after + wanted.count };
         self.skip_through(run.last);
         Some(run)
     }

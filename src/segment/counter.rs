@@ -3,7 +3,7 @@
 //! Two facts keep values unique and rising. A position enters the buffer only if it is above all
 //! that entered before. And it leaves only through the gate's single window, lowest first.
 
-use super::buffer::{Buffer, Span};
+use super::buffer::{Buffer, Run, Span};
 use super::gate::{Gate, WIDEST, Word};
 use super::step::Sizing;
 use super::wrap::{Hold, Times, Wrap};
@@ -107,10 +107,24 @@ impl Counter {
 
     /// The position that the next draw gets, if it is buffered.
     pub fn next(&self, gate: &Gate<impl Word>, is_mine: impl Fn(Owner) -> bool) -> Option<i64> {
+        let current = self.undrawn(gate).current();
+        (!current.is_empty() && self.owner.is_none_or(is_mine)).then(|| current.after + 1)
+    }
+
+    /// The highest position after which a new segment still makes room for `run`. A segment that
+    /// continues the buffered values needs to hold only the rest of the run.
+    pub fn latest_start(&self, gate: &Gate<impl Word>, run: Run) -> i64 {
+        let newest = self.undrawn(gate).newest();
+        let can_continue =
+            self.owner.is_none() && !newest.is_empty() && newest.after <= run.latest_start();
+        if can_continue { run.latest_start().max(newest.last) } else { run.latest_start() }
+    }
+
+    /// The buffer without what the open window has given out.
+    fn undrawn(&self, gate: &Gate<impl Word>) -> Buffer {
         let mut buffer = self.buffer;
         buffer.skip_through(self.window.map_or(-1, |window| window.last_position - gate.left()));
-        let current = buffer.current();
-        (!current.is_empty() && self.owner.is_none_or(is_mine)).then(|| current.after + 1)
+        buffer
     }
 
     /// The current stamp; 0 if there is none.
@@ -144,18 +158,18 @@ impl Counter {
         }
     }
 
-    /// Takes `count` consecutive positions.
+    /// Takes a run of consecutive positions, if the buffer has room for it.
     pub fn reserve(
         &mut self,
         gate: &Gate<impl Word>,
-        count: i64,
+        wanted: Run,
         is_mine: impl Fn(Owner) -> bool,
     ) -> Option<Span> {
         if !self.owner.is_none_or(is_mine) {
             return None;
         }
         self.close(gate);
-        let run = self.buffer.take_run(count)?;
+        let run = self.buffer.take_run(wanted)?;
         self.notice_use(run.last);
         Some(run)
     }

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::buffer::Span;
+use super::buffer::{Run, Span};
 use super::counter::{Counter, Memory, Stop, Window};
 use super::gate::Gate;
 use super::step::Sizing;
@@ -12,6 +12,10 @@ use crate::format::zone::Zone;
 use crate::format::zone::tests::{CHANGE, HOUR, Shift};
 
 pub const NEW: Memory = Memory { unsettled: None, instant: 0 };
+
+fn run_of(count: i64) -> Run {
+    Run { count, highest: i64::MAX }
+}
 
 /// A counter with its catalog row, and a backend's copy of its window.
 struct Rig {
@@ -94,7 +98,7 @@ fn values_rise_whatever_happens_to_the_buffer() {
                 rig.counter.skip_through(&rig.gate, highest);
             }
             12 => {
-                if let Some(run) = rig.counter.reserve(&rig.gate, 5, |_| true) {
+                if let Some(run) = rig.counter.reserve(&rig.gate, run_of(5), |_| true) {
                     assert!(run.after >= highest && run.len() == 5);
                     highest = run.last;
                 }
@@ -116,7 +120,7 @@ fn a_private_segment_serves_only_its_owner() {
     let won = rig.bump(4);
     rig.counter.grant_private(&rig.gate, won, 4, 7);
     assert_eq!(rig.counter.draw(&rig.gate, 1, None, |_| false).err(), Some(Stop::Dry));
-    assert_eq!(rig.counter.reserve(&rig.gate, 1, |_| false), None);
+    assert_eq!(rig.counter.reserve(&rig.gate, run_of(1), |_| false), None);
     assert_eq!(rig.draw(None), Ok((0, 1)));
     rig.max_id = 0;
     rig.refill(4);

@@ -46,7 +46,7 @@ pub struct Horizon {
     pub floor: i64,
     /// Written to the log.
     pub recorded: i64,
-    /// Written and flushed.
+    /// Written and flushed, and where a failover could lose it, replicated.
     pub durable: i64,
 }
 

@@ -67,8 +67,11 @@ impl Family {
     /// Twitter's layout ends in its counter, so people shard by it. A tick therefore starts at a
     /// scattered value, and each step is one or two, lest two tables that draw in turn get only
     /// the odd or only the even IDs. When ticks are scarce, a skip on every other one does that.
+    ///
+    /// A UUID's counter begins each tick at a `random` value, as RFC 9562 advises. Its highest bit
+    /// begins clear, so that at least half of the range remains.
     #[inline]
-    pub fn next(self, last: State, now: i64) -> State {
+    pub fn next(self, last: State, now: i64, random: impl FnOnce() -> u64) -> State {
         let scatters = self == Self::Twitter && last.tick() - now < CROWDED;
         let counter = last.counter() + 1 + if scatters { mix(last.0) as i64 & 1 } else { 0 };
         if now <= last.tick() && counter >> self.counter_bits() == 0 {
@@ -78,6 +81,7 @@ impl Family {
         let first = match self {
             _ if scatters => mix(tick as u64) as i64 & 1023,
             Self::Twitter => tick & 1,
+            Self::Uuid => (random() & 0x7fff) as i64,
             _ => 0,
         };
         State::new(tick, first)
@@ -97,7 +101,7 @@ mod tests {
             let (mut last, mut now) = (State(0), NOW);
             for _ in 0..500_000 {
                 now += if rng.u32(..5_000) == 0 { rng.i64(-400..400) } else { 0 };
-                let next = family.next(last, now);
+                let next = family.next(last, now, || rng.u64(..));
                 assert!(next > last && next.counter() >> family.counter_bits() == 0);
                 assert!(next.tick() >= now && next.tick() <= now.max(last.tick() + 1));
                 last = next;
@@ -113,7 +117,7 @@ mod tests {
             let mut last = State(0);
             for pair in 0..1024 * 1024 {
                 for table in &mut counts {
-                    last = Family::Twitter.next(last, NOW + pair * pause);
+                    last = Family::Twitter.next(last, NOW + pair * pause, || 0);
                     table[last.counter() as usize % 1024] += 1;
                 }
             }

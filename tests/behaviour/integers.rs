@@ -95,6 +95,15 @@ fn reserve_refuses_a_count_out_of_range_or_past_the_counters_end() {
 }
 
 #[test]
+fn reserve_takes_exactly_what_is_left_but_not_one_more() {
+    let mut s = session();
+    s.define("'n', '{seq:4}', start => 1000, overflow => 'error'");
+    s.gives("segid.next_id('n')", "1000");
+    s.refuses("segid.reserve('n', 9000)", "2200H", "9000");
+    s.gives("first, last FROM segid.reserve('n', 8999)", "1001|9999");
+}
+
+#[test]
 fn reserve_refuses_all_but_a_plain_counter() {
     let mut s = session();
     s.define("'prefixed', 'A{seq}'");

@@ -83,3 +83,21 @@ fn readers_work_in_a_parallel_query() {
     );
     s.gives("count(DISTINCT next_business_id('n')) FROM t", "5000");
 }
+
+#[test]
+fn creating_the_extension_changes_no_setting_of_its_transaction() {
+    let mut s = Database::empty().connect();
+    s.run(
+        "CREATE ACCESS METHOD other TYPE TABLE HANDLER heap_tableam_handler;
+         SET default_table_access_method = other; BEGIN",
+    );
+    let settings = "SELECT name, setting FROM pg_settings WHERE name NOT LIKE '%.%'";
+    let before = s.text(settings);
+    s.run("CREATE EXTENSION segid");
+    assert_eq!(s.text(settings), before);
+    s.gives(
+        "DISTINCT amname FROM pg_class JOIN pg_am a ON a.oid = relam
+         WHERE relnamespace = 'segid'::regnamespace AND relkind = 'r'",
+        "heap",
+    );
+}

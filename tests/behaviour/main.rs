@@ -28,3 +28,4 @@ mod settings;
 mod snowflakes;
 mod transactions;
 mod uuids;
+mod zones;

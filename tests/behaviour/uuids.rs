@@ -1,5 +1,7 @@
 //! `segid.uuidv7()`.
 
+use std::collections::HashSet;
+
 use segid_tests::{Database, assert_no_duplicates};
 
 use crate::checks::{Checks, assert_rising, session};
@@ -24,4 +26,13 @@ fn the_random_bits_differ_between_draws_and_between_backends() {
     let tails = Database::new()
         .concurrently(6, |_, s| s.draw::<String>("right(segid.uuidv7()::text, 12)", 300));
     assert_no_duplicates(tails.concat());
+}
+
+#[test]
+fn the_counter_begins_each_millisecond_at_random_in_its_lower_half() {
+    let ids: Vec<String> = session().draw("segid.uuidv7()::text, pg_sleep(0.001)", 100);
+    // The twelve bits after the version are the highest of the counter.
+    let starts: HashSet<_> = ids.iter().map(|id| &id[15..18]).collect();
+    assert!(starts.len() > 50, "{starts:?}");
+    assert!(starts.iter().all(|&start| start <= "800"), "{starts:?}");
 }

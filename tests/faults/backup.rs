@@ -3,7 +3,7 @@
 use segid_tests::{Cluster, CommandExt, Database, scratch_dir};
 
 use crate::ledger::{Ledger, SCHEMA};
-use crate::support::{NEXT, create_owner, impatient, owned_database, start_counter};
+use crate::support::{NEXT, create_owner, create_role, impatient, owned_database, start_counter};
 
 fn source() -> (Database, Ledger) {
     let db = Database::new();
@@ -129,4 +129,13 @@ fn a_restored_counter_overtakes_the_segments_of_the_very_same_generator() {
     let mut session = impatient(&db);
     session.run("INSERT INTO segid.segments (name, max_id, created_at) VALUES ('n', 900, 'epoch')");
     assert_eq!(session.one::<i64>(NEXT), 901);
+}
+
+#[test]
+fn an_ordinary_role_can_dump_the_schema() {
+    let (db, _) = source();
+    let role = create_role(&db, "reader");
+    db.connect().run(&format!("GRANT SELECT ON ids, invoices TO {role}"));
+    let dump = db.command("pg_dump").args(["--schema-only", "-U", &role]).run();
+    assert!(dump.contains("CREATE EXTENSION IF NOT EXISTS segid"));
 }

@@ -151,3 +151,27 @@ fn a_server_that_is_back_within_the_second_begins_on_a_later_stamp() {
     cluster.start();
     assert_eq!(db.connect().text(draw), "BL20300101130001");
 }
+
+#[test]
+fn a_refused_reserve_uses_up_nothing_that_a_restart_would_lose() {
+    let cluster = Cluster::new();
+    let db = cluster.create_database();
+    let mut session = db.connect();
+    session.run(
+        "SELECT segid.create_generator('ends', '{seq:6}', start => 100000, overflow => 'error'),
+                segid.create_generator('short', '{seq}', start => 100000, max_length => 6)",
+    );
+    for (name, code) in [("ends", "2200H"), ("short", "22001")] {
+        // The second is served by the fallback.
+        for begin in ["BEGIN", "BEGIN; LOCK segid.segments"] {
+            session.run(&format!("{begin}; SAVEPOINT s"));
+            let error = session.error(&format!("SELECT segid.reserve('{name}', 1000000)"));
+            assert_eq!(error.code, code, "{error}");
+            session.run("ROLLBACK TO s; COMMIT");
+        }
+        assert_eq!(session.text(&format!("SELECT segid.next_id('{name}')")), "100000");
+    }
+    cluster.restart();
+    let next = "SELECT segid.next_id('ends') < 101000, segid.next_id('short') < 101000";
+    assert_eq!(db.connect().text(next), "t|t");
+}

@@ -6,6 +6,7 @@ mod clock;
 mod crashes;
 mod deadlocks;
 mod eviction;
+mod failover;
 mod fallback;
 mod independence;
 mod ledger;

@@ -248,6 +248,34 @@ fn an_owner_cannot_move_the_snowflakes_of_other_databases_far_ahead() {
 }
 
 #[test]
+fn an_owner_cannot_push_snowflakes_past_26_hours_in_small_steps_or_over_restarts() {
+    let cluster = Cluster::new();
+    let (db, neighbour) = (cluster.create_database(), cluster.create_database());
+    let owner = create_owner(&db);
+    let push = |milliseconds: i64| {
+        let mut session = db.connect_as(&owner);
+        session.run(&format!(
+            "SELECT setval('segid.snowflake_horizon', last_value + {milliseconds})
+             FROM segid.snowflake_horizon"
+        ));
+        session.try_run("SELECT snowflake_id()").is_ok()
+    };
+    let assert_bounded = || {
+        let lead = "SELECT segid.snowflake_time(snowflake_id()) - clock_timestamp()";
+        let is_bounded = format!("SELECT ({lead}) BETWEEN '25 h' AND '26 h 30 s'");
+        assert!(neighbour.connect().one::<bool>(&is_bounded), "{}", neighbour.connect().text(lead));
+    };
+    db.connect().run("SELECT snowflake_id()");
+    assert!(push(26 * 3_600_000), "a restore may move the horizon this far");
+    (0..100).find(|_| !push(500));
+    assert_bounded();
+
+    cluster.restart();
+    assert!(!push(25 * 3_600_000));
+    assert_bounded();
+}
+
+#[test]
 fn a_catalog_that_the_worker_sees_otherwise_is_an_error_and_no_endless_loop() {
     let db = Database::new();
     let mut session = db.connect_with("-c statement_timeout=60s");

@@ -3,7 +3,10 @@
 use segid_tests::{Cluster, CommandExt, Database};
 
 use crate::ledger::{Ledger, SCHEMA};
-use crate::support::{MANY, NEXT, Pending, WORKER, assert_rising, draws, impatient, start_counter};
+use crate::support::{
+    CREATE_GAPLESS_N, MANY, NEXT, Pending, WORKER, assert_rising, draws, impatient, start_counter,
+    wait_for_worker_to_leave,
+};
 
 #[test]
 fn a_standby_refuses_draws_and_still_parses_decodes_and_reports() {
@@ -159,4 +162,35 @@ fn a_segment_is_not_used_if_the_wait_for_the_standby_was_cancelled() {
     cluster.set("synchronous_standby_names", "");
     session.run("SELECT pg_reload_conf()");
     assert!(caller.ids()[0] > unconfirmed);
+}
+
+#[test]
+fn the_workers_copy_of_the_horizon_is_not_taken_for_a_publishers_in_replica_mode() {
+    let db = Cluster::builder().setting("wal_level", "logical").start().create_database();
+    let mut session = db.connect();
+    session.run(&format!("ALTER DATABASE {} SET session_replication_role = replica", db.name()));
+    for _ in 0..30 {
+        db.connect().run("SELECT snowflake_id()");
+        wait_for_worker_to_leave(&mut session);
+    }
+    assert_eq!(session.text("SELECT name FROM segid.horizons"), "snowflake_horizon");
+    let is_near = "SELECT segid.snowflake_time(snowflake_id()) < clock_timestamp() + '5 s'";
+    assert!(db.connect().one::<bool>(is_near));
+}
+
+#[test]
+fn a_gapless_draw_is_refused_as_an_update_is_if_a_publication_cannot_carry_it() {
+    for unfit in [
+        "CREATE PUBLICATION p FOR TABLE segid.segments WHERE (max_id > 0)",
+        "CREATE PUBLICATION p FOR TABLE segid.segments (name, max_id)",
+        "CREATE PUBLICATION p FOR TABLE segid.segments;
+         ALTER TABLE segid.segments REPLICA IDENTITY NOTHING",
+    ] {
+        let mut session = Database::new().connect();
+        session.run(CREATE_GAPLESS_N);
+        session.run(NEXT);
+        session.run(unfit);
+        let by_executor = session.error("UPDATE segid.segments SET max_id = max_id + 1");
+        assert_eq!(session.error(NEXT).code, by_executor.code, "{unfit}");
+    }
 }

@@ -137,3 +137,12 @@ fn members_share_out_a_counter_to_its_very_end() {
     drawn.sort();
     assert_eq!(drawn, Vec::from_iter((1..=99).map(|value| format!("{value:02}"))));
 }
+
+#[test]
+fn a_reserve_that_is_refused_on_a_member_uses_up_nothing_on_the_hub() {
+    let hub = fleet::hub();
+    let mut on_hub = hub.database().connect();
+    on_hub.run("SELECT segid.create_generator('n', '{seq:4}', start => 1000, overflow => 'error')");
+    assert_eq!(member(&hub, 1).connect().error("SELECT segid.reserve('n', 10000)").code, "2200H");
+    assert_eq!(on_hub.text("SELECT segid.next_id('n')"), "1000");
+}

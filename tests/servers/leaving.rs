@@ -48,11 +48,12 @@ fn a_server_that_has_left_can_go_on_alone() {
 fn the_next_holder_of_a_node_starts_after_the_last_even_if_its_clock_is_behind() {
     let hub = fleet::hub();
     let draw = "SELECT snowflake_id(), next_business_id('cycling')";
-    let first = hub.start_member(Cluster::builder().clock_at("2030-06-01 12:05:00"), 1);
+    let first = hub.start_member(Cluster::builder().fake_clock(), 1);
+    first.cluster().clock().shift(300.0);
     let before = first.connect().rows(draw).remove(0);
     first.connect().run(LEAVE);
 
-    let second = hub.start_member(Cluster::builder().clock_at("2030-06-01 12:00:00"), 1);
+    let second = hub.start_member(Cluster::builder(), 1);
     let after = second.connect().rows(draw).remove(0);
     assert!(after.get::<_, i64>(0) > before.get(0));
     assert!(after.get::<_, &str>(1) > before.get::<_, &str>(1));

@@ -4,6 +4,7 @@ mod drawing;
 mod fleet;
 mod joining;
 mod leaving;
+mod link;
 mod management;
 mod no_hub;
 mod outages;

@@ -2,8 +2,8 @@
 
 use std::thread;
 
-use segid_tests::Cluster;
-use segid_tests::hub::{repoint, synchronous_standby};
+use segid_tests::hub::{Hub, repoint, synchronous_standby};
+use segid_tests::{Cluster, Signal, assert_no_duplicates, signal, wait_until};
 
 use crate::fleet::{self, NEXT, Seen, granted, member, plain};
 
@@ -105,4 +105,44 @@ fn a_bump_whose_reply_is_lost_costs_a_gap_and_no_repeat() {
     let next = outcome.unwrap_or_else(|_| session.one(NEXT));
     assert!(next > 10_000, "{next} comes from the segment whose reply was lost");
     assert!(other.one::<i64>(NEXT) >= next + 10_000);
+}
+
+/// The hub's standby receives nothing while a member asks for its first segment. `interfere` runs
+/// once the hub's commit waits. Then the hub fails over, and both draw.
+fn fail_over_under_a_request(hub: &Hub, interfere: &str) {
+    let database = member(hub, 1);
+    let standby = synchronous_standby(Cluster::builder(), hub.cluster());
+    let mut on_hub = hub.database().connect();
+    signal(on_hub.one("SELECT pid FROM pg_stat_replication"), Signal::SIGSTOP);
+
+    let mut session = database.connect();
+    let caller = thread::spawn(move || session.try_column::<i64>(NEXT));
+    let waiting = format!("SELECT {interfere} FROM pg_stat_activity WHERE wait_event = 'SyncRep'");
+    wait_until("the hub's commit waits", || {
+        caller.is_finished() || !on_hub.rows(&waiting).is_empty()
+    });
+    if interfere.contains("cancel") {
+        wait_until("the member has an outcome", || caller.is_finished());
+    }
+    hub.cluster().crash();
+    let mut ids = caller.join().unwrap().unwrap_or_default();
+
+    standby.promote();
+    repoint(&database, &standby);
+    ids.extend(plain(&mut standby.database(hub.database().name()).connect(), 5));
+    ids.extend(plain(&mut database.connect(), 5));
+    assert_no_duplicates(ids);
+}
+
+#[test]
+fn a_hub_whose_wait_for_its_standby_is_cancelled_grants_nothing() {
+    fail_over_under_a_request(&fleet::own_hub(), "pg_cancel_backend(pid)");
+}
+
+#[test]
+fn a_hub_that_commits_locally_still_waits_for_its_standby_before_it_grants() {
+    let hub = fleet::own_hub();
+    hub.cluster().set("synchronous_commit", "local");
+    hub.cluster().restart();
+    fail_over_under_a_request(&hub, "pid");
 }

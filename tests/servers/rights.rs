@@ -71,3 +71,29 @@ fn a_usage_role_set_on_the_hub_holds_on_a_member() {
     assert_eq!(database.connect_as(&format!("not_{role}")).error(NEXT).code, "42501");
     assert_eq!(database.connect_as(&role).one::<i64>(NEXT), 1);
 }
+
+#[test]
+fn the_mapped_role_can_neither_lower_the_horizon_of_a_node_nor_put_it_far_ahead() {
+    let hub = fleet::hub();
+    let mut session = hub.database().connect_as(Hub::ROLE);
+    let request = |action: &str, hours: i64| {
+        format!(
+            "INSERT INTO segid.hub_requests VALUES (jsonb_build_object(
+                 'action', '{action}', 'node', 5, 'token', md5('')::uuid,
+                 'horizon', (extract(epoch FROM now()) * 1000)::bigint + {hours} * 3600000::bigint))"
+        )
+    };
+    let hours_ahead = || {
+        let sql =
+            "SELECT round((horizon / 1000 - extract(epoch FROM now())) / 3600) FROM segid.members";
+        hub.database().connect().text(sql)
+    };
+    for hours in [2, -5] {
+        session.run(&request("join", 0));
+        session.run(&request("leave", hours));
+        assert_eq!(hours_ahead(), "2");
+    }
+    session.run(&request("join", 0));
+    assert_eq!(session.error(&request("leave", 27)).code, "55000");
+    assert_eq!(hours_ahead(), "2");
+}

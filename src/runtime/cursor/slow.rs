@@ -15,7 +15,7 @@ use crate::runtime::horizon::{self, LEAD, Look};
 use crate::runtime::key::Key;
 use crate::runtime::log;
 use crate::runtime::refill::Attempts;
-use crate::segment::buffer::Span;
+use crate::segment::buffer::{Run, Span};
 use crate::segment::wrap::Hold;
 
 impl Cursor {
@@ -35,16 +35,23 @@ impl Cursor {
         Ok(None)
     }
 
-    /// `count` consecutive values of a plain generator. `None` as for [`Self::next`].
+    /// `count` consecutive values of a plain generator. `None` as for [`Self::next`]. If they do
+    /// not all fit, none is used up.
     pub fn reserve(&self, count: i64) -> Result<Option<Span>> {
-        let mut attempts = Attempts::default();
+        let (generator, mut attempts) = (self.generator(), Attempts::default());
+        let wanted = Run { count, highest: generator.highest_plain_value() };
+        let explain = |error: Box<Error>| match *error {
+            Error::Exhausted { .. } => generator.no_room_for(count),
+            _ => error,
+        };
         while let Some(catalog) = self.catalog()? {
             let key = self.key(&catalog);
-            match counters::reserve(&self.definition, &key, count)? {
-                Err(dry) => attempts.refill(&self.definition, &key, dry, count)?,
+            match counters::reserve(&self.definition, &key, wanted)? {
+                Err(dry) => {
+                    attempts.refill(&self.definition, &key, dry, Some(wanted)).map_err(explain)?;
+                }
                 Ok(run) => {
                     self.look_closer(&mut self.state.borrow_mut().alarm, run.last)?;
-                    self.generator().check_length(run.last.to_string().as_bytes())?;
                     return Ok(Some(run));
                 }
             }
@@ -105,7 +112,7 @@ impl Cursor {
                 state.lease = Some(lease);
                 return Ok(value);
             }
-            Drawn::Dry(dry) => attempts.refill(&self.definition, &key, dry, 0)?,
+            Drawn::Dry(dry) => attempts.refill(&self.definition, &key, dry, None)?,
             Drawn::Hold(Hold::Record(instant)) => drop(horizon::cover(Kind::Stamp, instant, look)?),
             Drawn::Hold(Hold::Pace { wait, ahead }) => {
                 log::pacing(&format!("generator \"{}\"", generator.name()), ahead)?;

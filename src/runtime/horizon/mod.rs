@@ -1,8 +1,12 @@
 //! The horizon: an instant is recorded before any ID shows it.
 //!
 //! The record is a `setval`, so no rollback undoes it, and it is logged ahead of every row that
-//! uses the instant: whatever has the row has the horizon. An ID that never commits needs more. If
-//! its instant is not ahead of the clock, the next start-up is later. If it is, the log is flushed.
+//! uses the instant: whatever has the row has the horizon. An ID that never commits needs more:
+//!
+//! - If its instant is not ahead of the clock, the next start-up is later.
+//! - If it is ahead, the log is flushed, so that a crash does not lose the record.
+//! - A failover can still lose it. So a promoted standby begins [`UNREPLICATED_LEAD`] ahead of its
+//!   clock, and an instant further ahead than that waits until the synchronous standbys have it.
 
 mod file;
 pub mod reset;
@@ -17,6 +21,7 @@ use crate::catalog::horizons::{Kind, Sequence};
 use crate::error::{Error, Result};
 use crate::format::calendar::{DAY, MILLISECOND, SECOND};
 use crate::pg::lock::{Lock, Mode};
+use crate::pg::standby::LogPosition;
 use crate::pg::{self, Local, clock, invalidation, settings, wal};
 use crate::segment::wrap::Horizon;
 use crate::snowflake::tick::Family;
@@ -28,9 +33,20 @@ const MARGIN: i64 = 999 * MILLISECOND;
 pub const LEAD: i64 = 250 * MILLISECOND;
 const HOUR: i64 = 3600 * SECOND;
 
-/// An instant that no borrowing reaches, with room for a restart.
+/// How far ahead of the clock a horizon may be used before the synchronous standbys have it: the
+/// default `segid.max_drift`, and room for [`MARGIN`]. It is fixed, so that a standby knows it
+/// whatever its primary's settings were.
+const UNREPLICATED_LEAD: i64 = 7 * SECOND;
+
+/// How far ahead of its clock a promoted standby begins. The former primary may have borrowed
+/// this much, without the standby's knowledge or in another of its databases.
+fn lead_after_promotion() -> i64 {
+    UNREPLICATED_LEAD.max(settings::max_drift() + 2 * SECOND)
+}
+
+/// An instant that no ID reaches while the clock is right, not even after a promotion.
 fn furthest(now: i64) -> i64 {
-    now + settings::max_drift() + 3 * SECOND
+    now + lead_after_promotion() + SECOND
 }
 
 pub fn is_set_back(instant: i64, now: i64) -> bool {
@@ -80,11 +96,20 @@ pub fn cover(kind: Kind, instant: i64, look: Look) -> Result<Horizon> {
     let sequence = Sequence::open(kind)?;
     let raise =
         || record(kind, sequence, if Look::take()?.resets == look.resets { instant } else { 0 });
-    match known {
+    let (horizon, unreplicated) = match known {
         // All backends get here at once. One renews it, and the rest draw on.
-        Some(known) => Lock::server().if_free(raise).unwrap_or(Ok(known)),
-        None => Lock::server().during(Mode::Exclusive, raise),
-    }
+        Some(known) => Lock::server().if_free(raise).unwrap_or(Ok((known, None)))?,
+        None => Lock::server().during(Mode::Exclusive, raise)?,
+    };
+    // The wait comes after the server's lock is released, so that it holds up no other database.
+    let Some(position) = unreplicated else { return Ok(horizon) };
+    position.wait_until_replicated();
+    Ok(shared.with(|s| {
+        if let Some(own) = s.horizons.get(database, kind) {
+            own.durable = own.durable.max(horizon.recorded.min(own.recorded));
+        }
+        s.horizons.usable(database, kind).unwrap_or(horizon)
+    }))
 }
 
 /// Whether it is time to raise a horizon, or past time.
@@ -106,13 +131,14 @@ pub fn follow(kind: Kind, instant: i64) -> Result<i64> {
     })
 }
 
-/// Needs the server's lock, since `setval` overwrites.
-fn record(kind: Kind, sequence: Sequence, instant: i64) -> Result<Horizon> {
+/// Needs the server's lock, since `setval` overwrites. If the new horizon is not durable until the
+/// synchronous standbys have it, this also returns the position that they must reach.
+fn record(kind: Kind, sequence: Sequence, instant: i64) -> Result<(Horizon, Option<LogPosition>)> {
     let (shared, database) = (shared::get()?, pg::database());
     let (now, stored, reached) = (clock::now(), sequence.read(), Reached::read()?);
     let at_start_up = start_up_floors(reached, now);
     let (known, start_up, mut in_file) = shared.with(|s| {
-        let start_up = s.horizons.start_up.get_or_insert(at_start_up)[kind as usize];
+        let start_up = *s.horizons.start_up.get_or_insert(at_start_up);
         (
             s.horizons.of_sequence(database, kind, sequence.oid()),
             start_up,
@@ -122,10 +148,9 @@ fn record(kind: Kind, sequence: Sequence, instant: i64) -> Result<Horizon> {
     let mut horizon = known.unwrap_or_default();
 
     // What this run has not written itself, an earlier run or another server may have used.
-    let mut floor = if known.is_none() { start_up } else { 0 };
+    let mut floor = if known.is_none() { start_up[kind as usize] } else { 0 };
     if stored > horizon.recorded {
-        // With the clock set back, the start-up's floor is the better guess at the time.
-        check_trust(kind, stored, reached, now.max(start_up))?;
+        check_trust(kind, stored, reached, start_up, now)?;
         (floor, horizon.recorded) = (floor.max(stored), stored);
     }
     if kind == Kind::Snowflake {
@@ -138,15 +163,25 @@ fn record(kind: Kind, sequence: Sequence, instant: i64) -> Result<Horizon> {
     // run's, and go beyond it.
     if is_due(in_file, instant, now) {
         extend(&mut in_file, instant.max(now), instant > now);
-        reached.raised(kind, in_file.recorded).write(instant > now && kind == Kind::Snowflake)?;
+        // Until the clock has passed the lead after a promotion, the file keeps the old timeline,
+        // so that a restart allows for that lead again.
+        let is_lead_over = now >= start_up[Kind::Stamp as usize];
+        let timeline = if is_lead_over { wal::timeline() } else { reached.timeline };
+        Reached { timeline, ..reached.raised(kind, in_file.recorded, now) }
+            .write(instant > now && kind == Kind::Snowflake)?;
     }
-    let was_lowered = stored < horizon.recorded;
+    let (was_lowered, mut unreplicated) = (stored < horizon.recorded, None);
     if was_lowered || is_due(horizon, instant, now) {
-        let must_last = instant > now || was_lowered;
-        extend(&mut horizon, instant.max(now), must_last);
+        extend(&mut horizon, instant.max(now), false);
         sequence.set(horizon.recorded);
-        if must_last {
+        if instant > now || was_lowered {
             wal::flush();
+            let position = LogPosition::of_this_transaction();
+            if horizon.recorded <= now + UNREPLICATED_LEAD || position.is_replicated() {
+                horizon.durable = horizon.recorded;
+            } else {
+                unreplicated = Some(position);
+            }
         }
         mirror(kind, horizon.recorded)?;
     }
@@ -157,7 +192,7 @@ fn record(kind: Kind, sequence: Sequence, instant: i64) -> Result<Horizon> {
             s.horizons.get(database, kind).map_or(horizon.floor, |h| h.floor).max(floor);
         s.horizons.set(database, kind, sequence.oid(), horizon);
         s.horizons.in_file[kind as usize] = in_file;
-        s.horizons.usable(database, kind).expect("just set")
+        (s.horizons.usable(database, kind).expect("just set"), unreplicated)
     }))
 }
 
@@ -172,20 +207,29 @@ fn extend(horizon: &mut Horizon, instant: i64, is_flushed: bool) {
 ///
 /// A database's owner can set the sequences, as a restore must. Stamps are that database's own
 /// affair, but snowflakes are the whole server's: they may be moved by no more than a wrong zone.
-fn check_trust(kind: Kind, stored: i64, reached: Reached, now: i64) -> Result<()> {
-    let trusted =
-        settings::max_drift() + if kind == Kind::Snowflake { 26 * HOUR } else { 366 * DAY };
-    if stored <= (now + trusted).max(reached.instants[kind as usize] + MARGIN) {
+/// Their bound rests on nothing that a draw raises, or an owner could push it on in small steps.
+fn check_trust(
+    kind: Kind,
+    stored: i64,
+    reached: Reached,
+    start_up: [i64; 2],
+    now: i64,
+) -> Result<()> {
+    let (trusted, own) = match kind {
+        Kind::Snowflake => (26 * HOUR, start_up[kind as usize]),
+        Kind::Stamp => (366 * DAY, reached.instants[kind as usize]),
+    };
+    if stored <= (now.max(reached.clock) + settings::max_drift() + trusted).max(own + MARGIN) {
         return Ok(());
     }
     Err(Error::HorizonTooFar { sequence: kind.name(), hours: (stored - now) / HOUR }.into())
 }
 
 fn start_up_floors(reached: Reached, now: i64) -> [i64; 2] {
-    let start_up = wal::after_start_up().min(now);
-    // The former primary may have borrowed this much, in a database that has not drawn here yet.
-    let borrowed = if reached.timeline == wal::timeline() { 0 } else { settings::max_drift() };
-    [(start_up + borrowed).max(reached.instants[Kind::Snowflake as usize]), start_up]
+    let was_promoted = reached.timeline != wal::timeline();
+    let lead = if was_promoted { lead_after_promotion() } else { 0 };
+    let floor = wal::after_start_up().min(now) + lead;
+    [floor.max(reached.instants[Kind::Snowflake as usize]), floor]
 }
 
 /// Has the worker copy a horizon into a table. The copy commits a moment after the horizon is in

@@ -63,7 +63,7 @@ fn lower(sequences: [Sequence; 2]) -> Result<()> {
     sequences.iter().for_each(|sequence| sequence.set(sequence.read().min(bound)));
     wal::flush();
     let reached = Reached::read()?;
-    Reached { instants: reached.instants.map(|instant| instant.min(bound)), ..reached }
-        .write(true)?;
+    let instants = reached.instants.map(|instant| instant.min(bound));
+    Reached { instants, clock: clock::now(), ..reached }.write(true)?;
     Kind::ALL.into_iter().try_for_each(|kind| mirror(kind, bound))
 }

@@ -1,0 +1,90 @@
+//! Whether the synchronous standbys have received what this server has logged.
+//!
+//! A commit does not prove that. If its wait for the standbys is cancelled, it still succeeds, and
+//! a failover can then lose it.
+
+use std::cell::Cell;
+use std::panic::AssertUnwindSafe;
+use std::rc::Rc;
+
+use pgrx::{PgXactCallbackEvent, pg_sys, register_xact_callback};
+
+use super::clock::{self, Wait};
+use super::{report, settings};
+use crate::format::calendar::MILLISECOND;
+
+/// A place in the write-ahead log.
+#[derive(Clone, Copy)]
+pub struct LogPosition(pg_sys::XLogRecPtr);
+
+impl LogPosition {
+    /// The end of what the current transaction has logged so far.
+    pub fn of_this_transaction() -> Self {
+        // SAFETY: a plain read.
+        Self(unsafe { pg_sys::XactLastRecEnd })
+    }
+
+    /// The end of this process's last commit.
+    pub fn of_last_commit() -> Self {
+        // SAFETY: a plain read.
+        Self(unsafe { pg_sys::XactLastCommitEnd })
+    }
+
+    /// True if the synchronous standbys have flushed the log up to here, or if there are none.
+    pub fn is_replicated(self) -> bool {
+        // SAFETY: the setting is NULL or a C string. The shared position is one aligned word, and
+        // only rises.
+        unsafe {
+            let is_named = pg_sys::SyncRepStandbyNames.as_ref().is_some_and(|&first| first != 0);
+            let flushed = &raw const (*pg_sys::WalSndCtl).lsn[pg_sys::SYNC_REP_WAIT_FLUSH as usize];
+            !is_named || pg_sys::max_wal_senders == 0 || flushed.read_volatile() >= self.0
+        }
+    }
+
+    /// Waits until this flushed position [is replicated](Self::is_replicated), or the statement is
+    /// cancelled. PostgreSQL's own wait would tell the client that its transaction has committed.
+    pub fn wait_until_replicated(self) {
+        while !self.is_replicated() {
+            clock::sleep(MILLISECOND, Wait::Standby);
+            // Clearing `synchronous_standby_names` is how an operator ends all such waits.
+            settings::reload_if_asked();
+        }
+    }
+}
+
+/// True if the commit of the current transaction will wait for the synchronous standbys, given
+/// `synchronous_commit = on`. PostgreSQL does not wait for a transaction that has changed nothing.
+pub fn is_commit_awaited() -> bool {
+    // SAFETY: both only read the state of this process.
+    unsafe {
+        pg_sys::GetTopTransactionIdIfAny() != pg_sys::InvalidTransactionId
+            && pg_sys::XactLastRecEnd != 0
+    }
+}
+
+/// Closes the connection, in place of reporting success, if the current transaction commits and
+/// the synchronous standbys do not have it. An error is impossible by then.
+pub fn hang_up_unless_commit_is_replicated() {
+    let is_awaited = Rc::new(Cell::new(false));
+    let (before, after) = (AssertUnwindSafe(is_awaited.clone()), AssertUnwindSafe(is_awaited));
+    register_xact_callback(PgXactCallbackEvent::PreCommit, move || before.set(is_commit_awaited()));
+    register_xact_callback(PgXactCallbackEvent::Commit, move || {
+        if after.get() && !LogPosition::of_last_commit().is_replicated() {
+            hang_up();
+        }
+    });
+}
+
+fn hang_up() {
+    report::log(
+        "segid: closing a member's connection, since a synchronous standby lacks its request"
+            .into(),
+        "The member does not use the reply.",
+    );
+    // SAFETY: these flags are this process's own. They are the ones that PostgreSQL sets when a
+    // process is told to end during the same wait.
+    unsafe {
+        pg_sys::whereToSendOutput = pg_sys::CommandDest::DestNone;
+        (pg_sys::ProcDiePending, pg_sys::InterruptPending) = (1, 1);
+    }
+}

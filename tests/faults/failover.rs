@@ -1,0 +1,113 @@
+//! A failover to a synchronous standby that lacks the last of its primary's log.
+
+use segid_tests::hub::synchronous_standby;
+use segid_tests::{Cluster, Database, Session, Signal, signal};
+
+use crate::support::{
+    MANY, Pending, WORKER, assert_rising, draws, impatient, repeat, start_counter,
+};
+
+/// It holds 900 IDs a second, and its first segment lasts through each test.
+const CREATE_NARROW: &str = "SELECT segid.create_generator(
+    'narrow', '{yyyyMMddHHmmss}{seq:3}', start => 100, step => 900000)";
+
+fn narrow(count: usize) -> String {
+    repeat("segid.next_id('narrow')", count)
+}
+
+/// A database whose generator `narrow` has values in memory, and its synchronous standby.
+fn primary_and_standby(primary: Cluster) -> (Database, Cluster) {
+    let db = primary.create_database();
+    db.connect().run(CREATE_NARROW);
+    db.connect().run(&narrow(1));
+    let standby = synchronous_standby(Cluster::builder(), &primary);
+    (db, standby)
+}
+
+/// Stops the process that sends the log to the standby, and returns its ID.
+fn pause_the_sender(primary: &Cluster) -> i32 {
+    let sender = primary.connect().one("SELECT pid FROM pg_stat_replication");
+    signal(sender, Signal::SIGSTOP);
+    sender
+}
+
+fn open_transaction(db: &Database) -> Session {
+    let mut session = impatient(db);
+    session.run("BEGIN");
+    session
+}
+
+fn fail_over(db: &Database, standby: &Cluster) -> Database {
+    db.cluster().crash();
+    standby.promote();
+    standby.database(db.name())
+}
+
+#[test]
+fn borrowed_time_is_not_used_again_after_a_failover() {
+    let (db, standby) = primary_and_standby(Cluster::new());
+    pause_the_sender(db.cluster());
+    let mut ids: Vec<i64> = open_transaction(&db).column(&narrow(4000));
+    ids.extend(impatient(&fail_over(&db, &standby)).column::<i64>(&narrow(1000)));
+    assert_rising(&ids);
+}
+
+#[test]
+fn borrowed_time_is_not_used_again_after_a_failover_and_a_restart() {
+    let (db, standby) = primary_and_standby(Cluster::new());
+    pause_the_sender(db.cluster());
+    let mut ids: Vec<i64> = open_transaction(&db).column(&narrow(4000));
+    let promoted = fail_over(&db, &standby);
+    // This writes the horizon's file, with no word of the stamps.
+    promoted.connect().run("SELECT snowflake_id()");
+    standby.restart();
+    ids.extend(impatient(&promoted).column::<i64>(&narrow(1000)));
+    assert_rising(&ids);
+}
+
+#[test]
+fn time_far_ahead_of_the_clock_is_not_used_until_the_standby_has_its_horizon() {
+    let (db, standby) = primary_and_standby(Cluster::new());
+    let sender = pause_the_sender(db.cluster());
+    let mut session = open_transaction(&db);
+    // The standby cannot know of a drift that one session allows itself.
+    session.run("SET segid.max_drift = '10min'");
+    let mut caller = Pending::start_in(&db, session, &narrow(90_000));
+    caller.waits_on("Extension");
+    signal(sender, Signal::SIGCONT);
+    let mut ids = caller.ids();
+    ids.extend(impatient(&fail_over(&db, &standby)).column::<i64>(&narrow(10)));
+    assert_rising(&ids);
+}
+
+#[test]
+fn the_wait_for_the_standby_ends_on_a_timeout_or_when_the_standby_is_given_up() {
+    let cluster = Cluster::builder().setting("segid.max_drift", "10min").start();
+    let (db, _standby) = primary_and_standby(cluster.clone());
+    let sender = pause_the_sender(&cluster);
+    let mut session = db.connect_with("-c statement_timeout=500ms");
+    assert_eq!(session.error(&narrow(90_000)).code, "57014");
+
+    let mut caller = Pending::start_in(&db, open_transaction(&db), &narrow(90_000));
+    caller.waits_on("Extension");
+    cluster.set("synchronous_standby_names", "");
+    session.run("SELECT pg_reload_conf()");
+    assert_rising(&caller.ids());
+    signal(sender, Signal::SIGCONT);
+}
+
+#[test]
+fn a_segment_waits_for_the_standby_though_the_server_commits_locally() {
+    let cluster = Cluster::builder().setting("synchronous_commit", "local").start();
+    let db = cluster.create_database();
+    let mut ids = vec![start_counter(&db)];
+    let standby = synchronous_standby(Cluster::builder(), &cluster);
+    let sender = pause_the_sender(&cluster);
+    let mut caller = Pending::start_in(&db, open_transaction(&db), &draws(MANY));
+    caller.waits_on("Extension");
+    db.connect().wait_for(&format!("SELECT wait_event = 'SyncRep' FROM {WORKER}"));
+    signal(sender, Signal::SIGCONT);
+    ids.extend(caller.ids());
+    ids.extend(fail_over(&db, &standby).connect().column::<i64>(&draws(10)));
+    assert_rising(&ids);
+}
