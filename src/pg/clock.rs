@@ -10,40 +10,42 @@ use crate::format::calendar::{MILLISECOND, SECOND};
 /// [`coarse`] is behind [`now`] by less than this. The kernel moves it at least every 10 ms.
 pub const LAG: i64 = 50 * MILLISECOND;
 
-#[cfg(not(all(target_os = "linux", target_pointer_width = "64")))]
-compile_error!("segid reads the clocks of 64-bit Linux");
-
-unsafe extern "C" {
-    fn clock_gettime(clock: i32, time: *mut [i64; 2]) -> i32;
-}
-
+/// The standard library has no coarse clock, and its `Instant` cannot be compared across processes.
 #[inline]
-fn read(clock: i32) -> i64 {
-    let mut time = [0; 2];
-    // SAFETY: on 64-bit Linux a `timespec` is seconds and nanoseconds, of 64 bits each.
-    unsafe { clock_gettime(clock, &mut time) };
-    time[0].wrapping_mul(SECOND).wrapping_add((time[1] as u32 / 1000).into())
+fn read(clock: libc::clockid_t) -> i64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: it only writes to `time`.
+    unsafe { libc::clock_gettime(clock, &mut time) };
+    time.tv_sec.wrapping_mul(SECOND).wrapping_add((time.tv_nsec as u32 / 1000).into())
 }
 
 /// The wall clock, since 1970.
 #[inline]
 pub fn now() -> i64 {
-    read(0) // CLOCK_REALTIME
+    read(libc::CLOCK_REALTIME)
 }
 
 /// The wall clock as of the kernel's last tick, at a fraction of the cost.
+#[cfg(target_os = "linux")]
 #[inline]
 pub fn coarse() -> i64 {
-    read(5) // CLOCK_REALTIME_COARSE
+    read(libc::CLOCK_REALTIME_COARSE)
+}
+
+/// Only Linux has the coarse clock. The exact one does the same job, a little more slowly.
+#[cfg(not(target_os = "linux"))]
+#[inline]
+pub fn coarse() -> i64 {
+    now()
 }
 
 /// A clock that is never set, and that all processes share.
 pub fn steady() -> i64 {
-    read(1) // CLOCK_MONOTONIC
+    read(libc::CLOCK_MONOTONIC)
 }
 
 /// Whether `from <= now() < until`.
-#[inline]
+#[inline(always)]
 pub fn is_within(from: i64, until: i64) -> bool {
     (from..until.wrapping_sub(LAG)).contains(&coarse()) || (from..until).contains(&now())
 }

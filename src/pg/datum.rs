@@ -9,6 +9,8 @@ use crate::error::Result;
 use crate::format::calendar::{DAY, Date};
 use crate::shareable::Shareable;
 
+const _: () = assert!(size_of::<Datum>() == 8, "a bigint must fit in a datum");
+
 /// PostgreSQL counts from 2000.
 const EPOCH_DAYS: i64 = 10_957;
 pub(super) const POSTGRES_EPOCH: i64 = EPOCH_DAYS * DAY;
