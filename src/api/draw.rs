@@ -20,8 +20,10 @@ fn next_business_id<'call>(
     memory: ResultMemory<'call>,
 ) -> Result<Text<'call>> {
     transaction::require_writable("next_business_id")?;
-    Draw { name, scope, on_date, site, as_number: false }
-        .run(|cursor, value| cursor.render(value, |id| memory.text(id)))
+    Draw { name, scope, on_date, site, as_number: false }.run(
+        #[inline(always)]
+        |cursor, value| cursor.render(value, |id| memory.text(id)),
+    )
 }
 
 #[sql_function]

@@ -88,7 +88,7 @@ pub fn datum(utf8: &[u8]) -> Result<Datum> {
 ///
 /// # Safety
 /// `context` must be a valid memory context.
-#[inline]
+#[inline(always)]
 pub unsafe fn datum_in(context: MemoryContext, utf8: &[u8]) -> Result<Datum> {
     const FLAGS: i32 = (pg_sys::MCXT_ALLOC_NO_OOM | pg_sys::MCXT_ALLOC_HUGE) as i32;
     /// The header of a `text` has 30 bits for its size.

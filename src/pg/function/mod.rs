@@ -25,12 +25,13 @@
 //!
 //! # Why not `#[pg_extern]`
 //!
-//! Every function here needs at least the first two of these, which pgrx 0.18 lacks.
+//! pgrx 0.18 lacks the following. Every function needs the first point, and all but a few need
+//! the next two, so none uses `#[pg_extern]`.
 //!
-//! - The symbol that the released scripts name. pgrx always exports `<name>_wrapper`, and a new
-//!   library must serve the old catalog until `ALTER EXTENSION segid UPDATE` has run.
 //! - A check of the declaration. pgrx reads each argument as its Rust type, whatever was declared,
 //!   and panics if an older catalog passes fewer arguments.
+//! - The symbol that the released scripts name. pgrx always exports `<name>_wrapper`, and a new
+//!   library must serve the old catalog until `ALTER EXTENSION segid UPDATE` has run.
 //! - Text and errors in a database that is not UTF-8. pgrx converts neither.
 //! - Errors of a user's code with all their fields, such as the name of a violated constraint.
 //! - Arguments that are left unread. pgrx unpacks all of them for each row, and a draw needs none.
