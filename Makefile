@@ -8,8 +8,8 @@ VENV := target/venv
 
 .NOTPARALLEL:
 .PHONY: stage stage-released install uninstall package demo bench torture lint clean \
-	test test-unit test-torture test-upgrade test-valgrind test-clone test-all $(SUITES:%=test-%) \
-	setup-build setup-run setup-test
+	test test-unit test-torture test-upgrade test-valgrind test-pgrx test-clone test-all \
+	$(SUITES:%=test-%) setup-build setup-run setup-test setup-pgrx
 
 stage: setup-build
 	scripts/stage.sh
@@ -56,6 +56,13 @@ test-valgrind: setup-run stage
 	scripts/setup.sh valgrind
 	scripts/test-valgrind.sh $(ARGS)
 
+# By default cargo-pgrx passes a linker flag that would have every dependency compiled again.
+test-pgrx: setup-pgrx setup-run stage
+	cargo_pgrx=$$(scripts/fetch-cargo-pgrx.sh) && rm -rf target/pgrx-package && \
+	CARGO_PGRX_DISABLE_GC_SECTIONS_WORKAROUND=1 PGRX_PG_CONFIG_PATH="$(PG_CONFIG)" \
+		"$$cargo_pgrx" pgrx package --pg-config "$(PG_CONFIG)" --out-dir target/pgrx-package
+	cargo test -p segid-tests --test shipping -- --ignored cargo_pgrx
+
 test-clone:
 	clone=$$(mktemp -d) && trap 'rm -rf "$$clone"' EXIT && \
 	git clone "file://$(CURDIR)" "$$clone" && \
@@ -72,7 +79,7 @@ lint: $(VENV)/.linters
 	scripts/setup.sh build lint
 	cargo fmt --all --check
 	scripts/cargo-pg.sh clippy --all-targets -- -D warnings
-	cargo clippy -p segid-tests --all-targets -- -D warnings
+	cargo clippy -p segid-tests -p segid-macros --all-targets -- -D warnings
 	shellcheck --external-sources --source-path=SCRIPTDIR .ci/run scripts/*.sh
 	cd examples && ../$(VENV)/bin/ruff check && ../$(VENV)/bin/ruff format --check
 	cd examples && ../$(VENV)/bin/mypy
@@ -80,7 +87,7 @@ lint: $(VENV)/.linters
 clean:
 	rm -rf target dist
 
-setup-build setup-run setup-test: setup-%:
+setup-build setup-run setup-test setup-pgrx: setup-%:
 	@scripts/setup.sh $*
 
 $(VENV)/.clients: examples/requirements.txt

@@ -11,4 +11,5 @@ major=$(pg_major)
 require_supported "$major"
 
 PGRX_PG_CONFIG_PATH=$PG_CONFIG \
-  exec cargo "$1" --release -p segid --no-default-features --features "pg$major" "${@:2}"
+  exec cargo "$1" --release -p segid --no-default-features \
+  --features "pg$major,no-embedded-sql" "${@:2}"

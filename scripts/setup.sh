@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the Debian or Ubuntu packages that are missing for a job. It creates no cluster and
 # restarts none. On other systems it does nothing; docs/development.md lists what is needed.
-# usage: setup.sh build|run|test|python|lint|valgrind...
+# usage: setup.sh build|run|test|python|lint|valgrind|pgrx...
 source "$(dirname "$0")/common.sh"
 command -v apt-get >/dev/null || exit 0
 
@@ -40,6 +40,7 @@ for job; do
   python) wanted+=(python3-venv) ;;
   lint) wanted+=(shellcheck) ;;
   valgrind) wanted+=(valgrind) ;;
+  pgrx) wanted+=("${build[@]}" libssl-dev pkg-config) ;;
   *) fail "unknown job $job" ;;
   esac
 done

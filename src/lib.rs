@@ -22,3 +22,7 @@ mod runtime;
 
 // The SQL functions.
 mod api;
+
+// Their declarations in `sql/`, for cargo-pgrx. `build.rs` writes this file.
+#[cfg(not(feature = "no-embedded-sql"))]
+include!(concat!(env!("OUT_DIR"), "/install_script.rs"));

@@ -1,5 +1,6 @@
-//! `make install`, `make uninstall` and `make package`, from the staged build onward.
+//! `make install`, `make uninstall`, `make package` and `cargo pgrx package`, from the build onward.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -7,6 +8,7 @@ use std::process::Command;
 use segid_tests::{Cluster, CommandExt, Database, Installation, repository, scratch_dir};
 
 use crate::manual::run_first_example;
+use crate::upgrade::schema::assert_same_schema;
 
 fn script(name: &str) -> Command {
     Command::new(repository().join("scripts").join(name))
@@ -25,8 +27,8 @@ fn package(dir: &Path, kind: &str) -> PathBuf {
     built.lines().find(|path| path.ends_with(kind)).expect("the script names its output").into()
 }
 
-/// Installs the files of two directories in a PostgreSQL without segid, and uses them there.
-fn run_first_example_from(libraries: &Path, extensions: &Path) {
+/// Installs the files of two directories in a PostgreSQL without segid, and returns a database there.
+fn install_from(libraries: &Path, extensions: &Path) -> Database {
     let db = database_on_bare_postgres();
     let postgres = db.cluster().installation();
     for (from, to) in [(libraries, postgres.library_dir()), (extensions, postgres.extension_dir())]
@@ -35,7 +37,49 @@ fn run_first_example_from(libraries: &Path, extensions: &Path) {
             fs::copy(file.path(), to.join(file.file_name())).unwrap();
         }
     }
+    db
+}
+
+fn run_first_example_from(libraries: &Path, extensions: &Path) {
+    run_first_example(&install_from(libraries, extensions));
+}
+
+/// The names and contents of segid's control file and scripts in a directory.
+fn extension_files(dir: &Path) -> BTreeMap<String, String> {
+    let names = fs::read_dir(dir).unwrap().map(|file| file.unwrap().file_name());
+    let names = names.map(|name| name.into_string().unwrap());
+    let read = |name: String| (name.clone(), fs::read_to_string(dir.join(name)).unwrap());
+    names.filter(|name| name.starts_with("segid")).map(read).collect()
+}
+
+#[test]
+#[ignore = "needs the package that `make test-pgrx` builds"]
+fn cargo_pgrx_packages_the_same_extension_as_make() {
+    let packaged = |option| {
+        let dir = Command::new(Installation::default_pg_config()).arg(option).run();
+        repository().join("target/pgrx-package").join(dir.trim().trim_start_matches('/'))
+    };
+    let extensions = packaged("--sharedir").join("extension");
+    let (ours, theirs) =
+        (extension_files(Installation::shared().extension_dir()), extension_files(&extensions));
+    assert_eq!(Vec::from_iter(theirs.keys()), Vec::from_iter(ours.keys()));
+    assert!(ours.contains_key("segid--0.1.0--0.2.0.sql"));
+    for (name, contents) in &ours {
+        // cargo-pgrx puts comments around the install script, and copies the other files.
+        assert!(theirs[name].contains(contents), "{name} differs");
+    }
+
+    let db = install_from(&packaged("--pkglibdir"), &extensions);
+    assert_same_schema(&Database::new(), &db.cluster().create_database());
     run_first_example(&db);
+}
+
+/// `pg::Local` and every call into PostgreSQL rely on this.
+#[test]
+fn the_library_cannot_start_a_thread() {
+    let library = Installation::shared().library_dir().join("segid.so");
+    let imports = Command::new("nm").args(["--dynamic", "--undefined-only"]).arg(library).run();
+    assert!(imports.contains("clock_gettime") && !imports.contains("pthread_create"), "{imports}");
 }
 
 #[test]
@@ -44,7 +88,7 @@ fn install_adds_what_the_first_example_needs_and_uninstall_removes_just_that() {
     let root = db.cluster().installation().root();
     let files = || {
         let listing = Command::new("find").arg(root).run();
-        listing.lines().map(String::from).collect::<std::collections::BTreeSet<_>>()
+        listing.lines().map(String::from).collect::<BTreeSet<_>>()
     };
     let before = files();
 

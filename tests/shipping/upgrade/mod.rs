@@ -6,7 +6,7 @@
 mod functions;
 mod hub;
 mod orders;
-mod schema;
+pub mod schema;
 
 use segid_tests::{Cluster, ClusterBuilder, Installation, Session};
 
