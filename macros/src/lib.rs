@@ -48,10 +48,10 @@ pub fn sql_function(_: TokenStream, item: TokenStream) -> TokenStream {
                 // was made from the very types that the function takes and returns.
                 unsafe {
                     enter(info, &SIGNATURE, |call| {
-                        self::#name(#(
+                        let result = self::#name(#(
                             Parameter::take(call, const { signature().arguments_before(#places) })?
-                        ),*)
-                        .into_datum(call)
+                        ),*);
+                        Returned::into_datum(result, call)
                     })
                 }
             }

@@ -10,7 +10,8 @@ use crate::format::calendar::{MILLISECOND, SECOND};
 /// [`coarse`] is behind [`now`] by less than this. The kernel moves it at least every 10 ms.
 pub const LAG: i64 = 50 * MILLISECOND;
 
-/// The standard library has no coarse clock, and its `Instant` cannot be compared across processes.
+/// Reads a clock through libc. Neither pgrx nor the standard library has the coarse clock, and
+/// `std::time::Instant` cannot be turned into a number that processes share.
 #[inline]
 fn read(clock: libc::clockid_t) -> i64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };

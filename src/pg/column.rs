@@ -2,7 +2,7 @@
 
 use pgrx::pg_sys::{self, Oid};
 
-use super::text;
+use super::{text, transaction};
 use crate::error::{Error, Result, excerpt};
 
 /// The types that segid tells apart. A domain counts as its base type.
@@ -23,6 +23,7 @@ pub struct Table(pub(super) Oid);
 
 impl Table {
     pub fn with_oid(oid: Oid) -> Result<Self> {
+        transaction::assert_open();
         // SAFETY: a catalog lookup, which returns 0 for an unknown OID.
         match unsafe { pg_sys::get_rel_relkind(oid) } as u8 {
             0 => Err(Error::UnknownTable(oid.into()).into()),
@@ -33,6 +34,7 @@ impl Table {
 
     /// Its name as SQL, with its schema.
     pub fn quoted(self) -> Result<String> {
+        transaction::assert_open();
         // SAFETY: the lookups return C strings, or NULL if the table was dropped meanwhile.
         unsafe {
             let schema = pg_sys::get_namespace_name(pg_sys::get_rel_namespace(self.0));
@@ -46,6 +48,7 @@ impl Table {
 
     /// Whether row security applies to the caller.
     pub fn hides_rows(self) -> bool {
+        transaction::assert_open();
         // SAFETY: a catalog lookup.
         let verdict = unsafe { pg_sys::check_enable_rls(self.0, Oid::INVALID, true) };
         verdict == pg_sys::CheckEnableRlsResult::RLS_ENABLED as i32
@@ -53,6 +56,7 @@ impl Table {
 
     /// The column of this name. If there is none, letter case and outer spaces are forgiven.
     pub fn column(self, name: &str) -> Result<Column> {
+        transaction::assert_open();
         let found =
             [name, name.trim(), &name.trim().to_ascii_lowercase()].into_iter().find_map(|name| {
                 let encoded = Some(text::encode(name))
@@ -136,6 +140,7 @@ impl Column {
         if kinds.contains(&self.kind) {
             return Ok(self);
         }
+        transaction::assert_open();
         // SAFETY: the type exists, and its name is a C string.
         let found = unsafe { text::from_c(pg_sys::format_type_be(self.declared)) };
         Err(Error::ColumnType { column: self.name, found, wanted }.into())

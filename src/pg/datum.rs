@@ -38,8 +38,11 @@ impl Day {
 
 impl fmt::Display for Day {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        // SAFETY: the datum is a date.
-        f.write_str(&unsafe { show(self.0.into(), pg_sys::DATEOID) })
+        // SAFETY: the function takes a date and returns a C string. Unlike `show`, it reads no
+        // catalog, so it needs no transaction.
+        let shown: Option<&std::ffi::CStr> =
+            unsafe { pgrx::direct_function_call(pg_sys::date_out, &[Some(self.0.into())]) };
+        f.write_str(&shown.expect("it is never NULL").to_string_lossy())
     }
 }
 
@@ -61,7 +64,7 @@ pub struct Name(pub String);
 /// A value as its type prints it.
 ///
 /// # Safety
-/// `datum` must be of type `kind`.
+/// `datum` must be of type `kind`, and a transaction must be in progress.
 pub unsafe fn show(datum: Datum, kind: Oid) -> String {
     // SAFETY: the caller's promise.
     text::decode(&unsafe { output(datum, kind) })
@@ -70,7 +73,7 @@ pub unsafe fn show(datum: Datum, kind: Oid) -> String {
 /// [`show`], in the database's encoding.
 ///
 /// # Safety
-/// `datum` must be of type `kind`.
+/// `datum` must be of type `kind`, and a transaction must be in progress.
 pub unsafe fn output(datum: Datum, kind: Oid) -> Vec<u8> {
     let (mut function, mut is_varlena) = (Oid::INVALID, false);
     // SAFETY: the caller's promise; an output function returns a C string.

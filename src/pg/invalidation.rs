@@ -7,7 +7,7 @@ use std::cell::Cell;
 
 use pgrx::pg_sys::{self, Datum, Oid};
 
-use super::Local;
+use super::{Local, transaction};
 
 static GENERATION: Local<Cell<u64>> = Local(Cell::new(1));
 static WATCHED: Local<Cell<[Oid; 3]>> = Local(Cell::new([Oid::INVALID; 3]));
@@ -29,12 +29,14 @@ pub fn watch(tables: [Oid; 3]) {
 
 /// Takes in what other transactions have announced. A running statement does not by itself.
 pub fn accept() {
-    // SAFETY: callers are in a transaction.
+    transaction::assert_open();
+    // SAFETY: a transaction is in progress.
     unsafe { pg_sys::AcceptInvalidationMessages() };
 }
 
 /// Tells this backend at its next command, and all others at the commit, that `table` changed.
 pub fn announce(table: Oid) {
+    transaction::assert_open();
     // SAFETY: it raises an error for an unknown OID.
     unsafe { pg_sys::CacheInvalidateRelcacheByRelid(table) };
 }

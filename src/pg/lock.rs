@@ -2,6 +2,7 @@
 
 use pgrx::pg_sys::{self, LOCKTAG, LockTagType, Oid};
 
+use super::transaction;
 use crate::hash::Digest;
 
 /// The advisory locks of SQL have 1 or 2 here, so no user can take one of ours.
@@ -50,49 +51,53 @@ impl Lock {
 
     /// Takes it until the transaction ends, and learns of what its last holder changed.
     pub fn take(self, mode: Mode) {
-        // SAFETY: the tag is complete.
-        unsafe { pg_sys::LockAcquire(&self.0, mode as i32, false, false) };
+        self.acquire(mode);
         super::invalidation::accept();
     }
 
     pub fn during<T>(self, mode: Mode, work: impl FnOnce() -> T) -> T {
-        // SAFETY: the tag is complete.
-        unsafe { pg_sys::LockAcquire(&self.0, mode as i32, false, false) };
+        self.acquire(mode);
         let result = work();
-        // SAFETY: it was taken above.
-        unsafe { pg_sys::LockRelease(&self.0, mode as i32, false) };
+        self.release(mode);
         result
     }
 
     /// [`Self::during`] as [`Mode::Exclusive`], unless that would wait.
     pub fn if_free<T>(self, work: impl FnOnce() -> T) -> Option<T> {
-        let mode = Mode::Exclusive as i32;
-        // SAFETY: the tag is complete, and the lock is released only if it was taken.
-        unsafe {
-            if pg_sys::LockAcquire(&self.0, mode, false, true)
-                == pg_sys::LockAcquireResult::LOCKACQUIRE_NOT_AVAIL
-            {
-                return None;
-            }
+        self.try_acquire(Mode::Exclusive).then(|| {
             let result = work();
-            pg_sys::LockRelease(&self.0, mode, false);
-            Some(result)
-        }
+            self.release(Mode::Exclusive);
+            result
+        })
     }
 
     /// Waits until it could be taken as [`Mode::Shared`]. Returns whether there was a wait.
     pub fn wait(self) -> bool {
-        let mode = Mode::Shared as i32;
-        // SAFETY: the tag is complete, and the lock is released once for the one time it is taken.
-        unsafe {
-            let is_busy = pg_sys::LockAcquire(&self.0, mode, false, true)
-                == pg_sys::LockAcquireResult::LOCKACQUIRE_NOT_AVAIL;
-            if is_busy {
-                pg_sys::LockAcquire(&self.0, mode, false, false);
-            }
-            pg_sys::LockRelease(&self.0, mode, false);
-            is_busy
+        let is_busy = !self.try_acquire(Mode::Shared);
+        if is_busy {
+            self.acquire(Mode::Shared);
         }
+        self.release(Mode::Shared);
+        is_busy
+    }
+
+    fn acquire(self, mode: Mode) {
+        transaction::assert_open();
+        // SAFETY: the tag is complete, and the transaction will own the lock.
+        unsafe { pg_sys::LockAcquire(&self.0, mode as i32, false, false) };
+    }
+
+    /// Takes the lock unless that would wait. Returns whether it was taken.
+    fn try_acquire(self, mode: Mode) -> bool {
+        transaction::assert_open();
+        // SAFETY: the tag is complete, and the transaction will own the lock.
+        let result = unsafe { pg_sys::LockAcquire(&self.0, mode as i32, false, true) };
+        result != pg_sys::LockAcquireResult::LOCKACQUIRE_NOT_AVAIL
+    }
+
+    fn release(self, mode: Mode) {
+        // SAFETY: the tag is complete. PostgreSQL only warns if the lock is not held.
+        unsafe { pg_sys::LockRelease(&self.0, mode as i32, false) };
     }
 
     /// Whether this process keeps others from taking it as [`Mode::Shared`].

@@ -1,9 +1,14 @@
 //! PostgreSQL, behind safe wrappers.
 //!
-//! Two facts stand behind every `SAFETY` note here. A backend has one thread. And pgrx turns an
-//! error in any `pg_sys` function into a panic, which unwinds to the entry point and is raised
-//! again there. The abort that follows releases whatever was open, so nothing here has a `Drop`
-//! that calls PostgreSQL.
+//! The `SAFETY` notes here rely on three things.
+//!
+//! - A process has one thread. A test checks that the library cannot start another.
+//! - pgrx turns an error in any `pg_sys` function into a panic, which unwinds to the entry point
+//!   and is raised again there. The rollback that follows releases whatever was open, so nothing
+//!   here has a `Drop` that calls PostgreSQL. Only `transaction::run` and `transaction::attempt`
+//!   may stop such a panic, because they roll back too.
+//! - Catalogs, tables and locks are used only while a transaction is in progress. A function that
+//!   could be called at another time checks this with `transaction::assert_open`.
 
 pub mod clock;
 pub mod column;

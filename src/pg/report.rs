@@ -134,6 +134,9 @@ fn emit(level: u32, message: String, hint: &str) {
 /// Runs `work` and catches any error. The caller must then roll back what `work` ran in.
 pub(super) fn catch<T>(work: impl FnOnce() -> Result<T>) -> Result<T, Report> {
     let caught = |error| {
+        // SAFETY: PostgreSQL resets this count when it raises an error, and the rollback relies on
+        // that as it releases the lightweight locks. A panic in Rust needs the same.
+        unsafe { pg_sys::InterruptHoldoffCount = 0 };
         let (CaughtError::PostgresError(ereport)
         | CaughtError::ErrorReport(ereport)
         | CaughtError::RustPanic { ereport, .. }) = error;

@@ -4,15 +4,17 @@ use std::ffi::CStr;
 
 use pgrx::pg_sys::{self, Oid};
 
-use super::text;
+use super::{text, transaction};
 
 pub fn is_superuser() -> bool {
+    transaction::assert_open();
     // SAFETY: a catalog lookup.
     unsafe { pg_sys::superuser() }
 }
 
 /// Whether the caller has CREATE on the database.
 pub fn is_manager() -> bool {
+    transaction::assert_open();
     let right = pg_sys::ACL_CREATE as pg_sys::AclMode;
     // SAFETY: a catalog lookup.
     let verdict = unsafe {
@@ -31,11 +33,13 @@ pub fn is_manager() -> bool {
 }
 
 pub fn is_monitor() -> bool {
+    transaction::assert_open();
     // SAFETY: a catalog lookup.
     unsafe { pg_sys::has_privs_of_role(pg_sys::GetUserId(), pg_sys::ROLE_PG_MONITOR.into()) }
 }
 
 pub fn role_named(name: &str) -> Option<Oid> {
+    transaction::assert_open();
     // The lookup would cut a longer name short.
     let name = Some(text::encode(name))
         .filter(|name| name.count_bytes() < pg_sys::NAMEDATALEN as usize)?;
@@ -55,6 +59,7 @@ const SETTINGS: [(&CStr, &CStr); 3] =
 
 /// Runs `work` as `role`, in a restricted operation and out of reach of the caller's `search_path`.
 pub fn as_role<T>(role: Oid, work: impl FnOnce() -> T) -> T {
+    transaction::assert_open();
     let (mut user, mut context) = (Oid::INVALID, 0);
     let restricted =
         (pg_sys::SECURITY_LOCAL_USERID_CHANGE | pg_sys::SECURITY_RESTRICTED_OPERATION) as i32;

@@ -1,54 +1,49 @@
 //! Work that is done if the current transaction or subtransaction does not commit.
 
 use std::cell::{Cell, RefCell};
-use std::ffi::c_void;
 
-use pgrx::pg_sys::{self, SubTransactionId, SubXactEvent, XactEvent};
+use pgrx::pg_sys::{self, SubTransactionId};
+use pgrx::{
+    PgSubXactCallbackEvent, PgXactCallbackEvent, register_subxact_callback, register_xact_callback,
+};
 
-use super::Local;
+use super::{Local, transaction};
 
 type Action = Box<dyn FnOnce()>;
 
 static ACTIONS: Local<RefCell<Vec<(SubTransactionId, Action)>>> = Local(RefCell::new(Vec::new()));
 
+/// Whether the current transaction has its callbacks. pgrx forgets them when a transaction ends.
+static IS_LISTENING: Local<Cell<bool>> = Local(Cell::new(false));
+
 /// Runs `action` on a rollback, before the locks are released, and also on PREPARE, after which
 /// the outcome is not known here. It must not fail, or use the database.
 pub fn on_rollback(action: impl FnOnce() + 'static) {
-    static IS_REGISTERED: Local<Cell<bool>> = Local(Cell::new(false));
-    // SAFETY: a library is never unloaded, and callers are in a transaction.
-    let current = unsafe {
-        if !IS_REGISTERED.0.replace(true) {
-            pg_sys::RegisterXactCallback(Some(ended), std::ptr::null_mut());
-            pg_sys::RegisterSubXactCallback(Some(nested_ended), std::ptr::null_mut());
-        }
-        pg_sys::GetCurrentSubTransactionId()
-    };
+    transaction::assert_open();
+    if !IS_LISTENING.0.replace(true) {
+        listen();
+    }
+    // SAFETY: it only reads the state of this process.
+    let current = unsafe { pg_sys::GetCurrentSubTransactionId() };
     ACTIONS.0.borrow_mut().push((current, Box::new(action)));
 }
 
-/// Subtransactions are numbered as they begin, so the later ones are those inside `first`.
+fn listen() {
+    for event in [PgXactCallbackEvent::Abort, PgXactCallbackEvent::PrePrepare] {
+        register_xact_callback(event, || {
+            IS_LISTENING.0.set(false);
+            run_from(0);
+        });
+    }
+    register_xact_callback(PgXactCallbackEvent::Commit, || {
+        IS_LISTENING.0.set(false);
+        ACTIONS.0.borrow_mut().clear();
+    });
+    register_subxact_callback(PgSubXactCallbackEvent::AbortSub, |id, _parent| run_from(id));
+}
+
+/// Runs the actions of the subtransaction `first` and of those inside it, which have higher numbers.
 fn run_from(first: SubTransactionId) {
     let due: Vec<_> = ACTIONS.0.borrow_mut().extract_if(.., |(id, _)| *id >= first).collect();
     due.into_iter().for_each(|(_, action)| action());
-}
-
-#[pgrx::pg_guard]
-extern "C-unwind" fn ended(event: XactEvent::Type, _argument: *mut c_void) {
-    match event {
-        XactEvent::XACT_EVENT_ABORT | XactEvent::XACT_EVENT_PRE_PREPARE => run_from(0),
-        XactEvent::XACT_EVENT_COMMIT => ACTIONS.0.borrow_mut().clear(),
-        _ => {}
-    }
-}
-
-#[pgrx::pg_guard]
-extern "C-unwind" fn nested_ended(
-    event: SubXactEvent::Type,
-    id: SubTransactionId,
-    _parent: SubTransactionId,
-    _argument: *mut c_void,
-) {
-    if event == SubXactEvent::SUBXACT_EVENT_ABORT_SUB {
-        run_from(id);
-    }
 }

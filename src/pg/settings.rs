@@ -1,10 +1,10 @@
 //! The `segid.*` settings.
 
 use std::cell::Cell;
-use std::ffi::{CStr, c_char, c_void};
-use std::ptr::null_mut;
+use std::ffi::{CStr, CString, c_char, c_void};
 
-use pgrx::pg_sys::GucContext::{PGC_SIGHUP, PGC_SUSET};
+use pgrx::guc::{GucContext, GucFlags, GucRegistry, GucSetting};
+use pgrx::pg_sys::GucContext::PGC_SIGHUP;
 use pgrx::pg_sys::GucSource::PGC_S_DEFAULT;
 use pgrx::pg_sys::{self, config_generic};
 
@@ -13,11 +13,11 @@ use super::{Local, invalidation};
 use crate::error::{Error, Result};
 use crate::format::calendar::MILLISECOND;
 
-static NODE_ID: Local<Cell<i32>> = Local(Cell::new(0));
-static MAX_DRIFT: Local<Cell<i32>> = Local(Cell::new(5000));
-static MAX_COUNTERS: Local<Cell<i32>> = Local(Cell::new(16_384));
-static AUTO_CREATE: Local<Cell<bool>> = Local(Cell::new(true));
-static TIME_ZONE: Local<Cell<*mut c_char>> = Local(Cell::new(null_mut()));
+static NODE_ID: GucSetting<i32> = GucSetting::<i32>::new(0);
+static MAX_DRIFT: GucSetting<i32> = GucSetting::<i32>::new(5000);
+static MAX_COUNTERS: GucSetting<i32> = GucSetting::<i32>::new(16_384);
+static AUTO_CREATE: GucSetting<bool> = GucSetting::<bool>::new(true);
+static TIME_ZONE: GucSetting<Option<CString>> = GucSetting::<Option<CString>>::new(Some(c""));
 
 const NAMES: [&CStr; 5] = [
     c"segid.node_id",
@@ -46,28 +46,27 @@ pub fn check() -> Result<()> {
 }
 
 pub fn node_id() -> Result<i64> {
-    check().map(|()| NODE_ID.0.get().into())
+    check().map(|()| NODE_ID.get().into())
 }
 
 /// In microseconds.
 #[inline]
 pub fn max_drift() -> i64 {
-    i64::from(MAX_DRIFT.0.get()) * MILLISECOND
+    i64::from(MAX_DRIFT.get()) * MILLISECOND
 }
 
 pub fn max_counters() -> usize {
-    MAX_COUNTERS.0.get() as usize
+    MAX_COUNTERS.get() as usize
 }
 
 pub fn auto_create() -> bool {
-    AUTO_CREATE.0.get()
+    AUTO_CREATE.get()
 }
 
 /// The zone of a new generator that names none.
 pub fn time_zone() -> Result<Zone> {
-    // SAFETY: a string setting with a default is never NULL.
-    let name = unsafe { CStr::from_ptr(TIME_ZONE.0.get()) }.to_string_lossy();
-    check().map(|()| Zone::chosen(&name).unwrap_or_else(Zone::of_log))
+    let name = TIME_ZONE.get().unwrap_or_default();
+    check().map(|()| Zone::chosen(&name.to_string_lossy()).unwrap_or_else(Zone::of_log))
 }
 
 /// Reads the configuration files again, if the server has been told to.
@@ -81,7 +80,20 @@ pub fn reload_if_asked() {
     }
 }
 
+/// Defines the settings, and notes for [`check`] which of them lost a value in the process.
 pub(super) fn define() {
+    // SAFETY: the setting is read at once, before a definition can replace its placeholder.
+    let source = |name| find(name).map_or(PGC_S_DEFAULT, |it| unsafe { (*it).reset_source });
+    let before = NAMES.map(source);
+    register();
+    // SAFETY: it copies the prefix.
+    unsafe { pg_sys::MarkGUCPrefixReserved(c"segid".as_ptr()) };
+    let rejected =
+        |i: usize| find(NAMES[i]).zip(Some(before[i])).filter(|_| source(NAMES[i]) < before[i]);
+    REJECTED.0.set(std::array::from_fn(rejected));
+}
+
+fn register() {
     extern "C-unwind" fn node_changed(_: i32, _: *mut c_void) {
         invalidation::forget();
     }
@@ -97,83 +109,65 @@ pub(super) fn define() {
         name.is_some_and(|name| name.trim().is_empty() || Zone::chosen(&name).is_some())
     }
 
-    let [node_id, max_drift, max_counters, auto_create, time_zone] = NAMES.map(CStr::as_ptr);
-    // SAFETY: the names, texts and variables are static. A placeholder is read before it is
-    // replaced.
+    let [node_id, max_drift, max_counters, auto_create, time_zone] = NAMES;
+    // SAFETY: `node_changed` cannot panic, and `is_zone` is guarded.
     unsafe {
-        let source = |name| find(name).map_or(PGC_S_DEFAULT, |setting| (*setting).reset_source);
-        let sources = NAMES.map(source);
-        let integer = |name,
-                       about: &CStr,
-                       variable: &Cell<i32>,
-                       [least, most]: [i32; 2],
-                       context,
-                       flags,
-                       hook| {
-            pg_sys::DefineCustomIntVariable(
-                name,
-                about.as_ptr(),
-                null_mut(),
-                variable.as_ptr(),
-                variable.get(),
-                least,
-                most,
-                context,
-                flags,
-                None,
-                hook,
-                None,
-            );
-        };
-        let about = c"This server's number, in snowflakes and {node:N}.";
-        integer(node_id, about, &NODE_ID.0, [0, 1023], PGC_SUSET, 0, Some(node_changed));
-        let about = c"How far the time in IDs may run ahead of the clock before draws slow down.";
-        integer(
-            max_drift,
-            about,
-            &MAX_DRIFT.0,
-            [0, 86_400_000],
-            PGC_SUSET,
-            pg_sys::GUC_UNIT_MS as i32,
-            None,
-        );
-        let about =
-            c"How many counters stay in shared memory. Read when the server first uses segid.";
-        integer(max_counters, about, &MAX_COUNTERS.0, [128, 1 << 24], PGC_SIGHUP, 0, None);
-        let about = c"Creates a generator for an unknown name that looks like a prefix.";
-        pg_sys::DefineCustomBoolVariable(
-            auto_create,
-            about.as_ptr(),
-            null_mut(),
-            AUTO_CREATE.0.as_ptr(),
-            true,
-            PGC_SUSET,
+        GucRegistry::define_int_guc_with_hooks(
+            node_id,
+            c"This server's number, in snowflakes and {node:N}.",
+            c"Servers that must not issue the same IDs need different numbers.",
+            &NODE_ID,
             0,
+            1023,
+            GucContext::Suset,
+            GucFlags::default(),
             None,
-            None,
+            Some(node_changed),
             None,
         );
-        let about = c"The time zone of new generators. Empty means log_timezone.";
-        pg_sys::DefineCustomStringVariable(
+        GucRegistry::define_string_guc_with_hooks(
             time_zone,
-            about.as_ptr(),
-            null_mut(),
-            TIME_ZONE.0.as_ptr(),
-            c"".as_ptr(),
-            PGC_SUSET,
-            0,
+            c"The time zone of new generators.",
+            c"An empty value means log_timezone.",
+            &TIME_ZONE,
+            GucContext::Suset,
+            GucFlags::default(),
             Some(is_zone),
             None,
             None,
         );
-        pg_sys::MarkGUCPrefixReserved(c"segid".as_ptr());
-        let rejected = |i: usize| {
-            find(NAMES[i]).zip(Some(sources[i])).filter(|_| source(NAMES[i]) < sources[i])
-        };
-        REJECTED.0.set(std::array::from_fn(rejected));
     }
+    GucRegistry::define_int_guc(
+        max_drift,
+        c"How far the time in IDs may run ahead of the clock.",
+        c"Beyond that, draws slow down.",
+        &MAX_DRIFT,
+        0,
+        86_400_000,
+        GucContext::Suset,
+        GucFlags::UNIT_MS,
+    );
+    GucRegistry::define_int_guc(
+        max_counters,
+        c"How many counters stay in shared memory.",
+        c"It is read when the server first uses segid.",
+        &MAX_COUNTERS,
+        128,
+        1 << 24,
+        GucContext::Sighup,
+        GucFlags::default(),
+    );
+    GucRegistry::define_bool_guc(
+        auto_create,
+        c"Creates a generator for an unknown name that looks like a prefix.",
+        c"If this is off, an unknown name is an error.",
+        &AUTO_CREATE,
+        GucContext::Suset,
+        GucFlags::default(),
+    );
 }
 
+/// Finds PostgreSQL's record of a setting. pgrx does not tell where a value came from.
 #[cfg(not(feature = "pg15"))]
 fn find(name: &CStr) -> Option<*mut config_generic> {
     // SAFETY: a lookup that creates and raises nothing.
@@ -181,6 +175,7 @@ fn find(name: &CStr) -> Option<*mut config_generic> {
         .filter(|found| !found.is_null())
 }
 
+/// PostgreSQL 15 does not export `find_option`, so this searches the list of all settings.
 #[cfg(feature = "pg15")]
 fn find(name: &CStr) -> Option<*mut config_generic> {
     // SAFETY: the array has that many settings, each with a name.

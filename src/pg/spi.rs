@@ -9,7 +9,7 @@ use pgrx::pg_sys::{self, Oid, SPIPlanPtr};
 use super::datum::{ToDatum, datums};
 use super::report::faithfully;
 use super::row::Row;
-use super::{Local, text};
+use super::{Local, text, transaction};
 use crate::error::Result;
 
 pub use pg_sys::{
@@ -112,7 +112,8 @@ pub fn stream(sql: &str, mut visit: impl FnMut(&Row)) {
     command(&format!("{sql} LIMIT 0"));
     let sql = text::encode(sql);
     // SAFETY: SPI is connected. A read-only cursor keeps the snapshot that is active when it
-    // opens. Each batch is freed after it has been visited, with what the visits allocated.
+    // opens. Each batch is freed after it has been visited, with what the visits allocated. The
+    // cursor is pinned, so that SQL which a visit runs cannot close it.
     let run = || unsafe {
         pg_sys::PushActiveSnapshot(pg_sys::GetLatestSnapshot());
         let cursor = pg_sys::SPI_cursor_open_with_args(
@@ -126,6 +127,7 @@ pub fn stream(sql: &str, mut visit: impl FnMut(&Row)) {
             0,
         );
         pg_sys::PopActiveSnapshot();
+        pg_sys::PinPortal(cursor);
         loop {
             pg_sys::SPI_cursor_fetch(cursor, true, 1000);
             let (batch, rows) = (pg_sys::SPI_tuptable, last_rows());
@@ -134,6 +136,7 @@ pub fn stream(sql: &str, mut visit: impl FnMut(&Row)) {
             pg_sys::MemoryContextSwitchTo(outer);
             pg_sys::SPI_freetuptable(batch);
             if rows.is_empty() {
+                pg_sys::UnpinPortal(cursor);
                 return pg_sys::SPI_cursor_close(cursor);
             }
         }
@@ -143,6 +146,7 @@ pub fn stream(sql: &str, mut visit: impl FnMut(&Row)) {
 
 /// All that `work` allocates in PostgreSQL's memory is freed when it ends.
 fn connected<T>(work: impl FnOnce() -> T) -> T {
+    transaction::assert_open();
     // SAFETY: the two calls pair up.
     unsafe { pg_sys::SPI_connect() };
     let result = work();

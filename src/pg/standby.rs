@@ -6,6 +6,7 @@
 use std::cell::Cell;
 use std::panic::AssertUnwindSafe;
 use std::rc::Rc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use pgrx::{PgXactCallbackEvent, pg_sys, register_xact_callback};
 
@@ -32,12 +33,13 @@ impl LogPosition {
 
     /// True if the synchronous standbys have flushed the log up to here, or if there are none.
     pub fn is_replicated(self) -> bool {
-        // SAFETY: the setting is NULL or a C string. The shared position is one aligned word, and
-        // only rises.
+        // SAFETY: the setting is NULL or a C string. The position is one aligned word of shared
+        // memory, which other processes raise meanwhile, so it is read as an atomic.
         unsafe {
             let is_named = pg_sys::SyncRepStandbyNames.as_ref().is_some_and(|&first| first != 0);
-            let flushed = &raw const (*pg_sys::WalSndCtl).lsn[pg_sys::SYNC_REP_WAIT_FLUSH as usize];
-            !is_named || pg_sys::max_wal_senders == 0 || flushed.read_volatile() >= self.0
+            let flushed = &raw mut (*pg_sys::WalSndCtl).lsn[pg_sys::SYNC_REP_WAIT_FLUSH as usize];
+            let flushed = AtomicU64::from_ptr(flushed).load(Ordering::Acquire);
+            !is_named || pg_sys::max_wal_senders == 0 || flushed >= self.0
         }
     }
 

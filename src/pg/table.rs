@@ -10,6 +10,7 @@ use pgrx::pg_sys::{self, Oid, TransactionId, TupleTableSlot};
 
 use super::datum::{Day, ToDatum};
 use super::row::Row;
+use super::transaction;
 use crate::error::{Error, Result};
 
 /// The value of a column of the primary key, which must be the table's first columns.
@@ -21,6 +22,7 @@ pub enum Key<'a> {
 
 /// The relation of this name in the schema `segid`.
 pub fn named(name: &CStr) -> Option<Oid> {
+    transaction::assert_open();
     // SAFETY: both take C strings, and return no OID for what does not exist.
     let oid = unsafe {
         pg_sys::get_relname_relid(name.as_ptr(), pg_sys::get_namespace_oid(c"segid".as_ptr(), true))
@@ -30,6 +32,7 @@ pub fn named(name: &CStr) -> Option<Oid> {
 
 /// The owner of a relation that is part of the extension.
 pub fn extension_owner(relation: Oid) -> Option<Oid> {
+    transaction::assert_open();
     // SAFETY: these are catalog lookups. The row is read while it is pinned.
     unsafe {
         let extension = pg_sys::getExtensionOfObject(pg_sys::RelationRelationId, relation);
@@ -75,6 +78,7 @@ impl Holder {
 
     /// Waits for it to end, in sight of the deadlock detector. It must be another transaction.
     pub fn wait(self) {
+        transaction::assert_open();
         // SAFETY: with no operation named, the relation and the tuple are not read.
         unsafe {
             pg_sys::XactLockTableWait(self.0, null_mut(), null_mut(), pg_sys::XLTW_Oper::XLTW_None)
@@ -125,6 +129,7 @@ pub(super) fn with_open<T>(
     table: Oid,
     work: impl FnOnce(pg_sys::Relation) -> Result<T>,
 ) -> Result<T> {
+    transaction::assert_open();
     // SAFETY: it returns NULL or an open relation, which is closed once.
     unsafe {
         let relation = pg_sys::try_relation_open(table, LOCK);
@@ -142,6 +147,7 @@ pub(super) fn with_open<T>(
 /// A catalog snapshot is new each time for a table that has no system cache, and unlike
 /// `GetLatestSnapshot` it may be taken in a parallel plan, as by `is_valid` in a domain's check.
 pub(super) fn with_latest<T>(table: Oid, work: impl FnOnce(pg_sys::Snapshot) -> T) -> T {
+    transaction::assert_open();
     // SAFETY: the two calls pair up.
     unsafe {
         let snapshot = pg_sys::RegisterSnapshot(pg_sys::GetCatalogSnapshot(table));

@@ -28,9 +28,10 @@ fn convert(bytes: &[u8], by: Conversion) -> Cow<'_, [u8]> {
 
 #[inline(never)]
 fn convert_slowly(bytes: &[u8], by: Conversion) -> Cow<'_, [u8]> {
+    let length = bytes.len().try_into().expect("no text is as long as 2 GB");
     // SAFETY: it reads that many bytes, and returns either them or a new C string.
     unsafe {
-        let converted = by(bytes.as_ptr().cast(), bytes.len() as i32, UTF8);
+        let converted = by(bytes.as_ptr().cast(), length, UTF8);
         if converted.cast_const() == bytes.as_ptr().cast() {
             return bytes.into();
         }

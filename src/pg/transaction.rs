@@ -3,8 +3,28 @@
 use pgrx::pg_sys::{self, TransactionId};
 
 use super::report::catch;
+use super::worker;
 use crate::error::{Error, Report, Result};
 use crate::segment::counter::Owner;
+
+/// Panics unless a transaction is in progress.
+///
+/// None is while the worker is idle, or while a rollback runs its actions. PostgreSQL does not
+/// check for that, and would crash on reading a catalog or opening a table.
+#[track_caller]
+pub(super) fn assert_open() {
+    // SAFETY: it only reads the state of this process.
+    assert!(unsafe { pg_sys::IsTransactionState() }, "this needs a transaction in progress");
+}
+
+/// Panics if this process holds a lightweight lock. A rollback would release that lock, while
+/// its holder went on using the shared memory that it guards.
+#[track_caller]
+fn assert_no_lightweight_lock() {
+    // SAFETY: the count is this process's own. Each lightweight lock that it holds adds one.
+    let held = unsafe { pg_sys::InterruptHoldoffCount };
+    assert!(held == 0, "an error must not be caught under a lightweight lock");
+}
 
 /// Refuses a read-only transaction, as every one on a standby is.
 #[inline]
@@ -25,7 +45,8 @@ pub fn check_for_interrupts() {
 
 /// The current subtransaction, or else the transaction.
 pub fn owner() -> Owner {
-    // SAFETY: callers are in a transaction that may write.
+    assert_open();
+    // SAFETY: a transaction is in progress. PostgreSQL raises an error if it cannot have an ID.
     unsafe { pg_sys::GetCurrentFullTransactionId().value }
 }
 
@@ -38,8 +59,12 @@ pub fn is_mine(owner: Owner) -> bool {
     }
 }
 
-/// In the worker, runs `work` as a transaction: committed, or rolled back on any error.
+/// In the worker, runs `work` as a transaction, which is rolled back on any error.
+///
+/// pgrx's `BackgroundWorker::transaction` does not roll back, so an error would end the worker.
 pub fn run<T>(work: impl FnOnce() -> Result<T>) -> Result<T, Report> {
+    worker::assert_idle();
+    assert_no_lightweight_lock();
     // SAFETY: the worker is connected and between transactions, and is so again at the end.
     unsafe {
         let result = catch(|| {
@@ -63,6 +88,8 @@ pub fn attempt<T>(
     work: impl FnOnce() -> Result<T>,
     is_kept: impl Fn(&T) -> bool,
 ) -> Result<T, Report> {
+    assert_open();
+    assert_no_lightweight_lock();
     // SAFETY: this is the sequence that PL/pgSQL uses for a block with an EXCEPTION clause.
     unsafe {
         let (context, resources) = (pg_sys::CurrentMemoryContext, pg_sys::CurrentResourceOwner);

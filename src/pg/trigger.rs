@@ -42,7 +42,7 @@ pub struct TriggerResult<'call>(HeapTuple, PhantomData<Trigger<'call>>);
 unsafe impl Returned for TriggerResult<'_> {
     const SHAPE: Option<Shape> = Some(Shape::Value(pg_sys::TRIGGEROID));
 
-    fn into_datum(self, _: Call) -> Result<Option<Datum>> {
+    unsafe fn into_datum(self, _: Call) -> Result<Option<Datum>> {
         Ok(Some(self.0.into()))
     }
 }

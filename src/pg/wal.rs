@@ -6,6 +6,7 @@ use crate::format::calendar::SECOND;
 
 /// What `setval` last stored; 0 for a new sequence.
 pub fn read_sequence(sequence: Oid) -> i64 {
+    super::transaction::assert_open();
     // SAFETY: the function takes a regclass, and returns a bigint or NULL.
     unsafe { pgrx::direct_function_call(pg_sys::pg_sequence_last_value, &[Some(sequence.into())]) }
         .unwrap_or(0)
@@ -13,6 +14,7 @@ pub fn read_sequence(sequence: Oid) -> i64 {
 
 /// Caches the catalog row that [`set_sequence`] reads, so that it need not lock `pg_sequence`.
 pub fn load_sequence(sequence: Oid) {
+    super::transaction::assert_open();
     let (cache, unused) = (pg_sys::SysCacheIdentifier::SEQRELID as i32, Datum::null());
     // SAFETY: this cache has one key, an OID.
     unsafe { pg_sys::SearchSysCacheExists(cache, sequence.into(), unused, unused, unused) };
@@ -20,6 +22,7 @@ pub fn load_sequence(sequence: Oid) {
 
 /// Stores a value for good: a rollback does not undo it. It is logged ahead of every later row.
 pub fn set_sequence(sequence: Oid, value: i64) {
+    super::transaction::assert_open();
     let arguments = [Some(sequence.into()), Some(value.into())];
     // SAFETY: the function takes a regclass and a bigint.
     unsafe { pgrx::direct_function_call_as_datum(pg_sys::setval_oid, &arguments) };

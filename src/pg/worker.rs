@@ -1,8 +1,9 @@
 //! Starting a background worker, and being one.
 
 use std::cell::Cell;
-use std::ffi::{CStr, c_char};
+use std::ffi::CStr;
 
+use pgrx::bgworkers::BackgroundWorkerBuilder;
 use pgrx::pg_sys::{self, Datum, Oid};
 
 use super::{Local, settings};
@@ -23,23 +24,13 @@ pub(crate) use export_worker;
 
 /// Asks for a worker for this database. Returns false if every slot is taken.
 pub fn launch() -> bool {
-    fn write(field: &mut [c_char], text: &str) {
-        field.iter_mut().zip(text.bytes()).for_each(|(to, from)| *to = from as c_char);
-    }
-    let mut worker = pg_sys::BackgroundWorker {
-        bgw_flags: (pg_sys::BGWORKER_SHMEM_ACCESS | pg_sys::BGWORKER_BACKEND_DATABASE_CONNECTION)
-            as i32,
-        bgw_start_time: pg_sys::BgWorkerStartTime::BgWorkerStart_RecoveryFinished,
-        bgw_restart_time: pg_sys::BGW_NEVER_RESTART,
-        bgw_main_arg: super::database().into(),
-        ..Default::default()
-    };
-    write(&mut worker.bgw_name, "segid refill worker");
-    write(&mut worker.bgw_type, "segid refill worker");
-    write(&mut worker.bgw_library_name, "$libdir/segid");
-    write(&mut worker.bgw_function_name, "segid_worker");
-    // SAFETY: it copies the description, whose strings end in the zeroes that they began as.
-    unsafe { pg_sys::RegisterDynamicBackgroundWorker(&mut worker, std::ptr::null_mut()) }
+    BackgroundWorkerBuilder::new("segid refill worker")
+        .set_library("$libdir/segid")
+        .set_function("segid_worker")
+        .set_argument(Some(super::database().into()))
+        .enable_spi_access()
+        .load_dynamic()
+        .is_ok()
 }
 
 pub fn pid() -> i32 {
@@ -79,10 +70,12 @@ const PINNED: &[(&CStr, &CStr)] = &[
     (c"transaction_timeout", c"0"),
 ];
 
+/// PostgreSQL's own signal handlers. On SIGTERM, the one that pgrx offers only sets a flag for the
+/// worker's main loop, which would not end a wait for a hub or for a synchronous standby.
 mod signals {
     type Handler = unsafe extern "C" fn(i32);
 
-    // Declared again, since a signal handler must not pass through pgrx's wrappers.
+    // These are declared again, since a signal handler must not pass through pgrx's wrappers.
     unsafe extern "C" {
         #[cfg_attr(feature = "pg18", link_name = "pqsignal_be")]
         pub fn pqsignal(signal: i32, handler: Handler);
@@ -92,7 +85,11 @@ mod signals {
 }
 
 /// Connects the worker to its database, as the bootstrap superuser.
+///
+/// pgrx's function for this takes no flags, so it cannot enter a database that refuses new
+/// connections. Sessions that are already in such a database still need their worker.
 pub fn connect(database: Oid) {
+    assert!(is_worker() && super::database() == Oid::INVALID, "only a new worker can connect");
     PINNED.iter().for_each(|(name, value)| pin(name, value));
     // SAFETY: the handlers only set flags and the latch, and signals are blocked until they are
     // set.
@@ -108,8 +105,23 @@ pub fn connect(database: Oid) {
     }
 }
 
+fn is_worker() -> bool {
+    // SAFETY: it is set once, when the process starts.
+    !unsafe { pg_sys::MyBgworkerEntry }.is_null()
+}
+
+/// Panics unless this process is a worker that has connected and is between transactions.
+#[track_caller]
+pub(super) fn assert_idle() {
+    // SAFETY: it only reads the state of this process.
+    let is_busy = unsafe { pg_sys::IsTransactionOrTransactionBlock() };
+    let is_connected = is_worker() && super::database() != Oid::INVALID;
+    assert!(is_connected && !is_busy, "this needs a connected worker between transactions");
+}
+
 /// Brings the statistics and the settings up to date before a transaction.
 pub fn prepare() {
+    assert_idle();
     // SAFETY: the worker is between transactions. Autovacuum learns of the bumps this way.
     unsafe { pg_sys::pgstat_report_stat(false) };
     settings::reload_if_asked();
@@ -123,6 +135,7 @@ pub fn with_deadline<T>(duration: i64, work: impl FnOnce() -> T) -> T {
         fn enable_timeout_after(id: u32, milliseconds: i32);
         fn disable_timeout(id: u32, keep_indicator: bool);
     }
+    assert_idle();
     // SAFETY: connecting has registered this timeout. Neither function raises an error.
     unsafe { enable_timeout_after(STATEMENT_TIMEOUT, (duration / 1000) as i32) };
     let result = work();

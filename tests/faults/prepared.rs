@@ -77,3 +77,32 @@ fn a_gapless_number_waits_for_the_fate_of_a_prepared_one() {
         assert_eq!(caller.ids(), [expected]);
     }
 }
+
+#[test]
+fn a_rolled_back_drop_repeats_nothing_however_the_sessions_last_drop_ended() {
+    let db = database();
+    let mut session = impatient(&db);
+    let prepare = |end| vec!["PREPARE TRANSACTION 'drop'", end];
+    let endings = [
+        (true, vec!["COMMIT"]),
+        (true, prepare("COMMIT PREPARED 'drop'")),
+        (false, vec!["ROLLBACK"]),
+        (false, vec!["ROLLBACK TO a", "COMMIT"]),
+        (false, prepare("ROLLBACK PREPARED 'drop'")),
+    ];
+    let rounds = endings.iter().flat_map(|first| endings.iter().flat_map(move |it| [first, it]));
+    for (round, (is_kept, ending)) in rounds.enumerate() {
+        let name = format!("'n{round}'");
+        let next = format!("SELECT segid.next_id({name})");
+        session.run(&format!("SELECT segid.create_generator({name}, '{{seq}}')"));
+        session.run(&next);
+        // Only a value that this transaction reserved itself depends on how it ends.
+        session.run(&format!("BEGIN; SAVEPOINT a; SELECT segid.advance({name}, 32)"));
+        let drawn: i64 = session.one(&next);
+        session.run(&format!("SELECT segid.drop_counter({name})"));
+        assert_eq!(session.one::<i64>(&next), 1);
+        ending.iter().for_each(|statement| session.run(statement));
+        let after: i64 = session.one(&next);
+        assert!(*is_kept || after > drawn, "round {round}, {ending:?}: {after} after {drawn}");
+    }
+}

@@ -119,3 +119,16 @@ fn a_fast_shutdown_during_a_refill_is_clean() {
     ids.extend([100, db.connect().one(NEXT)]);
     assert_rising(&ids);
 }
+
+#[test]
+fn a_worker_serves_a_database_that_refuses_new_connections() {
+    let db = Database::new();
+    start_counter(&db);
+    let mut session = impatient(&db);
+    db.cluster().connect().run(&format!("ALTER DATABASE {} ALLOW_CONNECTIONS false", db.name()));
+    // A bump that the session had made itself would be undone by the rollback.
+    session.run("BEGIN");
+    let ids: Vec<i64> = session.column(&draws(MANY));
+    session.run("ROLLBACK");
+    assert!(session.one::<i64>(RESERVED) >= ids[MANY - 1]);
+}

@@ -9,6 +9,7 @@ use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::ptr::without_provenance_mut;
 
+use pgrx::pg_sys::panic::pgrx_extern_c_guard;
 use pgrx::pg_sys::{self, NodeTag};
 
 use super::Call;
@@ -110,8 +111,9 @@ impl<'call, T: 'static> CallSite<'call, T> {
     #[cold]
     fn allocate(&self) -> Result<&'call Memory<T>> {
         unsafe extern "C-unwind" fn free<T>(memory: *mut c_void) {
-            // SAFETY: this is the box made below, and a reset callback runs once.
-            drop(unsafe { Box::from_raw(memory.cast::<Memory<T>>()) });
+            // SAFETY: this is the box made below, and a reset callback runs once. The guard keeps
+            // a panic in the destructor of `T` from unwinding through PostgreSQL.
+            unsafe { pgrx_extern_c_guard(|| drop(Box::from_raw(memory.cast::<Memory<T>>()))) };
         }
         let watched = changing_arguments(self.call)?;
         let memory = Box::into_raw(Box::new(Memory::<T> { watched, entry: RefCell::new(None) }));

@@ -22,7 +22,10 @@ pub unsafe trait Returned {
     const SHAPE: Option<Shape>;
 
     /// Returns `None` for NULL.
-    fn into_datum(self, call: Call) -> Result<Option<Datum>>;
+    ///
+    /// # Safety
+    /// The call's signature must have been made with this type as its result.
+    unsafe fn into_datum(self, call: Call) -> Result<Option<Datum>>;
 }
 
 // SAFETY: the datum is that of the `T`.
@@ -30,8 +33,9 @@ unsafe impl<T: Returned> Returned for Result<T> {
     const SHAPE: Option<Shape> = T::SHAPE;
 
     #[inline(always)]
-    fn into_datum(self, call: Call) -> Result<Option<Datum>> {
-        self?.into_datum(call)
+    unsafe fn into_datum(self, call: Call) -> Result<Option<Datum>> {
+        // SAFETY: the caller's promise covers `T`, which has the same shape.
+        unsafe { T::into_datum(self?, call) }
     }
 }
 
@@ -40,7 +44,7 @@ unsafe impl<T: ToDatum + SqlType> Returned for T {
     const SHAPE: Option<Shape> = Some(Shape::Value(T::KIND));
 
     #[inline(always)]
-    fn into_datum(self, _: Call) -> Result<Option<Datum>> {
+    unsafe fn into_datum(self, _: Call) -> Result<Option<Datum>> {
         self.to_datum()
     }
 }
@@ -87,7 +91,7 @@ unsafe impl Returned for Text<'_> {
     const SHAPE: Option<Shape> = Some(Shape::Value(pg_sys::TEXTOID));
 
     #[inline(always)]
-    fn into_datum(self, _: Call) -> Result<Option<Datum>> {
+    unsafe fn into_datum(self, _: Call) -> Result<Option<Datum>> {
         Ok(Some(self.0))
     }
 }
@@ -113,7 +117,7 @@ pub struct Out<R>(pub R);
 unsafe impl<R: Record> Returned for Out<R> {
     const SHAPE: Option<Shape> = Some(Shape::Record(R::COLUMNS));
 
-    fn into_datum(self, call: Call) -> Result<Option<Datum>> {
+    unsafe fn into_datum(self, call: Call) -> Result<Option<Datum>> {
         let mut shape = null_mut();
         // SAFETY: the function was checked to have OUT arguments, of the types of the first columns.
         unsafe {
@@ -174,7 +178,7 @@ impl<R: Record> Rows<'_, R> {
 unsafe impl Returned for () {
     const SHAPE: Option<Shape> = None;
 
-    fn into_datum(self, _: Call) -> Result<Option<Datum>> {
+    unsafe fn into_datum(self, _: Call) -> Result<Option<Datum>> {
         Ok(Some(Datum::null()))
     }
 }
