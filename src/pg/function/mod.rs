@@ -25,16 +25,19 @@
 //!
 //! # Why not `#[pg_extern]`
 //!
-//! pgrx 0.18 lacks the following. Every function needs the first point, and all but a few need
-//! the next two, so none uses `#[pg_extern]`.
+//! `#[pg_extern]` is sound because cargo-pgrx writes the SQL declaration from the Rust types. Here
+//! the declaration comes from `sql/`, which `make` installs without cargo-pgrx, or from the catalog
+//! of an older release, which the library serves until `ALTER EXTENSION segid UPDATE` has run. So
+//! every function needs a check of its declaration, and pgrx 0.18 has none. It reads each argument
+//! as its Rust type, whatever was declared, and panics if fewer arguments are passed.
 //!
-//! - A check of the declaration. pgrx reads each argument as its Rust type, whatever was declared,
-//!   and panics if an older catalog passes fewer arguments.
-//! - The symbol that the released scripts name. pgrx always exports `<name>_wrapper`, and a new
-//!   library must serve the old catalog until `ALTER EXTENSION segid UPDATE` has run.
-//! - Text and errors in a database that is not UTF-8. pgrx converts neither.
-//! - Errors of a user's code with all their fields, such as the name of a violated constraint.
-//! - Arguments that are left unread. pgrx unpacks all of them for each row, and a draw needs none.
+//! Most functions also need some of the following, which `#[pg_extern]` lacks as well.
+//!
+//! - The symbol that a released script names. pgrx always exports `<name>_wrapper`.
+//! - Text in a database that is not UTF-8. pgrx panics on an argument that it cannot take for
+//!   UTF-8, and converts neither results nor error messages.
+//! - All the fields of an error in a user's code, such as the name of a violated constraint. pgrx
+//!   raises it again with only its code, message, detail, hint and place in the source.
 
 mod arguments;
 mod call_site;
