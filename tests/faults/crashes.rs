@@ -26,38 +26,45 @@ fn forgetful() -> ClusterBuilder {
 
 fn uncommitted_ids_survive(victim: Victim) {
     for synchronous_commit in ["on", "off"] {
-        let cluster = forgetful().setting("synchronous_commit", synchronous_commit).start();
-        let db = cluster.create_database();
-        let mut session = db.connect();
-        let mut ledger = Ledger::open(&mut session);
-        session.run(&format!("{CREATE_N}; CREATE SEQUENCE sequence"));
-        session.run("CHECKPOINT");
-
-        session.run("BEGIN");
-        ledger.draw(&mut session);
-        ledger.draw(&mut session);
-        wait_for_worker_to_leave(&mut session);
-        let refill = (victim == Victim::Worker).then(|| {
-            let mut stall = Stall::begin(&db);
-            let caller = Pending::start(&db, NEXT);
-            (stall.worker(), stall, caller)
-        });
-        let from_sequence: i64 = session.one("SELECT nextval('sequence')");
-        match victim {
-            Victim::Backend => cluster.kill_and_recover(session.pid()),
-            Victim::Worker => cluster.kill_and_recover(refill.as_ref().unwrap().0),
-            Victim::Server => {
-                cluster.crash();
-                cluster.start();
-            }
-        }
-
-        let mut session = db.connect();
-        let again: i64 = session.one("SELECT nextval('sequence')");
-        assert_eq!(again, from_sequence, "the crash makes a plain sequence repeat itself");
-        ledger.commit(&mut session);
-        assert_eq!(session.one::<i64>(NEXT), 1, "nobody saw a value of the interrupted refill");
+        // The WAL writer may happen to wake just before the crash, which then proves nothing.
+        let has_lost_wal = (0..4).any(|_| crash_while_drawing(victim, synchronous_commit));
+        assert!(has_lost_wal, "the crash makes a plain sequence repeat itself");
     }
+}
+
+/// Checks that no ID comes back. Returns whether a plain sequence repeated itself.
+fn crash_while_drawing(victim: Victim, synchronous_commit: &str) -> bool {
+    let cluster = forgetful().setting("synchronous_commit", synchronous_commit).start();
+    let db = cluster.create_database();
+    let mut session = db.connect();
+    let mut ledger = Ledger::open(&mut session);
+    session.run(&format!("{CREATE_N}; CREATE SEQUENCE sequence"));
+    session.run("CHECKPOINT");
+
+    session.run("BEGIN");
+    ledger.draw(&mut session);
+    ledger.draw(&mut session);
+    wait_for_worker_to_leave(&mut session);
+    let refill = (victim == Victim::Worker).then(|| {
+        let mut stall = Stall::begin(&db);
+        let caller = Pending::start(&db, NEXT);
+        (stall.worker(), stall, caller)
+    });
+    let from_sequence: i64 = session.one("SELECT nextval('sequence')");
+    match victim {
+        Victim::Backend => cluster.kill_and_recover(session.pid()),
+        Victim::Worker => cluster.kill_and_recover(refill.as_ref().unwrap().0),
+        Victim::Server => {
+            cluster.crash();
+            cluster.start();
+        }
+    }
+
+    let mut session = db.connect();
+    let again: i64 = session.one("SELECT nextval('sequence')");
+    ledger.commit(&mut session);
+    assert_eq!(session.one::<i64>(NEXT), 1, "nobody saw a value of the interrupted refill");
+    again == from_sequence
 }
 
 #[test]

@@ -173,7 +173,8 @@ fn the_owner_has_only_what_a_restore_needs_and_others_nothing_whatever_the_defau
     }
     db.connect_as(&owner).run("CREATE EXTENSION segid");
 
-    assert_eq!(rights(&db, &clerk), "status|SELECT");
+    let of_anyone = ["snowflake_horizon|SELECT", "stamp_horizon|SELECT", "status|SELECT"];
+    assert_eq!(rights(&db, &clerk), of_anyone.join("\n"));
     let of_owner = [
         "generators|INSERT,SELECT",
         "horizons|SELECT",

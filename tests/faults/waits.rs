@@ -23,10 +23,11 @@ fn assert_interruptible(db: &Database, sql: &str, kind: &str) -> String {
     let mut caller = Pending::start_in(db, session, sql);
     let event = caller.waits_on(kind);
     cancel();
-    let (mut session, result) = caller.finish();
-    let error = result.expect_err("the wait is cancelled");
+    let error = caller.finish().1.expect_err("the wait is cancelled");
     assert_eq!((&*error.code, error.message.contains("user request")), ("57014", true), "{error}");
 
+    // A cancel is signalled twice, and on a busy machine the second could hit this statement.
+    let mut session = db.connect();
     session.run("SET statement_timeout = '400ms'");
     let error = session.error(sql);
     assert_eq!((&*error.code, error.message.contains("timeout")), ("57014", true), "{error}");
