@@ -11,6 +11,7 @@ mod segment;
 #[allow(unsafe_code)] // It declares an unsafe trait, and runs no code.
 mod shareable;
 mod snowflake;
+mod time;
 
 // PostgreSQL, behind safe wrappers.
 #[allow(unsafe_code)]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::counters::{hold, move_past, refuse_cycling};
+use super::counters::{lock_definition, move_past, refuse_cycling};
 use crate::catalog::{Catalog, segments};
 use crate::error::{Error, Result};
 use crate::format::template::Field;
@@ -11,8 +11,8 @@ use crate::pg::column::{Column, Kind, Table};
 use crate::pg::datum::{Day, Name, Regclass};
 use crate::pg::function::{Out, Record, Rows, sql_function};
 use crate::pg::{rights, spi};
-use crate::runtime::definitions;
-use crate::runtime::key::Key;
+use crate::runtime::cursors::definitions;
+use crate::runtime::shared::key::CounterKey;
 use crate::segment::runs::Runs;
 
 #[derive(Record)]
@@ -25,7 +25,7 @@ struct Adoption {
 fn adopt(name: String, tbl: Regclass, col: Name, scope_col: Option<Name>) -> Result<Out<Adoption>> {
     let function = "segid.adopt";
     let catalog = super::manage(function)?;
-    let definition = hold(&catalog, &super::clean(&name)?)?;
+    let definition = lock_definition(&catalog, &super::clean(&name)?)?;
     let generator = &definition.generator;
     refuse_cycling(function, generator)?;
     if generator.spec.scramble_key.is_some() {
@@ -54,7 +54,12 @@ fn adopt(name: String, tbl: Regclass, col: Name, scope_col: Option<Name>) -> Res
         None => skipped += 1,
     })?;
     for ((scope, period), past) in highest {
-        move_past(&catalog, generator, &Key::new(&catalog, generator, &scope, period), past)?;
+        move_past(
+            &catalog,
+            generator,
+            &CounterKey::new(&catalog, generator, &scope, period),
+            past,
+        )?;
     }
     Ok(Out(Adoption { adopted, skipped }))
 }
@@ -85,10 +90,10 @@ fn gaps(
 
     // Read before the column, so that each of these numbers is committed by the time that is.
     let shows_ends = generator.spec.gapless && rights::is_manager();
-    let marks =
+    let counters =
         if shows_ends { segments::of(&*Catalog::get()?, generator.name())? } else { vec![] };
     let issued: BTreeMap<Counter, i64> =
-        marks.into_iter().map(|mark| ((mark.scope, mark.period), mark.max_id)).collect();
+        counters.into_iter().map(|row| ((row.scope, row.period), row.max_id)).collect();
     let mut present: BTreeMap<Counter, Runs> =
         issued.keys().map(|counter| (counter.clone(), Runs::default())).collect();
     source.read(|found| {

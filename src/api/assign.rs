@@ -3,15 +3,15 @@
 use std::rc::Rc;
 
 use crate::error::{Error, Result};
-use crate::format::calendar::{Date, Moment};
-use crate::format::zone::Zone;
 use crate::generator::clean_name;
 use crate::pg::column::{Column, Kind};
 use crate::pg::function::{CallSite, sql_function};
 use crate::pg::transaction;
 use crate::pg::trigger::{Trigger, TriggerResult, TriggerRow, When};
-use crate::runtime::cursor::Cursor;
-use crate::runtime::definitions;
+use crate::runtime::cursors::Cursor;
+use crate::runtime::cursors::definitions;
+use crate::time::calendar::{Date, Moment};
+use crate::time::zone::Zone;
 
 /// The trigger's arguments, looked up in its table.
 struct Plan {

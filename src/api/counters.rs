@@ -10,8 +10,9 @@ use crate::pg::clock;
 use crate::pg::datum::Day;
 use crate::pg::function::{Scope, sql_function};
 use crate::pg::lock::Mode;
-use crate::runtime::key::Key;
-use crate::runtime::{definitions, upkeep};
+use crate::runtime::counters;
+use crate::runtime::cursors::definitions;
+use crate::runtime::shared::key::CounterKey;
 
 #[sql_function]
 fn advance(
@@ -22,7 +23,7 @@ fn advance(
 ) -> Result<bool> {
     let function = "segid.advance";
     let catalog = super::manage(function)?;
-    let definition = hold(&catalog, &super::clean(&name)?)?;
+    let definition = lock_definition(&catalog, &super::clean(&name)?)?;
     let generator = &definition.generator;
     refuse_cycling(function, generator)?;
     let key = key(&catalog, &definition, scope, on_date)?;
@@ -38,29 +39,34 @@ fn advance(
 #[sql_function]
 fn drop_counter(name: String, scope: Option<Scope>, on_date: Option<Day>) -> Result<bool> {
     let catalog = super::manage("segid.drop_counter")?;
-    let key = key(&catalog, &*hold(&catalog, &super::clean(&name)?)?, scope, on_date)?;
+    let key = key(&catalog, &*lock_definition(&catalog, &super::clean(&name)?)?, scope, on_date)?;
     let deleted = segments::delete(&catalog, key.address())?;
-    if deleted.is_some() && upkeep::is_unsettled(&key)? {
+    if deleted.is_some() && counters::is_unsettled(&key)? {
         // On a rollback the row is free before the counter is told, but this lock is not.
         catalog.generator_lock(&key.name).take(Mode::Exclusive);
     }
-    upkeep::restart(&catalog, &key.name, deleted.as_slice())?;
+    counters::restart(&catalog, &key.name, deleted.as_slice())?;
     Ok(deleted.is_some())
 }
 
 /// A definition that will be neither dropped nor given other terms before this transaction ends.
-pub fn hold(catalog: &Catalog, name: &str) -> Result<Arc<Definition>> {
+pub fn lock_definition(catalog: &Catalog, name: &str) -> Result<Arc<Definition>> {
     catalog.generator_lock(name).take(Mode::Shared);
     definitions::require(name)
 }
 
 /// The row is locked first, so no bump from before it can be published after the skip.
-pub fn move_past(catalog: &Catalog, generator: &Generator, key: &Key, past: i64) -> Result<bool> {
+pub fn move_past(
+    catalog: &Catalog,
+    generator: &Generator,
+    key: &CounterKey,
+    past: i64,
+) -> Result<bool> {
     if past < generator.spec.start {
         return Ok(false);
     }
     let has_moved = segments::advance(catalog, key.address(), past)?;
-    upkeep::skip_through(key, past)?;
+    counters::skip_through(key, past)?;
     Ok(has_moved)
 }
 
@@ -81,12 +87,12 @@ fn key(
     definition: &Definition,
     scope: Option<Scope>,
     on_date: Option<Day>,
-) -> Result<Key> {
+) -> Result<CounterKey> {
     let (generator, on_date) = (&definition.generator, super::on_date(on_date)?);
     generator.check_on_date(on_date)?;
     let date =
         on_date.map_or_else(|| definition.moment(clock::now()).map(|moment| moment.date), Ok)?;
-    Ok(Key::new(
+    Ok(CounterKey::new(
         catalog,
         generator,
         generator.scope(scope.as_deref())?,

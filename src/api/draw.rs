@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::pg::datum::Day;
 use crate::pg::function::{CallSite, Lazy, Out, Record, ResultMemory, Scope, Text, sql_function};
 use crate::pg::transaction;
-use crate::runtime::cursor::Cursor;
+use crate::runtime::cursors::Cursor;
 
 const MAX_RESERVE: i64 = 10_000_000;
 

@@ -3,14 +3,14 @@
 use crate::catalog::generators::{self, Definition};
 use crate::catalog::{Catalog, segments};
 use crate::error::{Error, Result, excerpt};
-use crate::format::calendar::Reset;
-use crate::format::zone::Zone as _;
 use crate::generator::{Change, Generator, Options, Overflow, Spec, keyword};
 use crate::pg::function::sql_function;
 use crate::pg::lock::Mode;
 use crate::pg::zone::Zone;
 use crate::pg::{clock, random, report, rights, settings};
-use crate::runtime::upkeep;
+use crate::runtime::counters;
+use crate::time::calendar::Reset;
+use crate::time::zone::Zone as _;
 
 #[sql_function]
 fn create_generator(
@@ -119,7 +119,7 @@ fn alter_generator(
 /// issued, though no row shows them.
 fn change_terms(catalog: &Catalog, spec: &mut Spec, change: Change) -> Result<()> {
     catalog.generator_lock(&spec.name).take(Mode::Exclusive);
-    let mut own = upkeep::standings(catalog)?;
+    let mut own = counters::states(catalog)?;
     own.retain(|s| *s.key.name == *spec.name && s.key.nonce == spec.nonce);
     let unsettled: Vec<_> = own.iter().filter_map(|s| Some((s.key, s.unsettled?))).collect();
     if let Change::Unsafe(option) = change {
@@ -132,7 +132,7 @@ fn change_terms(catalog: &Catalog, spec: &mut Spec, change: Change) -> Result<()
     for (key, position) in unsettled.into_iter().filter(|_| spec.gapless) {
         segments::advance(catalog, key.address(), position)?;
     }
-    upkeep::discard(catalog, &spec.name)
+    counters::discard(catalog, &spec.name)
 }
 
 #[sql_function]
@@ -147,8 +147,8 @@ fn drop_generator(name: String, if_exists: Option<bool>) -> Result<bool> {
     }
     // A generator whose creation was rolled back may have left counters too.
     let deleted = segments::delete_all(&catalog, &name)?;
-    upkeep::discard(&catalog, &name)?;
-    upkeep::restart(&catalog, &name, &deleted)?;
+    counters::discard(&catalog, &name)?;
+    counters::restart(&catalog, &name, &deleted)?;
     Ok(existed)
 }
 

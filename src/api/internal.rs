@@ -4,16 +4,18 @@
 use crate::catalog::Catalog;
 use crate::catalog::generators::{self, Definition, Origin};
 use crate::catalog::horizons::{self, Kind};
-use crate::catalog::hub::{self, Reply as Bump};
+use crate::catalog::hub;
+use crate::catalog::segments::BumpResult;
 use crate::error::{Error, Result, excerpt};
 use crate::generator::looks_like_prefix;
 use crate::pg::datum::Day;
 use crate::pg::function::{Out, Record, sql_function};
 use crate::pg::trigger::{Trigger, TriggerResult};
 use crate::pg::{Oid, invalidation, rights, settings, standby};
-use crate::runtime::key::Key;
-use crate::runtime::request::Request;
-use crate::runtime::{definitions, horizon, upkeep};
+use crate::runtime::cursors::definitions;
+use crate::runtime::shared::key::CounterKey;
+use crate::runtime::shared::refill::Refill;
+use crate::runtime::{counters, horizon, jobs};
 
 #[sql_function]
 fn require_superuser(caller: String) -> Result<bool> {
@@ -33,7 +35,7 @@ fn invalidate(trigger: Option<Trigger<'_>>) -> Result<TriggerResult<'_>> {
 
 #[sql_function]
 fn discard_buffers(name: String) -> Result<bool> {
-    upkeep::discard(&*Catalog::get()?, &name).map(|()| true)
+    counters::discard(&*Catalog::get()?, &name).map(|()| true)
 }
 
 #[sql_function]
@@ -88,17 +90,17 @@ fn share_segment(
             && !generator.spec.gapless
     };
     let bump = match generators::read(&catalog, &super::clean(&name)?)?.filter(is_shared) {
-        None => Bump::Stale,
+        None => BumpResult::Stale,
         Some(definition) => {
             let generator = &definition.generator;
-            let key = Key::new(&catalog, generator, generator.scope(Some(&scope))?, period);
+            let key = CounterKey::new(&catalog, generator, generator.scope(Some(&scope))?, period);
             let count = count.clamp(1, 1 << 40);
             bump_for_member(&definition, &key, floor, count, latest_start)?
         }
     };
-    let won = if let Bump::Bumped(won) = bump { won } else { None };
+    let won = if let BumpResult::Won(won) = bump { Some(won) } else { None };
     Ok(Out(SharedSegment {
-        is_stale: matches!(bump, Bump::Stale),
+        is_stale: matches!(bump, BumpResult::Stale),
         first: won.map(|won| won.after + 1),
         last: won.map(|won| won.last),
     }))
@@ -107,16 +109,15 @@ fn share_segment(
 /// While this waited for the row, a fallback here may have issued values and been rolled back.
 fn bump_for_member(
     definition: &Definition,
-    key: &Key,
-    floor: i64,
+    key: &CounterKey,
+    after: i64,
     count: i64,
     latest_start: Option<i64>,
-) -> Result<Bump> {
+) -> Result<BumpResult> {
     loop {
-        let bump = Request::new(definition, key, floor.max(upkeep::granted(key)?), count)
-            .starting_by(latest_start)
-            .fulfil()?;
-        if !matches!(bump, Bump::Bumped(Some(won)) if won.after < upkeep::granted(key)?) {
+        let refill = Refill::new(definition, key, after.max(counters::granted(key)?), count);
+        let bump = jobs::refill::perform(&refill.starting_by(latest_start))?;
+        if !matches!(bump, BumpResult::Won(won) if won.after < counters::granted(key)?) {
             return Ok(bump);
         }
     }
@@ -141,6 +142,6 @@ fn skip_values(name: String, scope: String, period: Day, past: i64) -> Result<bo
         return Ok(false);
     };
     let Ok(scope) = definition.generator.scope(Some(&scope)) else { return Ok(false) };
-    let key = Key::new(&catalog, &definition.generator, scope, period);
-    upkeep::skip_through(&key, past).map(|()| true)
+    let key = CounterKey::new(&catalog, &definition.generator, scope, period);
+    counters::skip_through(&key, past).map(|()| true)
 }

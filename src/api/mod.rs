@@ -17,10 +17,10 @@ use std::rc::Rc;
 
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
-use crate::format::calendar::Date;
 use crate::generator::clean_name;
 use crate::pg::datum::Day;
 use crate::pg::{rights, transaction};
+use crate::time::calendar::Date;
 
 /// A generator's name as the catalog stores it, or an error if it is too long.
 fn clean(name: &str) -> Result<String> {

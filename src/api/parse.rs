@@ -1,10 +1,10 @@
 //! `segid.parse` and `segid.is_valid`.
 
 use crate::error::{Error, Result, excerpt};
-use crate::format::zone::Zone;
 use crate::pg::datum::Instant;
 use crate::pg::function::{Out, Record, sql_function};
-use crate::runtime::definitions;
+use crate::runtime::cursors::definitions;
+use crate::time::zone::Zone;
 
 #[derive(Record)]
 struct Parsed {

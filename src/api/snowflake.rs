@@ -4,7 +4,8 @@ use crate::error::{Error, Result};
 use crate::pg::datum::{Instant, Uuid};
 use crate::pg::function::{CallSite, Lazy, Out, Record, sql_function};
 use crate::pg::{random, rights, transaction};
-use crate::runtime::{horizon, snowflake};
+use crate::runtime::counters::snowflake;
+use crate::runtime::horizon;
 use crate::snowflake::layout::{self, Layout};
 use crate::snowflake::tick::Family;
 

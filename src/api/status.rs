@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use crate::catalog::generators::{Definition, Origin};
 use crate::catalog::{Catalog, segments};
 use crate::error::{Error, Result};
-use crate::format::zone::Zone;
 use crate::pg::datum::{Day, Interval};
 use crate::pg::function::{Record, Rows, sql_function};
 use crate::pg::{clock, rights};
-use crate::runtime::definitions;
-use crate::runtime::upkeep::{self, Standing};
+use crate::runtime::counters::{self, CounterState};
+use crate::runtime::cursors::definitions;
+use crate::time::zone::Zone;
 
 #[derive(Record)]
 struct Status {
@@ -31,12 +31,12 @@ fn read_status(mut rows: Rows<'_, Status>) -> Result<()> {
         super::require_manager("read segid.status")?;
     }
     let catalog = Catalog::get()?;
-    let mut all: BTreeMap<(String, String, Day), (i64, Option<Standing>)> = BTreeMap::new();
-    for (name, mark) in segments::all(&catalog)? {
-        all.insert((name, mark.scope, mark.period), (mark.max_id, None));
+    let mut all: BTreeMap<(String, String, Day), (i64, Option<CounterState>)> = BTreeMap::new();
+    for (name, row) in segments::all(&catalog)? {
+        all.insert((name, row.scope, row.period), (row.max_id, None));
     }
-    for standing in upkeep::standings(&catalog)? {
-        let key = standing.key;
+    for state in counters::states(&catalog)? {
+        let key = state.key;
         let Some(definition) =
             find(&key.name)?.filter(|found| found.generator.spec.nonce == key.nonce)
         else {
@@ -44,20 +44,19 @@ fn read_status(mut rows: Rows<'_, Status>) -> Result<()> {
         };
         let address = (key.name.to_string(), key.scope.to_string(), key.period);
         // A member's rows are on its hub.
-        if definition.origin == Origin::Hub && standing.granted >= 0 {
-            all.insert(address, (standing.granted, Some(standing)));
+        if definition.origin == Origin::Hub && state.granted >= 0 {
+            all.insert(address, (state.granted, Some(state)));
         } else if let Some((_, place)) = all.get_mut(&address) {
-            *place = Some(standing);
+            *place = Some(state);
         }
     }
 
-    for ((name, scope, period), (max_id, standing)) in all {
-        let (definition, standing) = (find(&name)?, standing.as_ref());
-        let progress = definition.as_ref().map(|definition| progress(definition, max_id, standing));
+    for ((name, scope, period), (max_id, state)) in all {
+        let (definition, state) = (find(&name)?, state.as_ref());
+        let progress = definition.as_ref().map(|definition| progress(definition, max_id, state));
         let (next_value, pct_used) = (progress.and_then(|p| p.0), progress.map(|p| p.1));
-        let drift = definition.and_then(|definition| drift(&definition, standing));
-        let (refills, waits) =
-            standing.map_or((0, 0), |standing| (standing.refills, standing.waits));
+        let drift = definition.and_then(|definition| drift(&definition, state));
+        let (refills, waits) = state.map_or((0, 0), |state| (state.refills, state.waits));
         let (scope, period) =
             (Some(scope).filter(|s| !s.is_empty()), Some(period).filter(|&p| p != Day::NONE));
         rows.push(Status {
@@ -87,13 +86,13 @@ fn find(name: &str) -> Result<Option<std::sync::Arc<Definition>>> {
 fn progress(
     definition: &Definition,
     max_id: i64,
-    standing: Option<&Standing>,
+    state: Option<&CounterState>,
 ) -> (Option<i64>, f64) {
     let generator = &definition.generator;
     let start = generator.spec.start;
-    let in_memory = standing.filter(|_| !generator.spec.gapless);
-    let unbuffered = max_id.max(start - 1).max(in_memory.map_or(-1, |standing| standing.granted));
-    let last = in_memory.and_then(|standing| standing.next).map_or(unbuffered, |next| next - 1);
+    let in_memory = state.filter(|_| !generator.spec.gapless);
+    let unbuffered = max_id.max(start - 1).max(in_memory.map_or(-1, |state| state.granted));
+    let last = in_memory.and_then(|state| state.next).map_or(unbuffered, |next| next - 1);
     let next = (last < generator.limit()).then(|| last + 1);
     let next = next
         .map(|next| generator.cycle().map_or(next, |cycle| next - cycle.shift(cycle.lap(next))));
@@ -102,8 +101,8 @@ fn progress(
 }
 
 /// How far a cycling counter's stamp is ahead of the clock.
-fn drift(definition: &Definition, standing: Option<&Standing>) -> Option<Interval> {
+fn drift(definition: &Definition, state: Option<&CounterState>) -> Option<Interval> {
     let ahead =
-        |standing: &Standing| (standing.stamp - definition.zone.high_water(clock::now())).max(0);
-    definition.generator.cycle().map(|_| Interval(standing.map_or(0, ahead)))
+        |state: &CounterState| (state.stamp - definition.zone.high_water(clock::now())).max(0);
+    definition.generator.cycle().map(|_| Interval(state.map_or(0, ahead)))
 }

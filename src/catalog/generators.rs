@@ -2,8 +2,6 @@
 
 use super::Catalog;
 use crate::error::{Error, Result, excerpt};
-use crate::format::calendar::{Moment, Reset};
-use crate::format::zone::Zone as _;
 use crate::generator::{Generator, Overflow, Spec, keyword};
 use crate::pg::Oid;
 use crate::pg::datum::ToDatum;
@@ -12,6 +10,8 @@ use crate::pg::row::Row;
 use crate::pg::spi::{BOOL, INT, Statement, TEXT, TEXTS};
 use crate::pg::table::{self, Key};
 use crate::pg::zone::Zone;
+use crate::time::calendar::{Moment, Reset};
+use crate::time::zone::Zone as _;
 
 /// Whose generator it is.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -6,10 +6,10 @@ use std::ffi::CStr;
 
 use super::Relation;
 use crate::error::Result;
-use crate::format::calendar::MILLISECOND;
 use crate::pg::spi::{INT, Statement, TEXT};
 use crate::pg::{Oid, rights, wal};
 use crate::shareable::Shareable;
+use crate::time::calendar::MILLISECOND;
 
 /// Later than any clock, and early enough to compute with.
 const LATEST: i64 = 1 << 60;

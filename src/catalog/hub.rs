@@ -4,7 +4,7 @@
 //! cannot. So a reply counts only once the worker's transaction has committed.
 
 use super::Catalog;
-use super::segments::{Address, Order};
+use super::segments::{Address, Bump, BumpResult};
 use crate::error::Result;
 use crate::pg::spi::{BOOL, DATE, INT, Statement, TEXT};
 use crate::pg::{Oid, rights};
@@ -33,15 +33,8 @@ pub fn fetch_definition(catalog: &Catalog, name: &str, may_create: bool) -> Resu
     Ok(replies == [Some(true)])
 }
 
-pub enum Reply {
-    /// `None` if the counter is at its limit.
-    Bumped(Option<Span>),
-    /// The hub's definition has another fingerprint, or is gone.
-    Stale,
-}
-
 /// Has the hub make the version bump on its row.
-pub fn bump(catalog: &Catalog, at: Address, fingerprint: i64, order: Order) -> Result<Reply> {
+pub fn bump(catalog: &Catalog, at: Address, fingerprint: i64, bump: Bump) -> Result<BumpResult> {
     static ASK: Statement = Statement::new(
         &[TEXT, TEXT, DATE, INT, INT, INT, INT],
         c"SELECT * FROM jsonb_to_record(segid.ask_hub('bump', jsonb_build_object(
@@ -54,23 +47,22 @@ pub fn bump(catalog: &Catalog, at: Address, fingerprint: i64, order: Order) -> R
         &at.scope as _,
         &at.period as _,
         &fingerprint as _,
-        &order.floor as _,
-        &order.count as _,
-        &order.latest_start as _,
+        &bump.after as _,
+        &bump.count as _,
+        &bump.latest_start as _,
     ];
     let mut replies = catalog.generators.enter(|| {
         ASK.run(&values, |row| {
             if row.get(c"is_stale") != Some(false) {
-                return Reply::Stale;
+                return BumpResult::Stale;
             }
             let ends = row.get::<i64>(c"first").zip(row.get::<i64>(c"last"));
             let is_sound = |&(first, last): &(i64, i64)| {
-                order.floor < first && first <= last && last <= order.limit
+                bump.after < first && first <= last && last <= bump.limit
             };
-            Reply::Bumped(
-                ends.filter(is_sound).map(|(first, last)| Span { after: first - 1, last }),
-            )
+            let won = ends.filter(is_sound).map(|(first, last)| Span { after: first - 1, last });
+            won.map_or(BumpResult::Exhausted, BumpResult::Won)
         })
     })?;
-    Ok(replies.pop().unwrap_or(Reply::Stale))
+    Ok(replies.pop().unwrap_or(BumpResult::Stale))
 }

@@ -25,24 +25,32 @@ impl Address<'_> {
     }
 }
 
-/// What a bump asks for: `count` positions above `floor`, or as many as there are up to `limit`.
+/// What a bump asks for: `count` positions above `after`, or as many as there are up to `limit`.
 #[derive(Clone, Copy, Shareable)]
-pub struct Order {
-    pub floor: i64,
+pub struct Bump {
+    pub after: i64,
     pub count: i64,
     pub limit: i64,
     /// A segment that would begin after this position is of no use, and the row is left as it is.
     pub latest_start: i64,
 }
 
+pub enum BumpResult {
+    Won(Span),
+    /// The counter has no room for the segment.
+    Exhausted,
+    /// The definition under which the bump was asked for has changed, or is gone.
+    Stale,
+}
+
 /// A row, without its name.
-pub struct Mark {
+pub struct CounterRow {
     pub scope: String,
     pub period: Day,
     pub max_id: i64,
 }
 
-impl Mark {
+impl CounterRow {
     fn of(row: &Row) -> Self {
         Self {
             scope: row.get(c"scope").unwrap_or_default(),
@@ -52,10 +60,10 @@ impl Mark {
     }
 }
 
-/// Wins a segment by the optimistic version bump. `None` if the counter has no room for it.
+/// Wins a segment by the optimistic version bump.
 ///
 /// The segment is the caller's only once its transaction has committed.
-pub fn bump(catalog: &Catalog, at: Address, order: Order) -> Result<Option<Span>> {
+pub fn bump(catalog: &Catalog, at: Address, bump: Bump) -> Result<BumpResult> {
     static INSERT: Statement = Statement::new(
         &[TEXT, TEXT, DATE, INT, INT],
         c"INSERT INTO segid.segments (name, scope, period, max_id, step, version)
@@ -74,11 +82,11 @@ pub fn bump(catalog: &Catalog, at: Address, order: Order) -> Result<Option<Span>
         loop {
             let state = |row: &Row| row.get::<i64>(c"version").zip(row.get::<i64>(c"max_id"));
             let read = table::read(catalog.segments.oid, &at.key(), state)?.pop().flatten();
-            let after = read.map_or(order.floor, |(_, max_id)| max_id.max(order.floor));
-            if after >= order.limit || after > order.latest_start {
-                return Ok(None);
+            let after = read.map_or(bump.after, |(_, max_id)| max_id.max(bump.after));
+            if after >= bump.limit || after > bump.latest_start {
+                return Ok(BumpResult::Exhausted);
             }
-            let won = Span { after, last: after.saturating_add(order.count).min(order.limit) };
+            let won = Span { after, last: after.saturating_add(bump.count).min(bump.limit) };
             let (last, step) = (&won.last, &won.len());
             let is_won = match &read {
                 None => INSERT.finds(&[name, scope, period, last, step])?,
@@ -87,7 +95,7 @@ pub fn bump(catalog: &Catalog, at: Address, order: Order) -> Result<Option<Span>
                 }
             };
             if is_won {
-                return Ok(Some(won));
+                return Ok(BumpResult::Won(won));
             }
             transaction::check_for_interrupts();
         }
@@ -97,7 +105,7 @@ pub fn bump(catalog: &Catalog, at: Address, order: Order) -> Result<Option<Span>
 /// Moves a gapless counter by one, as any statement of the caller's would. `None` at `limit`.
 ///
 /// The caller has locked the table. The usual case runs no SQL, and so needs no change of role.
-pub fn count_one(catalog: &Catalog, at: Address, floor: i64, limit: i64) -> Result<Option<i64>> {
+pub fn next_gapless(catalog: &Catalog, at: Address, after: i64, limit: i64) -> Result<Option<i64>> {
     static UPSERT: Statement = Statement::new(
         &[TEXT, TEXT, DATE, INT, INT],
         c"INSERT INTO segid.segments AS s (name, scope, period, max_id, step, version)
@@ -108,13 +116,13 @@ pub fn count_one(catalog: &Catalog, at: Address, floor: i64, limit: i64) -> Resu
           WHERE s.max_id < $5 RETURNING max_id",
     );
     let count = |[max_id, _, version]: [i64; 3]| {
-        (floor..limit).contains(&max_id).then(|| [max_id + 1, 1, version.wrapping_add(1)])
+        (after..limit).contains(&max_id).then(|| [max_id + 1, 1, version.wrapping_add(1)])
     };
     let columns = [c"max_id", c"step", c"version"];
     if let Some([value, ..]) = update::numbers(catalog.segments.oid, &at.key(), columns, count)? {
         return Ok(Some(value));
     }
-    let values = [&at.name as _, &at.scope as _, &at.period as _, &floor as _, &limit as _];
+    let values = [&at.name as _, &at.scope as _, &at.period as _, &after as _, &limit as _];
     Ok(catalog
         .segments
         .enter(|| UPSERT.run_isolated(&values, |row| row.get(c"max_id")))?
@@ -135,31 +143,34 @@ pub fn advance(catalog: &Catalog, at: Address, past: i64) -> Result<bool> {
     catalog.segments.enter(|| UPSERT.finds(&[&at.name, &at.scope, &at.period, &past]))
 }
 
-pub fn delete(catalog: &Catalog, at: Address) -> Result<Option<Mark>> {
+pub fn delete(catalog: &Catalog, at: Address) -> Result<Option<CounterRow>> {
     static DELETE: Statement = Statement::new(
         &[TEXT, TEXT, DATE],
         c"DELETE FROM segid.segments WHERE name = $1 AND scope = $2 AND period = $3
           RETURNING scope, period, max_id",
     );
-    Ok(catalog.segments.enter(|| DELETE.run(&[&at.name, &at.scope, &at.period], Mark::of))?.pop())
+    Ok(catalog
+        .segments
+        .enter(|| DELETE.run(&[&at.name, &at.scope, &at.period], CounterRow::of))?
+        .pop())
 }
 
-pub fn delete_all(catalog: &Catalog, name: &str) -> Result<Vec<Mark>> {
+pub fn delete_all(catalog: &Catalog, name: &str) -> Result<Vec<CounterRow>> {
     static DELETE: Statement = Statement::new(
         &[TEXT],
         c"DELETE FROM segid.segments WHERE name = $1 RETURNING scope, period, max_id",
     );
-    catalog.segments.enter(|| DELETE.run(&[&name], Mark::of))
+    catalog.segments.enter(|| DELETE.run(&[&name], CounterRow::of))
 }
 
 /// The counters of one generator.
-pub fn of(catalog: &Catalog, name: &str) -> Result<Vec<Mark>> {
-    table::read(catalog.segments.oid, &[Key::Text(name)], Mark::of)
+pub fn of(catalog: &Catalog, name: &str) -> Result<Vec<CounterRow>> {
+    table::read(catalog.segments.oid, &[Key::Text(name)], CounterRow::of)
 }
 
 /// Every counter, with its generator's name.
-pub fn all(catalog: &Catalog) -> Result<Vec<(String, Mark)>> {
+pub fn all(catalog: &Catalog) -> Result<Vec<(String, CounterRow)>> {
     table::read(catalog.segments.oid, &[], |row| {
-        (row.get(c"name").unwrap_or_default(), Mark::of(row))
+        (row.get(c"name").unwrap_or_default(), CounterRow::of(row))
     })
 }

@@ -4,7 +4,7 @@ mod words;
 
 use std::fmt::Display;
 
-use crate::format::calendar::{Date, Reset};
+use crate::time::calendar::{Date, Reset};
 
 pub type Result<T, E = Box<Error>> = std::result::Result<T, E>;
 

@@ -1,7 +1,7 @@
 //! The SQLSTATE, the message and the hint of each error.
 
 use super::{Error, FormatFault, Report};
-use crate::format::calendar::Reset;
+use crate::time::calendar::Reset;
 
 impl Error {
     #[rustfmt::skip] // A table: code, message, hint.

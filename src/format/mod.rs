@@ -2,10 +2,8 @@
 //!
 //! Pure Rust. Times are microseconds since 1970, and always an argument.
 
-pub mod calendar;
 pub mod check;
 pub mod reader;
 pub mod scramble;
 pub mod stencil;
 pub mod template;
-pub mod zone;

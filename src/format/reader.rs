@@ -1,7 +1,7 @@
 //! Reads an ID back into what its fields show.
 
-use super::calendar::{Date, MILLISECOND, Moment, Part, SECOND};
 use super::template::{Field, Template};
+use crate::time::calendar::{Date, MILLISECOND, Moment, Part, SECOND};
 
 /// The digits of the largest `bigint`.
 const MAX_DIGITS: usize = 19;

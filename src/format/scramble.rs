@@ -5,8 +5,8 @@
 
 use std::ops::RangeInclusive;
 
-use super::calendar::Date;
 use crate::hash::{Digest, mix};
+use crate::time::calendar::Date;
 
 #[derive(Clone, Copy)]
 pub struct Scrambler {

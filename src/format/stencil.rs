@@ -1,9 +1,9 @@
 //! An ID with everything but its counter already rendered.
 
-use super::calendar::Moment;
 use super::check::Check;
 use super::template::{Field, Template};
 use crate::error::{Error, Result};
+use crate::time::calendar::Moment;
 
 /// What a draw shows besides its counter.
 #[derive(Clone, Copy)]

@@ -1,8 +1,8 @@
 //! Compiles a format's text into fields.
 
-use super::calendar::{MILLISECOND, Part, SECOND};
 use super::check::Check;
 use crate::error::{Error, FormatFault, Result, within_limit};
+use crate::time::calendar::{MILLISECOND, Part, SECOND};
 
 const MAX_FORMAT_BYTES: usize = 255;
 /// The widest counter whose every value is a `bigint`.

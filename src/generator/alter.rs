@@ -1,7 +1,9 @@
 //! Which alterations of a generator cannot repeat an ID.
 
-use super::options::default_overflow;
-use super::{Generator, Options, Overflow, Spec, rules};
+use super::compiled::Generator;
+use super::options::{Options, default_overflow};
+use super::rules;
+use super::spec::{Overflow, Spec};
 use crate::error::Result;
 use crate::format::template::{Field, Template};
 

@@ -1,33 +1,15 @@
 //! The arguments of `create_generator` and `alter_generator`, and their defaults.
 
-use super::{Generator, Spec, rules};
+use super::compiled::Generator;
+use super::rules;
+use super::spec::{Overflow, Spec};
 use crate::error::{Error, Result};
-use crate::format::calendar::Reset;
 use crate::format::template::{Field, Template};
 use crate::hash::Digest;
+use crate::time::calendar::Reset;
 
 const DEFAULT_FORMAT: &str = "{name}{YYYYMMDDHH24MISS}{seq:6}";
 const SHARED_DEFAULT_FORMAT: &str = "{name}{YYYYMMDDHH24MISS}{node:2}{seq:4}";
-
-/// What happens when a counter outgrows its padding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Overflow {
-    Cycle,
-    Widen,
-    Error,
-}
-
-impl Overflow {
-    pub const ALL: [Self; 3] = [Self::Cycle, Self::Widen, Self::Error];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Cycle => "cycle",
-            Self::Widen => "widen",
-            Self::Error => "error",
-        }
-    }
-}
 
 /// Finds the choice that `given` names, whatever its letter case and outer spaces.
 pub fn keyword<T: Copy>(

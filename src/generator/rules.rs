@@ -2,10 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Overflow, Spec};
+use super::spec::{Overflow, Spec};
 use crate::error::{Error, FormatFault, Result};
-use crate::format::calendar::{Part, Reset};
 use crate::format::template::{Field, Template};
+use crate::time::calendar::{Part, Reset};
 
 const MAX_STEP: i64 = 1_000_000_000;
 const MAX_CACHE: i64 = 1_000_000;

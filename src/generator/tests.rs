@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use fastrand::Rng;
 
 use super::*;
-use crate::format::calendar::DAY;
+use crate::time::calendar::{DAY, Date, Moment, Reset};
 
 const PIECES: [&str; 22] = [
     "{YYYY}",

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use pgrx::pg_sys;
 
 use super::{Local, transaction};
-use crate::format::calendar::{MILLISECOND, SECOND};
+use crate::time::calendar::{MILLISECOND, SECOND};
 
 /// [`coarse`] is behind [`now`] by less than this. The kernel moves it at least every 10 ms.
 pub const LAG: i64 = 50 * MILLISECOND;

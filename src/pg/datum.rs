@@ -6,8 +6,8 @@ use pgrx::pg_sys::{self, Datum, Oid};
 
 use super::text;
 use crate::error::Result;
-use crate::format::calendar::{DAY, Date};
 use crate::shareable::Shareable;
+use crate::time::calendar::{DAY, Date};
 
 const _: () = assert!(size_of::<Datum>() == 8, "a bigint must fit in a datum");
 

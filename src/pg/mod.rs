@@ -15,6 +15,7 @@ pub mod column;
 pub mod datum;
 pub mod function;
 pub mod invalidation;
+mod load;
 pub mod lock;
 pub mod random;
 pub mod report;
@@ -34,16 +35,6 @@ pub mod worker;
 pub mod zone;
 
 pub use pgrx::pg_sys::Oid;
-
-pgrx::pg_module_magic!();
-
-#[pgrx::pg_guard]
-extern "C-unwind" fn _PG_init() {
-    // A panic is how an ordinary error travels. pgrx's hook would take a backtrace of each.
-    std::panic::set_hook(Box::new(|_| ()));
-    settings::define();
-    invalidation::listen();
-}
 
 /// A static that belongs to this process. Unlike a thread-local, it costs no call to reach.
 pub struct Local<T>(pub T);

@@ -11,7 +11,7 @@ use pgrx::pg_sys::{self, config_generic};
 use super::zone::Zone;
 use super::{Local, invalidation};
 use crate::error::{Error, Result};
-use crate::format::calendar::MILLISECOND;
+use crate::time::calendar::MILLISECOND;
 
 static NODE_ID: GucSetting<i32> = GucSetting::<i32>::new(0);
 static MAX_DRIFT: GucSetting<i32> = GucSetting::<i32>::new(5000);

@@ -2,7 +2,7 @@
 
 use pgrx::pg_sys::{self, Datum, Oid};
 
-use crate::format::calendar::SECOND;
+use crate::time::calendar::SECOND;
 
 /// What `setval` last stored; 0 for a new sequence.
 pub fn read_sequence(sequence: Oid) -> i64 {

@@ -5,7 +5,7 @@ use std::ffi::{CStr, CString};
 use pgrx::{IntoDatum, pg_sys};
 
 use super::datum::POSTGRES_EPOCH;
-use crate::format::calendar::{DAY, SECOND};
+use crate::time::calendar::{DAY, SECOND};
 
 /// The names in the zone database that have a digit, apart from those under `Etc/`.
 const NAMES_WITH_DIGITS: [&str; 7] =
@@ -46,7 +46,7 @@ impl Zone {
 
     /// If this zone is probably not what its name was meant to say, the reason and the remedy.
     pub fn doubt(self, now: i64) -> Option<(&'static str, &'static str)> {
-        use crate::format::zone::Zone as _;
+        use crate::time::zone::Zone as _;
         let differs = |instant| self.offset(instant) != self.offset_in_at_time_zone(instant);
         if is_posix_offset(&self.name()) {
             Some((
@@ -84,7 +84,7 @@ impl Zone {
     }
 }
 
-impl crate::format::zone::Zone for Zone {
+impl crate::time::zone::Zone for Zone {
     fn offset(&self, instant: i64) -> i64 {
         // SAFETY: it returns NULL or a static result, which is read at once. It raises nothing.
         let parts = unsafe { pg_sys::pg_localtime(&instant.div_euclid(SECOND), self.0).as_ref() };

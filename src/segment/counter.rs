@@ -6,7 +6,7 @@
 use super::buffer::{Buffer, Run, Span};
 use super::gate::{Gate, WIDEST, Word};
 use super::step::Sizing;
-use super::wrap::{Hold, Times, Wrap};
+use super::wrap::{Delay, TimeContext, Wrap};
 use crate::shareable::Shareable;
 
 /// The transaction or subtransaction whose uncommitted bump won a segment.
@@ -15,12 +15,12 @@ pub type Owner = u64;
 /// A backend's copy of the open window, with which it draws without the lock.
 #[derive(Clone, Copy, Debug, Shareable)]
 pub struct Window {
-    generation: u64,
+    serial: u64,
     /// Its last value, as an ID shows it.
     last: i64,
     /// The position of that value.
     last_position: i64,
-    pub epoch: u64,
+    pub revision: u64,
     /// Its values may be used only while this transaction is the current one.
     pub owner: Option<Owner>,
     /// For a cycling counter, the stamp that goes with its values, and when the clock passes it.
@@ -32,25 +32,25 @@ impl Window {
     /// Takes up to `most` values, as an ID shows them.
     #[inline]
     pub fn take(&self, gate: &Gate<impl Word>, most: i64) -> Option<Span> {
-        let left = gate.take(self.generation, most)?;
+        let left = gate.take(self.serial, most)?;
         let after = self.last - left;
         Some(Span { after, last: after + left.min(most) })
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stop {
-    Dry,
-    Hold(Hold),
+pub enum NoValue {
+    Empty,
+    Delay(Delay),
 }
 
 /// What must outlive a counter's slot, because the catalog does not have it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Memory {
+pub struct Carryover {
     /// How far a bump went that may have been rolled back.
     pub unsettled: Option<i64>,
     /// An instant that its stamps have not passed.
-    pub instant: i64,
+    pub spent: i64,
 }
 
 #[derive(Clone, Copy, Debug, Shareable)]
@@ -71,33 +71,33 @@ pub struct Counter {
     refilled_at: Option<i64>,
     wrap: Wrap,
     /// An instant that this counter's stamps may have reached before it was loaded.
-    floor: i64,
+    spent: i64,
     pub refills: i64,
     pub waits: i64,
 }
 
 impl Counter {
-    pub fn load(memory: Memory) -> Self {
+    pub fn load(carryover: Carryover) -> Self {
         Self {
             buffer: Buffer::default(),
             window: None,
             owner: None,
-            granted: memory.unsettled.unwrap_or(-1),
-            settled: memory.unsettled.is_none(),
+            granted: carryover.unsettled.unwrap_or(-1),
+            settled: carryover.unsettled.is_none(),
             prefetch_at: None,
             wants_refill: false,
             step: 0,
             refilled_at: None,
             wrap: Wrap::default(),
-            floor: memory.instant,
+            spent: carryover.spent,
             refills: 0,
             waits: 0,
         }
     }
 
-    pub fn memory(&self) -> Memory {
+    pub fn carryover(&self) -> Carryover {
         let unsettled = (!self.settled).then_some(self.granted);
-        Memory { unsettled, instant: self.wrap.instant.max(self.floor) }
+        Carryover { unsettled, spent: self.wrap.instant.max(self.spent) }
     }
 
     /// Every bump must start beyond this position.
@@ -137,14 +137,14 @@ impl Counter {
         &mut self,
         gate: &Gate<impl Word>,
         most: i64,
-        times: Option<&Times>,
+        times: Option<&TimeContext>,
         is_mine: impl Fn(Owner) -> bool,
-    ) -> Result<(Span, Window), Stop> {
+    ) -> Result<(Span, Window), NoValue> {
         if !self.owner.is_none_or(is_mine) {
-            return Err(Stop::Dry);
+            return Err(NoValue::Empty);
         }
         if let Some(times) = times
-            && (self.wrap.respect(self.floor.max(times.horizon.floor), times)
+            && (self.wrap.respect(self.spent.max(times.horizon.spent), times)
                 || times.now >= self.wrap.until)
         {
             self.close(gate);
@@ -186,7 +186,7 @@ impl Counter {
 
     /// The step for the caller's own bump. What it does not use is lost when its transaction
     /// ends, so each transaction starts from one.
-    pub fn next_private_step(&self, sizing: Sizing, is_mine: impl Fn(Owner) -> bool) -> i64 {
+    pub fn next_fallback_step(&self, sizing: Sizing, is_mine: impl Fn(Owner) -> bool) -> i64 {
         if self.owner.is_some_and(is_mine) {
             (self.step * 2).min(sizing.bound(i64::MAX))
         } else {
@@ -194,10 +194,17 @@ impl Counter {
         }
     }
 
-    /// Adds a committed segment, if it was asked for in the current `epoch`.
-    pub fn publish(&mut self, gate: &Gate<impl Word>, epoch: u64, won: Span, step: i64, now: i64) {
+    /// Adds a committed segment, if it was asked for in the current `revision`.
+    pub fn publish(
+        &mut self,
+        gate: &Gate<impl Word>,
+        revision: u64,
+        won: Span,
+        step: i64,
+        now: i64,
+    ) {
         let segment = won.beyond(self.granted);
-        if epoch != gate.epoch() || segment.is_empty() {
+        if revision != gate.revision() || segment.is_empty() {
             return;
         }
         if self.owner.is_some() {
@@ -213,7 +220,7 @@ impl Counter {
     }
 
     /// Puts a segment that `owner` won, and has not committed, in place of all others.
-    pub fn grant_private(&mut self, gate: &Gate<impl Word>, won: Span, step: i64, owner: Owner) {
+    pub fn grant_fallback(&mut self, gate: &Gate<impl Word>, won: Span, step: i64, owner: Owner) {
         let segment = won.beyond(self.granted);
         if segment.is_empty() {
             return;
@@ -228,7 +235,7 @@ impl Counter {
     /// Gives up every position through `past`: buffered, cached by a backend, or on its way here.
     pub fn skip_through(&mut self, gate: &Gate<impl Word>, past: i64) {
         self.close(gate);
-        gate.raise_epoch();
+        gate.raise_revision();
         self.buffer.skip_through(past);
     }
 
@@ -260,9 +267,9 @@ impl Counter {
 
     /// Forgets the stamps beyond the instant `bound`.
     pub fn reset_clock(&mut self, gate: &Gate<impl Word>, bound: i64) {
-        if self.memory().instant > bound {
+        if self.carryover().spent > bound {
             self.skip_through(gate, -1);
-            (self.wrap, self.floor) = (Wrap::default(), bound);
+            (self.wrap, self.spent) = (Wrap::default(), bound);
         }
     }
 
@@ -273,27 +280,27 @@ impl Counter {
     }
 
     /// Opens the next window. It ends wherever the lock is needed again.
-    fn open(&mut self, gate: &Gate<impl Word>, times: Option<&Times>) -> Result<(), Stop> {
+    fn open(&mut self, gate: &Gate<impl Word>, times: Option<&TimeContext>) -> Result<(), NoValue> {
         self.close(gate);
         let current = self.buffer.current();
         if current.is_empty() {
-            return Err(Stop::Dry);
+            return Err(NoValue::Empty);
         }
         let mut last = current.after + current.len().min(WIDEST);
         let mut shift = 0;
         if let Some(times) = times {
             let lap = times.cycle.lap(current.after + 1);
-            self.wrap.enter(lap, times).map_err(Stop::Hold)?;
+            self.wrap.enter(lap, times).map_err(NoValue::Delay)?;
             last = last.min(times.cycle.last_of(lap));
             shift = times.cycle.shift(lap);
         }
         self.notice_use(current.after + 1);
         last = self.prefetch_at.map_or(last, |position| last.min(position - 1));
         self.window = Some(Window {
-            generation: gate.open(last - current.after),
+            serial: gate.open(last - current.after),
             last: last - shift,
             last_position: last,
-            epoch: gate.epoch(),
+            revision: gate.revision(),
             owner: self.owner,
             stamp: self.wrap.stamp,
             until: self.wrap.until,

@@ -2,7 +2,7 @@
 //!
 //! The holder of the counters' lock opens a *window* of consecutive values and publishes how many
 //! are left. Any backend that has a copy of the window takes from it with one compare-and-swap.
-//! The word also holds a generation that rises with every closing, so a copy of an older window,
+//! The word also holds a serial that rises with every closing, so a copy of an older window,
 //! or of one from the slot's earlier tenant, can take nothing.
 
 use std::sync::atomic::AtomicU64;
@@ -50,17 +50,17 @@ word!(loom::sync::atomic::AtomicU64);
 pub struct Gate<W = AtomicU64> {
     word: W,
     /// Rises when values that have already left the counter must not be used any more.
-    epoch: W,
+    revision: W,
 }
 
 impl<W: Word> Gate<W> {
     /// Takes up to `most` values. Returns how many were left before.
     #[inline]
-    pub fn take(&self, generation: u64, most: i64) -> Option<i64> {
+    pub fn take(&self, serial: u64, most: i64) -> Option<i64> {
         loop {
             let word = self.word.get();
             let left = word as i64 & WIDEST;
-            if word >> LEFT_BITS != generation || left == 0 {
+            if word >> LEFT_BITS != serial || left == 0 {
                 return None;
             }
             if self.word.replace(word, word - left.min(most) as u64) {
@@ -70,8 +70,8 @@ impl<W: Word> Gate<W> {
     }
 
     #[inline]
-    pub fn epoch(&self) -> u64 {
-        self.epoch.get()
+    pub fn revision(&self) -> u64 {
+        self.revision.get()
     }
 
     pub fn left(&self) -> i64 {
@@ -83,7 +83,7 @@ impl<W: Word> Gate<W> {
         self.word.get()
     }
 
-    /// The gate must be closed. Returns the window's generation.
+    /// The gate must be closed. Returns the window's serial.
     pub(super) fn open(&self, count: i64) -> u64 {
         let closed = self.word.get();
         self.word.set(closed | count as u64);
@@ -100,7 +100,7 @@ impl<W: Word> Gate<W> {
         }
     }
 
-    pub(super) fn raise_epoch(&self) {
-        self.epoch.set(self.epoch.get() + 1);
+    pub(super) fn raise_revision(&self) {
+        self.revision.set(self.revision.get() + 1);
     }
 }

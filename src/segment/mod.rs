@@ -6,6 +6,7 @@
 pub mod buffer;
 pub mod counter;
 pub mod gate;
+pub mod lease;
 #[cfg(test)]
 mod model;
 pub mod runs;

@@ -35,13 +35,13 @@ impl World {
     }
 
     /// The worker: a bump that commits, and later its publication.
-    fn refill(&self, epoch: u64, count: i64) {
+    fn refill(&self, revision: u64, count: i64) {
         let won = {
             let mut max_id = self.max_id.lock().unwrap();
             *max_id += count;
             Span { after: *max_id - count, last: *max_id }
         };
-        self.slot.lock().unwrap().0.publish(&self.gate, epoch, won, count, 0);
+        self.slot.lock().unwrap().0.publish(&self.gate, revision, won, count, 0);
     }
 
     fn advance(&self, past: i64) {
@@ -56,7 +56,7 @@ impl World {
         slot.0.discard(&self.gate);
         *slot = (Counter::load(NEW), true);
         let won = Span { after: OTHER, last: OTHER + 10 };
-        slot.0.publish(&self.gate, self.gate.epoch(), won, 10, 0);
+        slot.0.publish(&self.gate, self.gate.revision(), won, 10, 0);
         slot.0.draw(&self.gate, 1, None, |_| true).unwrap().0.last
     }
 }
@@ -73,7 +73,7 @@ impl Backend {
     /// `None` where a real backend would wait for the worker.
     fn draw(&mut self) -> Option<i64> {
         let gate = &self.world.gate;
-        if self.slice.is_empty() || self.window?.epoch != gate.epoch() {
+        if self.slice.is_empty() || self.window?.revision != gate.revision() {
             self.slice = match self.window.and_then(|window| window.take(gate, self.cache)) {
                 Some(slice) => slice,
                 None => self.draw_locked()?,
@@ -94,7 +94,7 @@ impl Backend {
         let prefetches = slot.0.wants_refill();
         drop(slot);
         if prefetches {
-            self.world.refill(window.epoch, 4);
+            self.world.refill(window.revision, 4);
         }
         Some(slice)
     }

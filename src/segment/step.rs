@@ -1,6 +1,6 @@
 //! How large the next segment is.
 
-use crate::format::calendar::SECOND;
+use crate::time::calendar::SECOND;
 
 /// A segment that lasts less than this was too small.
 const BRIEF: i64 = 4 * SECOND;

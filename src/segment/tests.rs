@@ -3,15 +3,15 @@
 use fastrand::Rng;
 
 use super::buffer::{Run, Span};
-use super::counter::{Counter, Memory, Stop, Window};
+use super::counter::{Carryover, Counter, NoValue, Window};
 use super::gate::Gate;
 use super::step::Sizing;
-use super::wrap::{Cycle, Hold, Horizon, Times};
-use crate::format::calendar::SECOND;
-use crate::format::zone::Zone;
-use crate::format::zone::tests::{CHANGE, HOUR, Shift};
+use super::wrap::{Cycle, Delay, Horizon, TimeContext};
+use crate::time::calendar::SECOND;
+use crate::time::zone::Zone;
+use crate::time::zone::tests::{CHANGE, HOUR, Shift};
 
-pub const NEW: Memory = Memory { unsettled: None, instant: 0 };
+pub const NEW: Carryover = Carryover { unsettled: None, spent: 0 };
 
 fn run_of(count: i64) -> Run {
     Run { count, highest: i64::MAX }
@@ -38,11 +38,11 @@ impl Rig {
 
     fn refill(&mut self, count: i64) {
         let won = self.bump(count);
-        self.counter.publish(&self.gate, self.gate.epoch(), won, count, 0);
+        self.counter.publish(&self.gate, self.gate.revision(), won, count, 0);
     }
 
     /// The stamp and the value.
-    fn draw(&mut self, times: Option<&Times>) -> Result<(i64, i64), Stop> {
+    fn draw(&mut self, times: Option<&TimeContext>) -> Result<(i64, i64), NoValue> {
         let copy = self.window.filter(|window| times.is_none_or(|t| t.now < window.until));
         let (taken, window) = match copy.and_then(|w| Some((w.take(&self.gate, 1)?, w))) {
             Some(taken) => taken,
@@ -52,9 +52,9 @@ impl Rig {
         Ok((window.stamp, taken.last))
     }
 
-    fn evict(&mut self, memory: Memory) {
+    fn evict(&mut self, carryover: Carryover) {
         self.counter.discard(&self.gate);
-        self.counter = Counter::load(memory);
+        self.counter = Counter::load(carryover);
     }
 }
 
@@ -80,16 +80,16 @@ fn values_rise_whatever_happens_to_the_buffer() {
     let (mut highest, mut drawn, mut in_flight) = (0, 0, vec![]);
     for _ in 0..300_000 {
         match rng.u32(..40) {
-            0..4 => in_flight.push((rig.gate.epoch(), rig.bump(rng.i64(1..30)))),
+            0..4 => in_flight.push((rig.gate.revision(), rig.bump(rng.i64(1..30)))),
             4..9 if !in_flight.is_empty() => {
-                let (epoch, won) = in_flight.swap_remove(rng.usize(..in_flight.len()));
-                rig.counter.publish(&rig.gate, epoch, won, won.len(), 0);
+                let (revision, won) = in_flight.swap_remove(rng.usize(..in_flight.len()));
+                rig.counter.publish(&rig.gate, revision, won, won.len(), 0);
             }
-            9 => rig.evict(rig.counter.memory()),
+            9 => rig.evict(rig.counter.carryover()),
             10 => {
                 // The fallback, rolled back at once.
                 let (max_id, won) = (rig.max_id, rig.bump(rng.i64(1..9)));
-                rig.counter.grant_private(&rig.gate, won, 1, 7);
+                rig.counter.grant_fallback(&rig.gate, won, 1, 7);
                 rig.max_id = max_id;
             }
             11 => {
@@ -118,8 +118,8 @@ fn values_rise_whatever_happens_to_the_buffer() {
 fn a_private_segment_serves_only_its_owner() {
     let mut rig = Rig::new();
     let won = rig.bump(4);
-    rig.counter.grant_private(&rig.gate, won, 4, 7);
-    assert_eq!(rig.counter.draw(&rig.gate, 1, None, |_| false).err(), Some(Stop::Dry));
+    rig.counter.grant_fallback(&rig.gate, won, 4, 7);
+    assert_eq!(rig.counter.draw(&rig.gate, 1, None, |_| false).err(), Some(NoValue::Empty));
     assert_eq!(rig.counter.reserve(&rig.gate, run_of(1), |_| false), None);
     assert_eq!(rig.draw(None), Ok((0, 1)));
     rig.max_id = 0;
@@ -148,17 +148,17 @@ fn cycling_ids_rise_through_clock_steps_repeated_hours_and_restarts() {
         let zone = Shift(HOUR, rng.choice([0, HOUR, 2 * HOUR]).unwrap());
         let (cycle, max_drift) = (Cycle::new(1..=9, SECOND), 5 * SECOND);
         let (now, horizon) = (CHANGE - 20 * SECOND, Horizon::default());
-        let mut times = Times { cycle, zone: &zone, now, steady: 0, max_drift, horizon };
+        let mut times = TimeContext { cycle, zone: &zone, now, steady: 0, max_drift, horizon };
         let mut rig = Rig::new();
         let mut last = (0, 0);
         for _ in 0..3_000 {
             let mut passed = rng.i64(0..SECOND / 20);
             match rng.u32(..200) {
                 0 => times.now += rng.i64(-100..100) * SECOND,
-                1 => rig.evict(rig.counter.memory()),
+                1 => rig.evict(rig.counter.carryover()),
                 2 => {
                     rig.evict(NEW);
-                    times.horizon.floor = times.horizon.recorded;
+                    times.horizon.spent = times.horizon.recorded;
                 }
                 _ => {}
             }
@@ -168,11 +168,11 @@ fn cycling_ids_rise_through_clock_steps_repeated_hours_and_restarts() {
                     assert!(id.0 > zone.high_water(times.now) - SECOND, "the stamp is stale");
                     last = id;
                 }
-                Err(Stop::Dry) => rig.refill(rng.i64(1..25)),
-                Err(Stop::Hold(Hold::Record(instant))) => {
+                Err(NoValue::Empty) => rig.refill(rng.i64(1..25)),
+                Err(NoValue::Delay(Delay::RaiseHorizon(instant))) => {
                     (times.horizon.recorded, times.horizon.durable) = (instant, instant);
                 }
-                Err(Stop::Hold(Hold::Pace { wait, ahead })) => {
+                Err(NoValue::Delay(Delay::Pace { wait, ahead })) => {
                     assert!(wait <= SECOND && ahead > max_drift);
                     passed = wait;
                 }
@@ -185,13 +185,16 @@ fn cycling_ids_rise_through_clock_steps_repeated_hours_and_restarts() {
 
 #[test]
 fn borrowing_is_free_up_to_the_drift_and_then_costs_a_tick() {
-    let horizon = Horizon { floor: 0, recorded: i64::MAX, durable: i64::MAX };
+    let horizon = Horizon { spent: 0, recorded: i64::MAX, durable: i64::MAX };
     let (cycle, zone) = (Cycle::new(1..=9, SECOND), &Shift(0, 0));
-    let times = Times { cycle, zone, now: CHANGE, steady: 0, max_drift: 2 * SECOND, horizon };
+    let times = TimeContext { cycle, zone, now: CHANGE, steady: 0, max_drift: 2 * SECOND, horizon };
     let mut rig = Rig::new();
     rig.refill(100);
     assert_eq!(std::iter::from_fn(|| rig.draw(Some(&times)).ok()).count(), 27);
-    let pace = Hold::Pace { wait: SECOND, ahead: 3 * SECOND };
-    assert_eq!(rig.draw(Some(&times)), Err(Stop::Hold(pace)));
-    assert_eq!(rig.draw(Some(&Times { steady: SECOND, ..times })), Ok((CHANGE + 3 * SECOND, 1)));
+    let pace = Delay::Pace { wait: SECOND, ahead: 3 * SECOND };
+    assert_eq!(rig.draw(Some(&times)), Err(NoValue::Delay(pace)));
+    assert_eq!(
+        rig.draw(Some(&TimeContext { steady: SECOND, ..times })),
+        Ok((CHANGE + 3 * SECOND, 1))
+    );
 }

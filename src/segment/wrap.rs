@@ -6,8 +6,8 @@
 
 use std::ops::RangeInclusive;
 
-use crate::format::zone::Zone;
 use crate::shareable::Shareable;
+use crate::time::zone::Zone;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Cycle {
@@ -43,7 +43,7 @@ impl Cycle {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Shareable)]
 pub struct Horizon {
     /// What an earlier run, or another server, may have used.
-    pub floor: i64,
+    pub spent: i64,
     /// Written to the log.
     pub recorded: i64,
     /// Written and flushed, and where a failover could lose it, replicated.
@@ -61,7 +61,7 @@ impl Horizon {
 
 /// What the rule needs to know of time.
 #[derive(Clone, Copy)]
-pub struct Times<'a> {
+pub struct TimeContext<'a> {
     pub cycle: Cycle,
     pub zone: &'a dyn Zone,
     pub now: i64,
@@ -71,7 +71,7 @@ pub struct Times<'a> {
     pub horizon: Horizon,
 }
 
-impl Times<'_> {
+impl TimeContext<'_> {
     /// The stamp that the clock shows.
     pub fn stamp(&self) -> i64 {
         self.cycle.stamp(self.zone, self.now)
@@ -80,11 +80,11 @@ impl Times<'_> {
 
 /// Why a stamp cannot be used yet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Hold {
+pub enum Delay {
     /// It is `ahead` of the clock by more than the drift allowed: wait this long.
     Pace { wait: i64, ahead: i64 },
     /// The horizon must first cover this instant.
-    Record(i64),
+    RaiseHorizon(i64),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Shareable)]
@@ -97,18 +97,18 @@ pub struct Wrap {
     pub lap: Option<i64>,
     /// When the stamp was taken, on the steady clock.
     taken_at: Option<i64>,
-    /// The highest floor that was taken into account.
-    floor: i64,
+    /// The highest spent that was taken into account.
+    spent: i64,
 }
 
 impl Wrap {
-    /// Rules out every stamp that was in use up to `floor`. Returns whether that is news.
-    pub fn respect(&mut self, floor: i64, times: &Times) -> bool {
-        if floor <= self.floor {
+    /// Rules out every stamp that was in use up to `spent`. Returns whether that is news.
+    pub fn respect(&mut self, spent: i64, times: &TimeContext) -> bool {
+        if spent <= self.spent {
             return false;
         }
-        self.floor = floor;
-        let stamp = times.cycle.stamp(times.zone, floor);
+        self.spent = spent;
+        let stamp = times.cycle.stamp(times.zone, spent);
         if stamp < self.stamp {
             return false;
         }
@@ -117,7 +117,7 @@ impl Wrap {
     }
 
     /// Moves to the stamp for values of `lap`.
-    pub fn enter(&mut self, lap: i64, times: &Times) -> Result<(), Hold> {
+    pub fn enter(&mut self, lap: i64, times: &TimeContext) -> Result<(), Delay> {
         let (shown, tick) = (times.stamp(), times.cycle.tick);
         let stamp = shown.max(self.stamp + if self.lap == Some(lap) { 0 } else { tick });
         if stamp == self.stamp {
@@ -125,17 +125,17 @@ impl Wrap {
         }
         let wait = self.taken_at.map_or(0, |taken_at| taken_at + tick - times.steady);
         if stamp - shown > times.max_drift && wait > 0 {
-            return Err(Hold::Pace { wait, ahead: stamp - shown });
+            return Err(Delay::Pace { wait, ahead: stamp - shown });
         }
         let next = self.at(stamp, times);
         if !times.horizon.covers(next.instant, times.now) {
-            return Err(Hold::Record(next.instant));
+            return Err(Delay::RaiseHorizon(next.instant));
         }
         *self = Self { lap: Some(lap), taken_at: Some(times.steady), ..next };
         Ok(())
     }
 
-    fn at(&self, stamp: i64, times: &Times) -> Self {
+    fn at(&self, stamp: i64, times: &TimeContext) -> Self {
         let [instant, until] = [0, times.cycle.tick].map(|t| times.zone.first_reaches(stamp + t));
         Self { stamp, instant, until, ..*self }
     }

@@ -2,7 +2,7 @@
 
 use super::tick::{Family, State};
 use crate::error::{Error, Result};
-use crate::format::calendar::{Date, MILLISECOND, Moment};
+use crate::time::calendar::{Date, MILLISECOND, Moment};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Layout {
@@ -46,7 +46,7 @@ impl Layout {
             node_shift: if node_is_last { 0 } else { counter_bits },
             counter_shift: if node_is_last { node_bits } else { 0 },
             time_shift: node_bits + counter_bits,
-            epoch: epoch_millis * MILLISECOND / family.tick(),
+            epoch: epoch_millis * MILLISECOND / family.tick_length(),
         }
     }
 
@@ -59,7 +59,7 @@ impl Layout {
         let mut layout = Self::ALL.into_iter().find(is_named).ok_or_else(invalid)?;
         if let Some(epoch) = epoch {
             let date = parse_date(epoch.trim()).ok_or_else(invalid)?;
-            layout.epoch = Moment::midnight(date).local() / layout.family.tick();
+            layout.epoch = Moment::midnight(date).local() / layout.family.tick_length();
         }
         Ok(layout)
     }
@@ -84,7 +84,7 @@ impl Layout {
         }
         let field = |shift: u32, bits: u32| id >> shift & ((1 << bits) - 1);
         Ok(Parts {
-            instant: ((id >> self.time_shift) + self.epoch) * self.family.tick(),
+            instant: ((id >> self.time_shift) + self.epoch) * self.family.tick_length(),
             node: field(self.node_shift, self.node_bits),
             counter: field(self.counter_shift, self.family.counter_bits()),
         })
@@ -92,7 +92,7 @@ impl Layout {
 
     /// The lowest ID of an instant; 0 before the epoch.
     pub fn lowest(&self, instant: i64) -> Result<i64> {
-        let elapsed = (instant.div_euclid(self.family.tick()) - self.epoch).max(0);
+        let elapsed = (instant.div_euclid(self.family.tick_length()) - self.epoch).max(0);
         if elapsed >> self.time_bits != 0 {
             return Err(self.misfit(elapsed, 0));
         }
@@ -105,7 +105,7 @@ impl Layout {
         if node > most {
             return Error::NodeTooLarge { node, most, place: format!("layout '{name}'") }.into();
         }
-        let epoch = Moment::from_local(self.epoch * self.family.tick());
+        let epoch = Moment::from_local(self.epoch * self.family.tick_length());
         let layout = epoch.map_or(name.into(), |epoch| format!("{name}@{}", epoch.date));
         Error::OutsideEpoch { layout, is_spent: elapsed > 0 }.into()
     }
@@ -140,7 +140,7 @@ mod tests {
         ] {
             let (layout, instant) = (Layout::parse(layout).unwrap(), millis * MILLISECOND);
             assert_eq!(layout.decode(id).unwrap(), Parts { instant, node, counter });
-            let state = State::new(instant / layout.family.tick(), counter);
+            let state = State::new(instant / layout.family.tick_length(), counter);
             assert_eq!(layout.compose(state, node).unwrap(), id);
         }
     }

@@ -1,7 +1,7 @@
 //! The next-tick rule: IDs of one family rise, borrowing the next tick when one is full.
 
-use crate::format::calendar::MILLISECOND;
 use crate::hash::mix;
+use crate::time::calendar::MILLISECOND;
 
 /// Beyond this lead over the clock, no value is spent on the low bits' randomness.
 const CROWDED: i64 = 250;
@@ -44,7 +44,7 @@ impl Family {
     }
 
     #[inline]
-    pub const fn tick(self) -> i64 {
+    pub const fn tick_length(self) -> i64 {
         if matches!(self, Self::Sonyflake) { 10 * MILLISECOND } else { MILLISECOND }
     }
 
@@ -59,7 +59,7 @@ impl Family {
 
     /// The state in which every ID up to `instant` is used.
     pub fn spent_through(self, instant: i64) -> State {
-        State::new(instant / self.tick(), 0xffff)
+        State::new(instant / self.tick_length(), 0xffff)
     }
 
     /// The ID after `last`, when the clock shows the tick `now`.

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use pgrx::pg_sys::{self, Oid};
 
-use super::Call;
+use super::call::Call;
 use super::signature::Role;
 use crate::error::{Error, Result};
 use crate::pg::datum::{FromDatum, show};

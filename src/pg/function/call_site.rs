@@ -12,8 +12,8 @@ use std::ptr::without_provenance_mut;
 use pgrx::pg_sys::panic::pgrx_extern_c_guard;
 use pgrx::pg_sys::{self, NodeTag};
 
-use super::Call;
 use super::arguments::Parameter;
+use super::call::Call;
 use super::signature::Role;
 use crate::error::Result;
 use crate::pg::text;

@@ -40,22 +40,17 @@
 //!   raises it again with only its code, message, detail, hint and place in the source.
 
 mod arguments;
+mod call;
 mod call_site;
+mod entry;
 mod results;
 mod signature;
 
-use std::marker::PhantomData;
-use std::panic::{self, AssertUnwindSafe};
-
-use pgrx::pg_sys::{self, Datum, FunctionCallInfo};
 pub use segid_macros::{Record, sql_function};
 
 pub use self::arguments::{Lazy, Scope};
 pub use self::call_site::CallSite;
 pub use self::results::{Out, Record, ResultMemory, Rows, Text};
-use self::signature::Signature;
-use super::report::Prepared;
-use crate::error::Result;
 
 /// What the code that `#[sql_function]` writes refers to, and what a new kind of parameter or
 /// result implements.
@@ -63,57 +58,8 @@ pub mod expansion {
     pub use pgrx::pg_sys::{Datum, FunctionCallInfo, Pg_finfo_record};
 
     pub use super::arguments::Parameter;
+    pub use super::call::Call;
+    pub use super::entry::enter;
     pub use super::results::Returned;
     pub use super::signature::{Role, Shape, Signature};
-    pub use super::{Call, enter};
-}
-
-/// A running call of a function whose declaration matches `signature`.
-///
-/// Whatever points into the call's memory carries the lifetime `'call`, so it cannot be kept.
-#[derive(Clone, Copy)]
-pub struct Call<'call> {
-    pub(super) info: FunctionCallInfo,
-    signature: &'static Signature,
-    lifetime: PhantomData<&'call ()>,
-}
-
-impl Call<'_> {
-    /// The argument at this index. It is `None` if it is NULL, or if the catalog is too old to
-    /// declare it.
-    #[inline]
-    fn datum(self, index: usize) -> Option<Datum> {
-        // SAFETY: the call has `nargs` arguments.
-        let argument = unsafe { (*self.info).args.as_slice((*self.info).nargs as usize) };
-        argument.get(index).filter(|argument| !argument.isnull).map(|argument| argument.value)
-    }
-}
-
-/// Checks the declaration, runs `body`, and raises its error once no Rust frame is left to unwind.
-///
-/// # Safety
-/// `info` must be that of the current call, and the callers up to PostgreSQL must have nothing to
-/// drop. `body` must return a datum of the shape that `signature` gives.
-#[inline(always)]
-pub unsafe fn enter(
-    info: FunctionCallInfo,
-    signature: &'static Signature,
-    body: impl for<'call> FnOnce(Call<'call>) -> Result<Option<Datum>>,
-) -> Datum {
-    let call = Call { info, signature, lifetime: PhantomData };
-    let run = || call.check_once().and_then(|()| body(call)).map_err(Prepared::error);
-    // SAFETY: the caller's promises. Each arm that raises has moved or dropped all else.
-    unsafe {
-        match panic::catch_unwind(AssertUnwindSafe(run)) {
-            Ok(Ok(datum)) => {
-                (*info).isnull = datum.is_none();
-                datum.unwrap_or(Datum::null())
-            }
-            Ok(Err(prepared)) => prepared.raise(),
-            Err(panic) => match panic.downcast().map(|prepared: Box<Prepared>| *prepared) {
-                Ok(prepared) => prepared.raise(),
-                Err(panic) => pg_sys::panic::pgrx_extern_c_guard(|| panic::resume_unwind(panic)),
-            },
-        }
-    }
 }

@@ -6,8 +6,8 @@ use std::ptr::null_mut;
 use pgrx::PgMemoryContexts;
 use pgrx::pg_sys::{self, Datum, MemoryContext, Oid};
 
-use super::Call;
 use super::arguments::Parameter;
+use super::call::Call;
 use super::signature::{Columns, Role, Shape};
 use crate::error::Result;
 use crate::pg::datum::{SqlType, ToDatum, datums};

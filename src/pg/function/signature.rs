@@ -10,7 +10,6 @@ use std::rc::Rc;
 
 use pgrx::pg_sys::{self, Datum, Oid};
 
-use super::Call;
 use crate::error::{Error, Result};
 use crate::pg::{Local, text};
 
@@ -197,17 +196,12 @@ struct Accepted {
 /// the catalog. The list is emptied whenever any function changes.
 static ACCEPTED: Local<RefCell<Vec<Accepted>>> = Local(RefCell::new(Vec::new()));
 
-impl Call<'_> {
-    /// The declaration of the called function, or an error if it does not match the signature.
-    #[inline]
-    pub(super) fn declaration(self) -> Result<Rc<Declaration>> {
-        // SAFETY: a call from SQL has an `flinfo`.
-        let function = unsafe { (*(*self.info).flinfo).fn_oid };
-        let is_it =
-            |it: &&Accepted| it.function == function && ptr::eq(it.signature, self.signature);
-        let known = ACCEPTED.0.borrow().iter().find(is_it).map(|it| it.declaration.clone());
-        known.map_or_else(|| check(function, self.signature), Ok)
-    }
+/// The declaration of a function, or an error if it does not match the signature.
+#[inline]
+pub(super) fn declaration(function: Oid, signature: &'static Signature) -> Result<Rc<Declaration>> {
+    let is_it = |it: &&Accepted| it.function == function && ptr::eq(it.signature, signature);
+    let known = ACCEPTED.0.borrow().iter().find(is_it).map(|it| it.declaration.clone());
+    known.map_or_else(|| check(function, signature), Ok)
 }
 
 #[cold]

@@ -10,12 +10,12 @@ use std::io::{self, Write};
 use crate::catalog::horizons::Kind;
 use crate::error::{Error, Result};
 use crate::pg::wal;
-use crate::runtime::spill::{read_words, to_bytes};
+use crate::runtime::shared::word_file::{read_words, to_bytes};
 
 const PATH: &str = "segid_horizon";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Reached {
+pub struct HorizonFile {
     /// Of the server that wrote it. The file is not replicated, so on another timeline it is old.
     pub timeline: i64,
     /// For each kind of horizon.
@@ -24,7 +24,7 @@ pub struct Reached {
     pub clock: i64,
 }
 
-impl Reached {
+impl HorizonFile {
     pub fn read() -> Result<Self> {
         let words = read_words(PATH.as_ref()).map_err(failure)?;
         let clock = words.get(3).copied().unwrap_or(0);

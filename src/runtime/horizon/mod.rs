@@ -10,27 +10,27 @@
 
 mod file;
 pub mod reset;
-pub(super) mod table;
 
 use std::cell::Cell;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
-use super::task::Task;
-use super::{refill, shared};
+use super::jobs::submit;
+use super::shared::job::Job;
+use super::shared::{self, log};
 use crate::catalog::horizons::{Kind, Sequence};
 use crate::error::{Error, Result};
-use crate::format::calendar::{DAY, MILLISECOND, SECOND};
 use crate::pg::lock::{Lock, Mode};
 use crate::pg::standby::LogPosition;
 use crate::pg::{self, Local, clock, invalidation, settings, wal};
 use crate::segment::wrap::Horizon;
 use crate::snowflake::tick::Family;
-use file::Reached;
+use crate::time::calendar::{DAY, MILLISECOND, SECOND};
+use file::HorizonFile;
 
 /// How far beyond an instant the record goes. After a restart, IDs may begin that far ahead.
 const MARGIN: i64 = 999 * MILLISECOND;
 /// How long before its end a horizon is renewed, so that no draw has to wait for that.
-pub const LEAD: i64 = 250 * MILLISECOND;
+pub const RENEW_BEFORE: i64 = 250 * MILLISECOND;
 const HOUR: i64 = 3600 * SECOND;
 
 /// How far ahead of the clock a horizon may be used before the synchronous standbys have it: the
@@ -49,27 +49,32 @@ fn furthest(now: i64) -> i64 {
     now + lead_after_promotion() + SECOND
 }
 
-pub fn is_set_back(instant: i64, now: i64) -> bool {
+fn is_set_back(instant: i64, now: i64) -> bool {
     instant > furthest(now) + 2 * SECOND
+}
+
+/// Tells the server's log if an ID's instant is so far ahead that the clock must have been set back.
+pub fn log_if_set_back(instant: i64, now: i64) -> Result<()> {
+    if is_set_back(instant, now) { log::set_back(instant - now) } else { Ok(()) }
 }
 
 /// The clock, as read before an instant is chosen.
 #[derive(Clone, Copy)]
-pub struct Look {
+pub struct ClockReading {
     pub now: i64,
     /// How often `reset_clock` had run.
     pub resets: u64,
 }
 
-impl Look {
+impl ClockReading {
     pub fn take() -> Result<Self> {
         Ok(Self { resets: shared::get()?.atomics.resets.load(Acquire), now: clock::now() })
     }
 }
 
 /// Makes this database's horizon cover `instant`, unless `reset_clock` has ruled that out since
-/// `look`. With 0, it only reads it.
-pub fn cover(kind: Kind, instant: i64, look: Look) -> Result<Horizon> {
+/// `reading`. With 0, it only reads it.
+pub fn cover(kind: Kind, instant: i64, reading: ClockReading) -> Result<Horizon> {
     /// A restore moves the sequence along with the catalog, so each generation reads it anew.
     static READ_IN: Local<[Cell<u64>; 2]> = Local([const { Cell::new(0) }; 2]);
     let (read_in, generation) = (&READ_IN.0[kind as usize], invalidation::generation());
@@ -87,15 +92,22 @@ pub fn cover(kind: Kind, instant: i64, look: Look) -> Result<Horizon> {
     }
 
     let known = || {
-        shared.with(|s| s.horizons.usable(database, kind)).filter(|h| h.covers(instant, look.now))
+        shared
+            .with(|s| s.horizons.usable(database, kind))
+            .filter(|h| h.covers(instant, reading.now))
     };
     let known = known().or_else(|| Lock::server().wait().then(known).flatten());
-    if let Some(known) = known.filter(|&known| !is_due(known, instant, look.now)) {
+    if let Some(known) = known.filter(|&known| !is_due(known, instant, reading.now)) {
         return Ok(known);
     }
     let sequence = Sequence::open(kind)?;
-    let raise =
-        || record(kind, sequence, if Look::take()?.resets == look.resets { instant } else { 0 });
+    let raise = || {
+        record(
+            kind,
+            sequence,
+            if ClockReading::take()?.resets == reading.resets { instant } else { 0 },
+        )
+    };
     let (horizon, unreplicated) = match known {
         // All backends get here at once. One renews it, and the rest draw on.
         Some(known) => Lock::server().if_free(raise).unwrap_or(Ok((known, None)))?,
@@ -114,7 +126,7 @@ pub fn cover(kind: Kind, instant: i64, look: Look) -> Result<Horizon> {
 
 /// Whether it is time to raise a horizon, or past time.
 fn is_due(horizon: Horizon, instant: i64, now: i64) -> bool {
-    !horizon.covers(instant, now) || instant.max(now) + LEAD > horizon.recorded
+    !horizon.covers(instant, now) || instant.max(now) + RENEW_BEFORE > horizon.recorded
 }
 
 /// Raises a sequence to what another server has reached, and returns where it stands.
@@ -131,12 +143,12 @@ pub fn follow(kind: Kind, instant: i64) -> Result<i64> {
     })
 }
 
-/// Needs the server's lock, since `setval` overwrites. If the new horizon is not durable until the
+/// JobLocks the server's lock, since `setval` overwrites. If the new horizon is not durable until the
 /// synchronous standbys have it, this also returns the position that they must reach.
 fn record(kind: Kind, sequence: Sequence, instant: i64) -> Result<(Horizon, Option<LogPosition>)> {
     let (shared, database) = (shared::get()?, pg::database());
-    let (now, stored, reached) = (clock::now(), sequence.read(), Reached::read()?);
-    let at_start_up = start_up_floors(reached, now);
+    let (now, stored, reached) = (clock::now(), sequence.read(), HorizonFile::read()?);
+    let at_start_up = spent_at_start_up(reached, now);
     let (known, start_up, mut in_file) = shared.with(|s| {
         let start_up = *s.horizons.start_up.get_or_insert(at_start_up);
         (
@@ -148,14 +160,14 @@ fn record(kind: Kind, sequence: Sequence, instant: i64) -> Result<(Horizon, Opti
     let mut horizon = known.unwrap_or_default();
 
     // What this run has not written itself, an earlier run or another server may have used.
-    let mut floor = if known.is_none() { start_up[kind as usize] } else { 0 };
+    let mut spent = if known.is_none() { start_up[kind as usize] } else { 0 };
     if stored > horizon.recorded {
         check_trust(kind, stored, reached, start_up, now)?;
-        (floor, horizon.recorded) = (floor.max(stored), stored);
+        (spent, horizon.recorded) = (spent.max(stored), stored);
     }
     if kind == Kind::Snowflake {
         for (last, family) in shared.atomics.snowflakes.iter().zip(Family::ALL) {
-            last.fetch_max(family.spent_through(floor).0, AcqRel);
+            last.fetch_max(family.spent_through(spent).0, AcqRel);
         }
     }
 
@@ -167,7 +179,7 @@ fn record(kind: Kind, sequence: Sequence, instant: i64) -> Result<(Horizon, Opti
         // so that a restart allows for that lead again.
         let is_lead_over = now >= start_up[Kind::Stamp as usize];
         let timeline = if is_lead_over { wal::timeline() } else { reached.timeline };
-        Reached { timeline, ..reached.raised(kind, in_file.recorded, now) }
+        HorizonFile { timeline, ..reached.raised(kind, in_file.recorded, now) }
             .write(instant > now && kind == Kind::Snowflake)?;
     }
     let (was_lowered, mut unreplicated) = (stored < horizon.recorded, None);
@@ -187,9 +199,9 @@ fn record(kind: Kind, sequence: Sequence, instant: i64) -> Result<(Horizon, Opti
     }
 
     Ok(shared.with(|s| {
-        // An eviction may have raised the floor meanwhile.
-        horizon.floor =
-            s.horizons.get(database, kind).map_or(horizon.floor, |h| h.floor).max(floor);
+        // An eviction may have raised the spent meanwhile.
+        horizon.spent =
+            s.horizons.get(database, kind).map_or(horizon.spent, |h| h.spent).max(spent);
         s.horizons.set(database, kind, sequence.oid(), horizon);
         s.horizons.in_file[kind as usize] = in_file;
         (s.horizons.usable(database, kind).expect("just set"), unreplicated)
@@ -211,7 +223,7 @@ fn extend(horizon: &mut Horizon, instant: i64, is_flushed: bool) {
 fn check_trust(
     kind: Kind,
     stored: i64,
-    reached: Reached,
+    reached: HorizonFile,
     start_up: [i64; 2],
     now: i64,
 ) -> Result<()> {
@@ -225,18 +237,18 @@ fn check_trust(
     Err(Error::HorizonTooFar { sequence: kind.name(), hours: (stored - now) / HOUR }.into())
 }
 
-fn start_up_floors(reached: Reached, now: i64) -> [i64; 2] {
+fn spent_at_start_up(reached: HorizonFile, now: i64) -> [i64; 2] {
     let was_promoted = reached.timeline != wal::timeline();
     let lead = if was_promoted { lead_after_promotion() } else { 0 };
-    let floor = wal::after_start_up().min(now) + lead;
-    [floor.max(reached.instants[Kind::Snowflake as usize]), floor]
+    let spent = wal::after_start_up().min(now) + lead;
+    [spent.max(reached.instants[Kind::Snowflake as usize]), spent]
 }
 
 /// Has the worker copy a horizon into a table. The copy commits a moment after the horizon is in
 /// use, so it runs a little ahead.
 fn mirror(kind: Kind, recorded: i64) -> Result<()> {
     if wal::is_logical() {
-        refill::in_background(Task::Mirror(kind, recorded + SECOND))
+        submit::in_background(Job::Mirror(kind, recorded + SECOND))
     } else {
         Ok(())
     }

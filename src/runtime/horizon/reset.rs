@@ -5,25 +5,25 @@
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
-use super::file::Reached;
+use super::file::HorizonFile;
 use super::{furthest, is_set_back, mirror};
 use crate::catalog::horizons::{Kind, Sequence};
 use crate::catalog::{Catalog, generators};
 use crate::error::{Error, Result};
-use crate::format::calendar::MILLISECOND;
-use crate::format::zone::Zone;
 use crate::pg::lock::{Lock, Mode};
 use crate::pg::{self, clock, wal};
 use crate::runtime::shared;
 use crate::snowflake::tick::{Family, State};
+use crate::time::calendar::MILLISECOND;
+use crate::time::zone::Zone;
 
 /// Brings the horizons back to the clock, if they are far ahead of it. Returns whether they were.
 pub fn run() -> Result<bool> {
     let sequences = [Sequence::open(Kind::Snowflake)?, Sequence::open(Kind::Stamp)?];
     let highest = (shared::get()?.atomics.snowflakes.iter().zip(Family::ALL))
-        .map(|(last, family)| State(last.load(Acquire)).tick() * family.tick())
+        .map(|(last, family)| State(last.load(Acquire)).tick() * family.tick_length())
         .chain(sequences.map(Sequence::read))
-        .fold(Reached::read()?.instants[Kind::Snowflake as usize], i64::max);
+        .fold(HorizonFile::read()?.instants[Kind::Snowflake as usize], i64::max);
     if !is_set_back(highest, clock::now()) {
         return Ok(false);
     }
@@ -48,7 +48,7 @@ fn lower(sequences: [Sequence; 2]) -> Result<()> {
     // Memory first: if a write fails, it must not claim more than is recorded.
     shared.with(|s| {
         s.horizons.lower(database, bound);
-        for (slot, gate) in s.each_slot().filter(|(slot, _)| slot.key.database == database) {
+        for (slot, gate) in s.slots.iter().filter(|(slot, _)| slot.key.database == database) {
             slot.counter.reset_clock(gate, bound);
         }
     });
@@ -62,8 +62,8 @@ fn lower(sequences: [Sequence; 2]) -> Result<()> {
 
     sequences.iter().for_each(|sequence| sequence.set(sequence.read().min(bound)));
     wal::flush();
-    let reached = Reached::read()?;
+    let reached = HorizonFile::read()?;
     let instants = reached.instants.map(|instant| instant.min(bound));
-    Reached { instants, clock: clock::now(), ..reached }.write(true)?;
+    HorizonFile { instants, clock: clock::now(), ..reached }.write(true)?;
     Kind::ALL.into_iter().try_for_each(|kind| mirror(kind, bound))
 }

@@ -1,12 +1,12 @@
 //! The jobs for the workers, and which database has a worker.
 //!
 //! All of it is state in shared memory. A caller that vanishes leaves its job to be done all the
-//! same. A worker that vanishes marks its jobs as lost, and whoever waits for one asks again.
+//! same. A worker that vanishes rows_issued its jobs as lost, and whoever waits for one asks again.
 
-use super::task::{Outcome, Task};
-use crate::format::calendar::SECOND;
+use super::job::{Job, Outcome};
 use crate::pg::Oid;
 use crate::shareable::Shareable;
+use crate::time::calendar::SECOND;
 
 const JOBS: usize = 512;
 const WORKERS: usize = 128;
@@ -17,9 +17,9 @@ const START_TIME: i64 = 2 * SECOND;
 
 /// Names a job. No two are the same.
 #[derive(Clone, Copy, PartialEq, Eq, Shareable)]
-pub struct Ticket(u64);
+pub struct JobId(u64);
 
-impl Ticket {
+impl JobId {
     fn index(self) -> usize {
         self.0 as usize % JOBS
     }
@@ -34,7 +34,7 @@ enum Stage {
 
 #[derive(Clone, Copy, Shareable)]
 struct Header {
-    ticket: Ticket,
+    id: JobId,
     database: Oid,
     stage: Stage,
 }
@@ -48,64 +48,61 @@ struct Worker {
 }
 
 #[derive(Shareable)]
-pub struct Jobs {
+pub struct Queue {
     issued: u64,
     /// Apart from the rest, since they are scanned.
     headers: [Header; JOBS],
-    tasks: [Option<Task>; JOBS],
+    jobs: [Option<Job>; JOBS],
     outcomes: [Outcome; JOBS],
     workers: [Option<Worker>; WORKERS],
-    starved_since: Option<i64>,
+    no_worker_since: Option<i64>,
 }
 
-impl Default for Jobs {
+impl Default for Queue {
     fn default() -> Self {
         Self {
             issued: 0,
-            headers: [Header { ticket: Ticket(0), database: Oid::INVALID, stage: Stage::Ended };
-                JOBS],
-            tasks: [None; JOBS],
+            headers: [Header { id: JobId(0), database: Oid::INVALID, stage: Stage::Ended }; JOBS],
+            jobs: [None; JOBS],
             outcomes: [Outcome::Lost; JOBS],
             workers: [None; WORKERS],
-            starved_since: None,
+            no_worker_since: None,
         }
     }
 }
 
 /// The callers' side.
-impl Jobs {
+impl Queue {
     /// `None` if there is no room.
-    pub fn submit(&mut self, database: Oid, task: Task) -> Option<Ticket> {
-        let ticket = self
-            .next_tickets()
-            .find(|ticket| self.headers[ticket.index()].stage == Stage::Ended)?;
-        self.issued = ticket.0;
-        self.headers[ticket.index()] = Header { ticket, database, stage: Stage::Queued };
-        self.tasks[ticket.index()] = Some(task);
-        Some(ticket)
+    pub fn submit(&mut self, database: Oid, job: Job) -> Option<JobId> {
+        let id = self.next_ids().find(|id| self.headers[id.index()].stage == Stage::Ended)?;
+        self.issued = id.0;
+        self.headers[id.index()] = Header { id, database, stage: Stage::Queued };
+        self.jobs[id.index()] = Some(job);
+        Some(id)
     }
 
-    /// The ticket, if its job has not ended.
-    pub fn pending(&self, ticket: Option<Ticket>) -> Option<Ticket> {
-        ticket.filter(|&ticket| {
-            let header = self.headers[ticket.index()];
-            header.ticket == ticket && header.stage != Stage::Ended
+    /// The id, if its job has not ended.
+    pub fn pending(&self, id: Option<JobId>) -> Option<JobId> {
+        id.filter(|&id| {
+            let header = self.headers[id.index()];
+            header.id == id && header.stage != Stage::Ended
         })
     }
 
-    pub fn outcome(&self, ticket: Ticket) -> Option<Outcome> {
-        let header = self.headers[ticket.index()];
-        if header.ticket != ticket {
+    pub fn outcome(&self, id: JobId) -> Option<Outcome> {
+        let header = self.headers[id.index()];
+        if header.id != id {
             return Some(Outcome::Lost);
         }
-        (header.stage == Stage::Ended).then(|| self.outcomes[ticket.index()])
+        (header.stage == Stage::Ended).then(|| self.outcomes[id.index()])
     }
 
     /// Whether the caller is to launch a worker. If so, others are told that one is coming.
     pub fn needs_launch(&mut self, database: Oid, steady: i64) -> bool {
         let worker = *self.worker(database);
         match worker {
-            Some(worker) if worker.database != database => self.starve(database, steady),
+            Some(worker) if worker.database != database => self.note_no_worker(database, steady),
             Some(Worker { pid: None, launched_at, .. }) if steady - launched_at > START_TIME => {
                 self.abandon(database, Outcome::Lost);
             }
@@ -119,16 +116,16 @@ impl Jobs {
     }
 
     /// Notes that no worker could be launched.
-    pub fn starve(&mut self, database: Oid, steady: i64) {
+    pub fn note_no_worker(&mut self, database: Oid, steady: i64) {
         if self.pid(database).is_none() {
-            let since = *self.starved_since.get_or_insert(steady);
+            let since = *self.no_worker_since.get_or_insert(steady);
             self.abandon(database, Outcome::NoWorker(since));
         }
     }
 
     /// Every place once, beginning with the one used longest ago.
-    fn next_tickets(&self) -> impl Iterator<Item = Ticket> + use<> {
-        (self.issued + 1..=self.issued + JOBS as u64).map(Ticket)
+    fn next_ids(&self) -> impl Iterator<Item = JobId> + use<> {
+        (self.issued + 1..=self.issued + JOBS as u64).map(JobId)
     }
 
     /// The place of a database's worker; else a free one; else, with all taken, another's.
@@ -154,10 +151,10 @@ impl Jobs {
 }
 
 /// The worker's side.
-impl Jobs {
+impl Queue {
     /// Makes `pid` the database's one worker, unless there is another.
-    pub fn enlist(&mut self, database: Oid, pid: i32) -> bool {
-        self.starved_since = None;
+    pub fn register_worker(&mut self, database: Oid, pid: i32) -> bool {
+        self.no_worker_since = None;
         let place = self.worker(database);
         let is_free =
             place.is_none_or(|worker| worker.database == database && worker.pid.is_none());
@@ -174,34 +171,33 @@ impl Jobs {
     }
 
     /// The oldest jobs. One for the hub goes alone: its failure would undo the others there.
-    pub fn take_batch(&mut self, database: Oid) -> Vec<(Ticket, Task)> {
-        let mut batch: Vec<(Ticket, Task)> = vec![];
-        for index in self.next_tickets().map(Ticket::index) {
+    pub fn take_batch(&mut self, database: Oid) -> Vec<(JobId, Job)> {
+        let mut batch: Vec<(JobId, Job)> = vec![];
+        for index in self.next_ids().map(JobId::index) {
             let header = &mut self.headers[index];
             if header.database != database || header.stage != Stage::Queued {
                 continue;
             }
-            let task = self.tasks[index].expect("a queued job has a task");
+            let job = self.jobs[index].expect("a queued job has a job");
             if batch.len() == BATCH
-                || batch.first().is_some_and(|(_, first)| first.is_for_hub() || task.is_for_hub())
+                || batch.first().is_some_and(|(_, first)| first.is_for_hub() || job.is_for_hub())
             {
                 break;
             }
             header.stage = Stage::Running;
-            batch.push((header.ticket, task));
+            batch.push((header.id, job));
         }
         batch
     }
 
-    pub fn finish(&mut self, ticket: Ticket, outcome: Outcome) {
-        if self.pending(Some(ticket)).is_some() {
-            (self.headers[ticket.index()].stage, self.outcomes[ticket.index()]) =
-                (Stage::Ended, outcome);
+    pub fn finish(&mut self, id: JobId, outcome: Outcome) {
+        if self.pending(Some(id)).is_some() {
+            (self.headers[id.index()].stage, self.outcomes[id.index()]) = (Stage::Ended, outcome);
         }
     }
 
     /// Gives up the place of `pid`. Whatever is left of its jobs is lost.
-    pub fn resign(&mut self, database: Oid, pid: i32) {
+    pub fn unregister_worker(&mut self, database: Oid, pid: i32) {
         if self.pid(database) == Some(pid) {
             self.abandon(database, Outcome::Lost);
         }

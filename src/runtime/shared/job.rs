@@ -1,26 +1,26 @@
 //! What the worker is asked to do, and how that can end.
 
-use super::key::{Name, Text};
-use super::request::Request;
+use super::key::{InlineText, Name};
+use super::refill::Refill;
 use crate::catalog::horizons::Kind;
 use crate::error::Report;
 use crate::shareable::Shareable;
 
 #[derive(Clone, Copy, Shareable)]
 #[allow(clippy::large_enum_variant)] // Shared memory has no boxes.
-pub enum Task {
-    /// Wins a segment, and publishes it in a slot if that is still in this epoch.
-    Refill { request: Request, slot: usize, epoch: u64, step: i64 },
+pub enum Job {
+    /// Wins a segment, and publishes it in a slot if that is still in this revision.
+    Refill { refill: Refill, slot: usize, revision: u64, step: i64 },
     /// Creates a prefix, or on a member fetches a definition.
-    Define { name: Name, zone: Text<255>, may_create: bool, is_for_hub: bool },
+    Define { name: Name, zone: InlineText<255>, may_create: bool, is_for_hub: bool },
     /// Copies a horizon into `segid.horizons`.
     Mirror(Kind, i64),
 }
 
-impl Task {
+impl Job {
     pub fn is_for_hub(&self) -> bool {
         match self {
-            Self::Refill { request, .. } => request.is_for_hub,
+            Self::Refill { refill, .. } => refill.is_for_hub,
             Self::Define { is_for_hub, .. } => *is_for_hub,
             Self::Mirror(..) => false,
         }
@@ -44,9 +44,9 @@ pub enum Outcome {
     /// There has been no slot for a worker since this time, on the steady clock.
     NoWorker(i64),
     Failed {
-        code: Text<5>,
-        message: Text<400>,
-        hint: Text<200>,
+        code: InlineText<5>,
+        message: InlineText<400>,
+        hint: InlineText<200>,
     },
 }
 
@@ -58,9 +58,9 @@ impl From<Report> for Outcome {
             // query_canceled
             "57014" => Self::Lost,
             _ => Self::Failed {
-                code: Text::new(&code),
-                message: Text::new(&message),
-                hint: Text::new(&hint),
+                code: InlineText::new(&code),
+                message: InlineText::new(&message),
+                hint: InlineText::new(&hint),
             },
         }
     }

@@ -1,21 +1,22 @@
 //! A backend's way to one generator and scope, with all that a draw needs kept ready.
 
 mod cache;
-mod page;
+mod dated_stencil;
+pub mod definitions;
 mod slow;
 
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use super::counters::Lease;
-use super::{definitions, log};
+use super::shared::log;
 use crate::catalog::Catalog;
 use crate::catalog::generators::Definition;
 use crate::error::{Error, Result};
-use crate::format::calendar::Date;
 use crate::generator::{Generator, Overflow};
 use crate::pg::{clock, invalidation, transaction};
-use page::Page;
+use crate::segment::lease::Lease;
+use crate::time::calendar::Date;
+use dated_stencil::DatedStencil;
 
 pub struct Cursor {
     generation: u64,
@@ -34,11 +35,11 @@ pub struct Cursor {
 }
 
 struct State {
-    page: Page,
-    /// Of the page's period, and if the counter cycles, of its stamp.
-    lease: Option<Lease>,
+    dated: DatedStencil,
+    /// Of the dated's period, and if the counter cycles, of its stamp.
+    lease: Option<Lease<'static>>,
     /// A higher value needs a closer look.
-    alarm: i64,
+    warn_above: i64,
 }
 
 impl Cursor {
@@ -59,9 +60,9 @@ impl Cursor {
             is_bare: generator.is_plain() && generator.spec.max_length.is_none(),
             is_timed: on_date.is_none() && generator.template.parts().next().is_some(),
             state: RefCell::new(State {
-                page: Page::default(),
+                dated: DatedStencil::default(),
                 lease: None,
-                alarm: generator.alarm(),
+                warn_above: generator.warn_above(),
             }),
             definition,
         })
@@ -85,16 +86,16 @@ impl Cursor {
     pub fn take(&self) -> Result<Option<i64>> {
         let spec = &self.definition.generator.spec;
         let mut state = self.state.borrow_mut();
-        let State { page, lease: Some(lease), alarm } = &mut *state else { return Ok(None) };
+        let State { dated, lease: Some(lease), warn_above } = &mut *state else { return Ok(None) };
         if !self.is_current()
             || spec.usage_role.is_some()
             || lease.window.owner.is_some()
-            || (self.is_timed && !clock::is_within(page.from, page.until))
+            || (self.is_timed && !clock::is_within(dated.from, dated.until))
         {
             return Ok(None);
         }
         match lease.take(spec.cache) {
-            Some(value) if value > *alarm => self.look_closer(alarm, value).map(Some),
+            Some(value) if value > *warn_above => self.check_value(warn_above, value).map(Some),
             value => Ok(value),
         }
     }
@@ -102,23 +103,24 @@ impl Cursor {
     /// Shows `look` the ID, in UTF-8, of the value that was just drawn.
     #[inline(always)]
     pub fn render<T>(&self, value: i64, look: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
-        let page = &mut self.state.borrow_mut().page;
-        let id = page.stencil.render(page.scrambler.as_ref().map_or(value, |s| s.scramble(value)));
+        let dated = &mut self.state.borrow_mut().dated;
+        let id =
+            dated.stencil.render(dated.scrambler.as_ref().map_or(value, |s| s.scramble(value)));
         self.definition.generator.check_length(id)?;
         look(id)
     }
 
     /// Refuses a value beyond the limit, and logs the first that is near it or has widened.
     #[inline(never)]
-    fn look_closer(&self, alarm: &mut i64, value: i64) -> Result<i64> {
+    fn check_value(&self, warn_above: &mut i64, value: i64) -> Result<i64> {
         let generator = self.generator();
         let (name, limit, widest) = (generator.name(), generator.limit(), generator.widest());
         if value > limit {
             // It was reserved before the generator was altered to stop here.
             return Err(Error::Exhausted { name: name.into(), limit }.into());
         }
-        if value > *alarm {
-            *alarm = limit;
+        if value > *warn_above {
+            *warn_above = limit;
             if generator.spec.overflow == Overflow::Error || value <= widest {
                 log::near_end(name, value, limit)?;
             } else if value - widest <= widest / 10 + 1 {

@@ -6,24 +6,24 @@ use std::rc::Rc;
 
 use super::Cursor;
 use crate::error::Result;
-use crate::format::calendar::Date;
 use crate::pg::{Local, invalidation};
+use crate::time::calendar::Date;
 
 const CAPACITY: usize = 4096;
 const RECENT_CAPACITY: usize = 8;
 
 /// A name, a scope and a date.
-type Address = (String, String, Option<Date>);
+type Arguments = (String, String, Option<Date>);
 
-static OPEN: Local<RefCell<BTreeMap<Address, Rc<Cursor>>>> = Local(RefCell::new(BTreeMap::new()));
+static OPEN: Local<RefCell<BTreeMap<Arguments, Rc<Cursor>>>> = Local(RefCell::new(BTreeMap::new()));
 /// The last few that were opened with a name alone.
 static RECENT: Local<RefCell<VecDeque<Rc<Cursor>>>> = Local(RefCell::new(VecDeque::new()));
 
 impl Cursor {
     pub fn open(name: &str, scope: Option<&str>, on_date: Option<Date>) -> Result<Rc<Self>> {
         invalidation::accept();
-        let address = (name.to_owned(), scope.unwrap_or_default().trim().to_owned(), on_date);
-        let kept = OPEN.0.borrow().get(&address).filter(|cursor| cursor.is_current()).cloned();
+        let arguments = (name.to_owned(), scope.unwrap_or_default().trim().to_owned(), on_date);
+        let kept = OPEN.0.borrow().get(&arguments).filter(|cursor| cursor.is_current()).cloned();
         let cursor = match kept {
             Some(cursor) => cursor,
             None => {
@@ -32,7 +32,7 @@ impl Cursor {
                 if open.len() >= CAPACITY {
                     open.clear();
                 }
-                open.insert(address, cursor.clone());
+                open.insert(arguments, cursor.clone());
                 cursor
             }
         };

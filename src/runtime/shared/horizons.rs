@@ -72,11 +72,11 @@ impl Horizons {
     /// Cuts all that concerns this database down to `bound`.
     pub fn lower(&mut self, database: Oid, bound: i64) {
         let lower = |h: &mut Horizon| {
-            [&mut h.floor, &mut h.recorded, &mut h.durable]
+            [&mut h.spent, &mut h.recorded, &mut h.durable]
                 .into_iter()
                 .for_each(|i| *i = bound.min(*i));
         };
-        self.start_up = self.start_up.map(|floors| floors.map(|floor| floor.min(bound)));
+        self.start_up = self.start_up.map(|spent| spent.map(|spent| spent.min(bound)));
         self.in_file.iter_mut().for_each(lower);
         Kind::ALL.into_iter().for_each(|kind| self.get(database, kind).into_iter().for_each(lower));
     }

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::dated_stencil::DatedStencil;
 use super::{Cursor, State};
 use crate::catalog::horizons::Kind;
 use crate::catalog::{Catalog, generators, segments};
@@ -11,12 +12,13 @@ use crate::pg::datum::Day;
 use crate::pg::lock::Mode;
 use crate::pg::{invalidation, rights, transaction};
 use crate::runtime::counters::{self, Drawn};
-use crate::runtime::horizon::{self, LEAD, Look};
-use crate::runtime::key::Key;
-use crate::runtime::log;
-use crate::runtime::refill::Attempts;
+use crate::runtime::horizon::{self, ClockReading, RENEW_BEFORE};
+use crate::runtime::jobs::attempts::Attempts;
+use crate::runtime::shared::key::CounterKey;
+use crate::runtime::shared::log;
 use crate::segment::buffer::{Run, Span};
-use crate::segment::wrap::Hold;
+use crate::segment::wrap::Delay;
+use crate::time::calendar::Moment;
 
 impl Cursor {
     /// The next value, however long it takes. `None` if the cursor is no longer current.
@@ -24,12 +26,12 @@ impl Cursor {
         let mut attempts = Attempts::default();
         while let Some(catalog) = self.catalog()? {
             let drawn = match self.generator().spec.gapless {
-                true => self.count_one(&catalog)?,
+                true => self.next_gapless(&catalog)?,
                 false => self.draw(&catalog, &mut attempts)?,
             };
             if let Some(value) = drawn {
-                let alarm = &mut self.state.borrow_mut().alarm;
-                return self.look_closer(alarm, value).map(Some);
+                let warn_above = &mut self.state.borrow_mut().warn_above;
+                return self.check_value(warn_above, value).map(Some);
             }
         }
         Ok(None)
@@ -47,11 +49,12 @@ impl Cursor {
         while let Some(catalog) = self.catalog()? {
             let key = self.key(&catalog);
             match counters::reserve(&self.definition, &key, wanted)? {
-                Err(dry) => {
-                    attempts.refill(&self.definition, &key, dry, Some(wanted)).map_err(explain)?;
+                Err(empty) => {
+                    counters::refill(&mut attempts, &self.definition, &key, empty, Some(wanted))
+                        .map_err(explain)?;
                 }
                 Ok(run) => {
-                    self.look_closer(&mut self.state.borrow_mut().alarm, run.last)?;
+                    self.check_value(&mut self.state.borrow_mut().warn_above, run.last)?;
                     return Ok(Some(run));
                 }
             }
@@ -76,26 +79,32 @@ impl Cursor {
         }
     }
 
-    fn key(&self, catalog: &Catalog) -> Key {
-        Key::new(catalog, self.generator(), &self.scope, Day::of(self.state.borrow().page.period))
+    fn key(&self, catalog: &Catalog) -> CounterKey {
+        CounterKey::new(
+            catalog,
+            self.generator(),
+            &self.scope,
+            Day::of(self.state.borrow().dated.period),
+        )
     }
 
     /// One try for a value from shared memory.
     fn draw(&self, catalog: &Catalog, attempts: &mut Attempts) -> Result<Option<i64>> {
-        let (generator, look @ Look { now, .. }) = (self.generator(), Look::take()?);
+        let (generator, reading @ ClockReading { now, .. }) =
+            (self.generator(), ClockReading::take()?);
         let cycles = generator.cycle().is_some();
         if !cycles {
-            self.turn_to(now)?;
+            self.redate(now)?;
         }
-        if let State { page, lease: Some(lease), .. } = &mut *self.state.borrow_mut()
-            && now < page.until
+        if let State { dated, lease: Some(lease), .. } = &mut *self.state.borrow_mut()
+            && now < dated.until
             && lease.window.owner.is_none_or(transaction::is_mine)
             && let Some(value) = lease.take(generator.spec.cache)
         {
             return Ok(Some(value));
         }
         if cycles {
-            horizon::cover(Kind::Stamp, 0, look)?;
+            horizon::cover(Kind::Stamp, 0, reading)?;
         }
         let key = self.key(catalog);
         match counters::draw(&self.definition, &key, now)? {
@@ -103,18 +112,20 @@ impl Cursor {
                 let state = &mut *self.state.borrow_mut();
                 if cycles {
                     let moment = generators::moment(lease.window.stamp)?;
-                    // The page ends early once, in time to renew the horizon for the next stamp.
-                    let until =
-                        lease.window.until - if now < lease.window.until - LEAD { LEAD } else { 0 };
-                    state.page = self.page(moment, i64::MIN, until)?;
+                    // The dated ends early once, in time to renew the horizon for the next stamp.
+                    let until = lease.window.until
+                        - if now < lease.window.until - RENEW_BEFORE { RENEW_BEFORE } else { 0 };
+                    state.dated = self.dated_stencil(moment, i64::MIN, until)?;
                 }
                 let value = lease.take(generator.spec.cache);
                 state.lease = Some(lease);
                 return Ok(value);
             }
-            Drawn::Dry(dry) => attempts.refill(&self.definition, &key, dry, None)?,
-            Drawn::Hold(Hold::Record(instant)) => drop(horizon::cover(Kind::Stamp, instant, look)?),
-            Drawn::Hold(Hold::Pace { wait, ahead }) => {
+            Drawn::Empty(empty) => counters::refill(attempts, &self.definition, &key, empty, None)?,
+            Drawn::Delay(Delay::RaiseHorizon(instant)) => {
+                horizon::cover(Kind::Stamp, instant, reading)?;
+            }
+            Drawn::Delay(Delay::Pace { wait, ahead }) => {
                 log::pacing(&format!("generator \"{}\"", generator.name()), ahead)?;
                 clock::sleep(wait, Wait::Pacing);
             }
@@ -123,18 +134,48 @@ impl Cursor {
     }
 
     /// One try for a gapless value. The locks keep the definition as it is until the commit.
-    fn count_one(&self, catalog: &Catalog) -> Result<Option<i64>> {
+    fn next_gapless(&self, catalog: &Catalog) -> Result<Option<i64>> {
         let generator = self.generator();
         catalog.segments.lock()?;
         catalog.generator_lock(generator.name()).take(Mode::Shared);
         if !self.is_current() {
             return Ok(None);
         }
-        self.turn_to(clock::now())?;
-        let (key, floor, limit) = (self.key(catalog), generator.spec.start - 1, generator.limit());
-        match segments::count_one(catalog, key.address(), floor, limit)? {
+        self.redate(clock::now())?;
+        let (key, after, limit) = (self.key(catalog), generator.spec.start - 1, generator.limit());
+        match segments::next_gapless(catalog, key.address(), after, limit)? {
             None => Err(Error::Exhausted { name: generator.name().into(), limit }.into()),
             value => Ok(value),
         }
+    }
+
+    /// Dates the dated of a counter that does not cycle. One instant gives its text and its period.
+    fn redate(&self, now: i64) -> Result<()> {
+        let state = &mut *self.state.borrow_mut();
+        if (state.dated.from..state.dated.until).contains(&now) {
+            return Ok(());
+        }
+        let tick = self.generator().template.tick();
+        let from = now - now.rem_euclid(tick);
+        let (from, until) = if self.is_timed { (from, from + tick) } else { (i64::MIN, i64::MAX) };
+        let moment = self
+            .on_date
+            .map_or_else(|| self.definition.moment(now), |date| Ok(Moment::midnight(date)))?;
+        let dated = self.dated_stencil(moment, from, until)?;
+        state.lease.take_if(|_| dated.period != state.dated.period);
+        state.dated = dated;
+        Ok(())
+    }
+
+    fn dated_stencil(&self, moment: Moment, from: i64, until: i64) -> Result<DatedStencil> {
+        let (generator, period) = (self.generator(), self.generator().period(moment.date));
+        let stencil = generator.stencil(moment, &self.scope, self.node)?;
+        Ok(DatedStencil {
+            from,
+            until,
+            period,
+            stencil,
+            scrambler: generator.scrambler(&self.scope, period),
+        })
     }
 }

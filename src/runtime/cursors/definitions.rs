@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::refill::Attempts;
 use crate::catalog::Catalog;
 use crate::catalog::generators::{self, Definition, Origin};
 use crate::error::{Error, Result};
 use crate::generator::looks_like_prefix;
 use crate::pg::{invalidation, settings, transaction};
+use crate::runtime::jobs::attempts::Attempts;
 
 const CAPACITY: usize = 1024;
 

@@ -4,14 +4,14 @@ use std::cell::Cell;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicI64, AtomicU64};
 
-use super::horizon::{self, LEAD, Look};
-use super::log;
-use super::shared::{self, Atomics};
 use crate::catalog::Catalog;
 use crate::catalog::horizons::Kind;
 use crate::error::Result;
 use crate::pg::clock::{self, Wait};
 use crate::pg::{Local, invalidation, random, settings, transaction};
+use crate::runtime::horizon::{self, ClockReading, RENEW_BEFORE};
+use crate::runtime::shared::atomics::Atomics;
+use crate::runtime::shared::{self, log};
 use crate::segment::wrap::Horizon;
 use crate::snowflake::tick::{Family, State};
 
@@ -28,9 +28,9 @@ struct Permit {
 
 static PERMIT: Local<Cell<Option<Permit>>> = Local(Cell::new(None));
 
-/// The step from a family's last ID to its next.
+/// The candidate from a family's last ID to its next.
 #[derive(Clone, Copy)]
-struct Step {
+struct Candidate {
     last: State,
     next: State,
     instant: i64,
@@ -38,11 +38,11 @@ struct Step {
     is_early: bool,
 }
 
-impl Step {
+impl Candidate {
     #[inline(always)]
     fn new(family: Family, last: State, now: i64) -> Self {
-        let next = family.next(last, now / family.tick(), random::next);
-        let instant = next.tick() * family.tick();
+        let next = family.next(last, now / family.tick_length(), random::next);
+        let instant = next.tick() * family.tick_length();
         let is_early = next.tick() != last.tick() && instant - now > settings::max_drift();
         Self { last, next, instant, is_early }
     }
@@ -62,16 +62,19 @@ pub fn next(family: Family) -> Result<(State, i64)> {
         let word = &permit.atomics.snowflakes[family as usize];
         let (coarse, last) = (clock::coarse(), State(word.load(Acquire)));
         // Well ahead of the clock, its exact reading changes nothing.
-        let now =
-            if last.tick() * family.tick() > coarse + clock::LAG { coarse } else { clock::now() };
-        let step = Step::new(family, last, now);
-        let is_permitted = permit.horizon.covers(step.instant, now)
+        let now = if last.tick() * family.tick_length() > coarse + clock::LAG {
+            coarse
+        } else {
+            clock::now()
+        };
+        let candidate = Candidate::new(family, last, now);
+        let is_permitted = permit.horizon.covers(candidate.instant, now)
             && permit.atomics.resets.load(Acquire) == permit.resets;
-        if step.is_early || !is_permitted {
+        if candidate.is_early || !is_permitted {
             break;
         }
-        if step.take(word) {
-            return Ok((step.next, permit.node));
+        if candidate.take(word) {
+            return Ok((candidate.next, permit.node));
         }
     }
     next_slowly(family)
@@ -88,39 +91,41 @@ fn next_slowly(family: Family) -> Result<(State, i64)> {
         transaction::check_for_interrupts();
         invalidation::accept();
         let (generation, node) = (invalidation::generation(), Catalog::get()?.node()?);
-        let look @ Look { now, resets } = Look::take()?;
-        let step = Step::new(family, State(word.load(Acquire)), now);
-        let horizon = horizon::cover(Kind::Snowflake, step.instant, look)?;
+        let reading @ ClockReading { now, resets } = ClockReading::take()?;
+        let candidate = Candidate::new(family, State(word.load(Acquire)), now);
+        let horizon = horizon::cover(Kind::Snowflake, candidate.instant, reading)?;
         // The permit ends early, in time to renew the horizon, unless another is just doing that.
         let early = Horizon {
-            recorded: horizon.recorded - LEAD,
-            durable: horizon.durable - LEAD,
+            recorded: horizon.recorded - RENEW_BEFORE,
+            durable: horizon.durable - RENEW_BEFORE,
             ..horizon
         };
-        let permitted = if early.covers(step.instant, now) { early } else { horizon };
+        let permitted = if early.covers(candidate.instant, now) { early } else { horizon };
         PERMIT.0.set(Some(Permit { generation, node, atomics, resets, horizon: permitted }));
-        log::if_set_back(step.instant, now)?;
+        horizon::log_if_set_back(candidate.instant, now)?;
 
-        if step.is_early && *turn.get_or_insert_with(|| book(last_turn, family)) > clock::steady() {
-            log::pacing(&format!("layout '{}'", family.name()), step.instant - now)?;
-            clock::sleep(family.tick(), Wait::Pacing);
-        } else if horizon.covers(step.instant, now)
-            && atomics.resets.load(Acquire) == resets
-            && step.take(word)
+        if candidate.is_early
+            && *turn.get_or_insert_with(|| book(last_turn, family)) > clock::steady()
         {
-            if turn.is_some() && !step.is_early {
+            log::pacing(&format!("layout '{}'", family.name()), candidate.instant - now)?;
+            clock::sleep(family.tick_length(), Wait::Pacing);
+        } else if horizon.covers(candidate.instant, now)
+            && atomics.resets.load(Acquire) == resets
+            && candidate.take(word)
+        {
+            if turn.is_some() && !candidate.is_early {
                 // Another's tick had room, so this turn is free again.
-                last_turn.fetch_sub(family.tick(), Relaxed);
+                last_turn.fetch_sub(family.tick_length(), Relaxed);
             }
-            return Ok((step.next, node));
+            return Ok((candidate.next, node));
         }
     }
 }
 
 /// When the caller may borrow a tick, on the steady clock. Turns are a tick apart and first come,
-/// first served, so a bulk load cannot starve a single draw.
+/// first served, so a bulk load cannot note_no_worker a single draw.
 fn book(last_turn: &AtomicI64, family: Family) -> i64 {
     let steady = clock::steady();
-    let after = |last: i64| last.max(steady) + family.tick();
+    let after = |last: i64| last.max(steady) + family.tick_length();
     after(last_turn.update(Relaxed, Relaxed, after))
 }

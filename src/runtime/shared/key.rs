@@ -12,12 +12,12 @@ use crate::shareable::Shareable;
 
 /// A string of up to `N` bytes, stored in place.
 #[derive(Clone, Copy, PartialEq, Eq, Shareable)]
-pub struct Text<const N: usize> {
+pub struct InlineText<const N: usize> {
     length: u16,
     bytes: [u8; N],
 }
 
-impl<const N: usize> Text<N> {
+impl<const N: usize> InlineText<N> {
     /// Keeps what fits.
     pub fn new(text: &str) -> Self {
         let (length, mut bytes) = (text.floor_char_boundary(N), [0; N]);
@@ -26,7 +26,7 @@ impl<const N: usize> Text<N> {
     }
 }
 
-impl<const N: usize> Deref for Text<N> {
+impl<const N: usize> Deref for InlineText<N> {
     type Target = str;
 
     fn deref(&self) -> &str {
@@ -34,28 +34,28 @@ impl<const N: usize> Deref for Text<N> {
     }
 }
 
-pub type Name = Text<MAX_NAME_BYTES>;
+pub type Name = InlineText<MAX_NAME_BYTES>;
 
 #[derive(Clone, Copy, PartialEq, Eq, Shareable)]
-pub struct Key {
+pub struct CounterKey {
     pub database: Oid,
     /// The OID of `segid.segments`, which is new when the extension is created again.
     pub table: Oid,
     pub nonce: i64,
     pub name: Name,
-    pub scope: Text<MAX_SCOPE_BYTES>,
+    pub scope: InlineText<MAX_SCOPE_BYTES>,
     pub period: Day,
 }
 
-impl Key {
+impl CounterKey {
     /// `scope` must have passed [`Generator::scope`].
     pub fn new(catalog: &Catalog, generator: &Generator, scope: &str, period: Day) -> Self {
         let key = Self {
             database: pg::database(),
             table: catalog.segments.oid,
             nonce: generator.spec.nonce,
-            name: Text::new(generator.name()),
-            scope: Text::new(scope),
+            name: InlineText::new(generator.name()),
+            scope: InlineText::new(scope),
             period,
         };
         assert!(*key.name == *generator.name() && *key.scope == *scope, "a key was cut short");

@@ -5,61 +5,38 @@
 
 use std::cell::Cell;
 
-use super::counters::{self, Dry};
-use super::jobs::Ticket;
-use super::key::{Key, Text};
-use super::log;
-use super::shared::{self, Signal};
-use super::task::{Outcome, Task};
-use crate::catalog::Catalog;
-use crate::catalog::generators::{self, Definition};
-use crate::catalog::hub::Reply;
+use super::submit::wake_worker;
+use super::worker::HUB_PATIENCE;
+use crate::catalog::{Catalog, generators};
 use crate::error::{Error, Result};
-use crate::format::calendar::{MILLISECOND, SECOND};
 use crate::pg::clock::{self, Wait};
 use crate::pg::lock::Lock;
 use crate::pg::table::{self, Holder};
-use crate::pg::{self, Local, Oid, invalidation, report, settings, worker};
-use crate::segment::buffer::Run;
+use crate::pg::{self, Local, Oid, invalidation, report, settings};
+use crate::runtime::shared::job::{Job, Outcome};
+use crate::runtime::shared::key::InlineText;
+use crate::runtime::shared::queue::JobId;
+use crate::runtime::shared::{self, Signal, log};
+use crate::time::calendar::{MILLISECOND, SECOND};
 
 /// How often a job may fail in a row, with no lock to blame, before the caller does it itself.
-const STRIKES: u32 = 5;
+const MAX_FAILURES: u32 = 5;
 /// Long enough for another database's idle worker to give up its slot.
 const SLOT_PATIENCE: i64 = 100 * MILLISECOND;
 /// A member has no fallback, so it tries for longer.
 const MEMBER_SLOT_PATIENCE: i64 = 2 * SECOND;
-/// No deadlock detector spans servers, so a wait for a lock on the hub must end.
-pub const HUB_PATIENCE: i64 = 10 * SECOND;
 const NAP: i64 = 5 * MILLISECOND;
 
-/// Queues a job that nobody waits for, if there is room.
-pub fn in_background(task: Task) -> Result<()> {
-    shared::get()?.with(|s| s.jobs.submit(pg::database(), task));
-    summon()
-}
-
-/// Sees to it that the queued jobs get a worker, or end.
-pub fn summon() -> Result<()> {
-    let (shared, database) = (shared::get()?, pg::database());
-    if !shared.with(|s| s.jobs.needs_launch(database, clock::steady())) {
-        shared.send(Signal::Queued);
-    } else if !worker::launch() {
-        shared.with(|s| s.jobs.starve(database, clock::steady()));
-        shared.send(Signal::Ended);
-    }
-    Ok(())
-}
-
 /// What a job needs, and others may hold.
-struct Needs<'a> {
-    catalog: &'a Catalog,
-    name: &'a str,
-    table: Oid,
-    row: &'a [table::Key<'a>],
+pub struct JobLocks<'a> {
+    pub catalog: &'a Catalog,
+    pub name: &'a str,
+    pub table: Oid,
+    pub row: &'a [table::Key<'a>],
 }
 
-impl Needs<'_> {
-    fn locks(&self) -> [Lock; 3] {
+impl JobLocks<'_> {
+    fn heavyweight(&self) -> [Lock; 3] {
         let Catalog { generators, segments, .. } = self.catalog;
         [
             Lock::table(generators.oid),
@@ -70,13 +47,13 @@ impl Needs<'_> {
 
     /// So it is in the transaction that creates the extension.
     fn are_mine(&self) -> Result<bool> {
-        Ok(self.locks().into_iter().any(Lock::is_mine)
+        Ok(self.heavyweight().into_iter().any(Lock::is_mine)
             || table::holders(self.table, self.row)?.into_iter().any(Holder::is_me))
     }
 
     /// Waits for whoever holds any. Returns whether someone did.
     fn wait(&self) -> Result<bool> {
-        let waited = self.locks().map(Lock::wait).contains(&true);
+        let waited = self.heavyweight().map(Lock::wait).contains(&true);
         let holder =
             table::holders(self.table, self.row)?.into_iter().find(|holder| !holder.is_me());
         Ok(holder.map(Holder::wait).is_some() || waited)
@@ -86,68 +63,41 @@ impl Needs<'_> {
 /// One call's attempts to get something done. After each, the caller looks again.
 #[derive(Default)]
 pub struct Attempts {
-    strikes: u32,
-    is_starved: bool,
+    failures: u32,
+    has_no_worker: bool,
     /// When the first of those that failed in a row was made, on the steady clock.
     refused_at: Option<i64>,
     has_waited: bool,
 }
 
 impl Attempts {
-    /// Tries to get a counter a segment with room for `run`, if one is wanted.
-    pub fn refill(
-        &mut self,
-        definition: &Definition,
-        key: &Key,
-        dry: Dry,
-        run: Option<Run>,
-    ) -> Result<()> {
-        let (catalog, address) = (Catalog::get()?, key.address());
-        let needs =
-            Needs { catalog: &catalog, name: address.name, table: key.table, row: &address.key() };
-        let outcome = if self.must_fall_back(&needs)? {
-            fall_back(definition, key, run)?
-        } else {
-            let Some((ticket, is_own)) = counters::ask(definition, key, dry, run)? else {
-                return Ok(());
-            };
-            self.see_through(ticket, is_own, &needs)?
-        };
-        notice_staleness(&outcome, address.name)?;
-        match outcome {
-            Outcome::Exhausted => Err(Error::Exhausted {
-                name: address.name.into(),
-                limit: definition.generator.limit(),
-            }
-            .into()),
-
-            _ => Ok(()),
-        }
-    }
-
     /// Tries to create a prefix, or on a member to fetch a definition. Returns whether that is
     /// done.
     pub fn define(&mut self, catalog: &Catalog, name: &str, may_create: bool) -> Result<bool> {
-        let needs =
-            Needs { catalog, name, table: catalog.generators.oid, row: &[table::Key::Text(name)] };
+        let locks = JobLocks {
+            catalog,
+            name,
+            table: catalog.generators.oid,
+            row: &[table::Key::Text(name)],
+        };
         let zone = settings::time_zone()?.name();
-        let outcome = if self.must_fall_back(&needs)? {
+        let outcome = if self.must_fall_back(&locks)? {
             if generators::insert_prefix(catalog, name, &zone)? {
                 Outcome::Created
             } else {
                 Outcome::Done
             }
         } else {
-            let task = Task::Define {
-                name: Text::new(name),
-                zone: Text::new(&zone),
+            let job = Job::Define {
+                name: InlineText::new(name),
+                zone: InlineText::new(&zone),
                 may_create,
                 is_for_hub: catalog.is_member(),
             };
-            let ticket = shared::get()?.with(|s| s.jobs.submit(pg::database(), task));
-            self.see_through(ticket, true, &needs)?
+            let id = shared::get()?.with(|s| s.queue.submit(pg::database(), job));
+            self.wait_for_job(id, true, &locks)?
         };
-        notice_staleness(&outcome, name)?;
+        reload_if_stale(&outcome, name)?;
         if matches!(outcome, Outcome::Created) {
             let hint = "For another format, call segid.create_generator before the first use.";
             report::notice(format!("created generator \"{name}\" with the default format"), hint);
@@ -155,13 +105,13 @@ impl Attempts {
         Ok(matches!(outcome, Outcome::Created | Outcome::Done))
     }
 
-    fn must_fall_back(&self, needs: &Needs) -> Result<bool> {
-        let is_member = needs.catalog.is_member();
-        let why = if needs.are_mine()? {
+    pub fn must_fall_back(&self, locks: &JobLocks) -> Result<bool> {
+        let is_member = locks.catalog.is_member();
+        let why = if locks.are_mine()? {
             "this transaction has locked or changed segid's catalog"
-        } else if self.is_starved {
+        } else if self.has_no_worker {
             "max_worker_processes leaves no slot for a worker"
-        } else if !is_member && self.strikes >= STRIKES {
+        } else if !is_member && self.failures >= MAX_FAILURES {
             "the worker could not start, or could not get its locks"
         } else if is_member
             && self.refused_at.is_some_and(|then| clock::steady() - then > HUB_PATIENCE)
@@ -171,37 +121,37 @@ impl Attempts {
             return Ok(false);
         };
         if is_member {
-            return Err(Error::HubUnavailable { name: needs.name.into(), why }.into());
+            return Err(Error::HubUnavailable { name: locks.name.into(), why }.into());
         }
-        log::fallback(needs.name, why).map(|()| true)
+        log::fallback(locks.name, why).map(|()| true)
     }
 
-    /// Waits for a job, and then for whatever made it fail. With no ticket, the queue was full.
-    fn see_through(
+    /// Waits for a job, and then for whatever made it fail. With no id, the queue was full.
+    pub fn wait_for_job(
         &mut self,
-        ticket: Option<Ticket>,
+        id: Option<JobId>,
         is_own: bool,
-        needs: &Needs,
+        locks: &JobLocks,
     ) -> Result<Outcome> {
-        let Some(ticket) = ticket else {
-            summon()?;
+        let Some(id) = id else {
+            wake_worker()?;
             clock::sleep(NAP, Wait::Refill);
             return Ok(Outcome::Lost);
         };
         let asked_at = clock::steady();
         let outcome = loop {
-            summon()?;
+            wake_worker()?;
             if let Some(outcome) =
-                shared::get()?.wait(Signal::Ended, SECOND, |s| s.jobs.outcome(ticket))
+                shared::get()?.wait(Signal::Ended, SECOND, |s| s.queue.outcome(id))
             {
                 break outcome;
             }
             // postgres_fdw can block while it gives up on a hub that has frozen.
-            if needs.catalog.is_member() && clock::steady() - asked_at > HUB_PATIENCE {
+            if locks.catalog.is_member() && clock::steady() - asked_at > HUB_PATIENCE {
                 break Outcome::Lost;
             }
         };
-        let on_hub = needs.catalog.is_member();
+        let on_hub = locks.catalog.is_member();
         let is_recent = std::mem::replace(&mut self.has_waited, true) || is_own;
         match outcome {
             // A job that began before this call may have met a fault that is over.
@@ -212,20 +162,20 @@ impl Attempts {
             // Another caller's job may have asked for a longer run than this one needs.
             Outcome::Exhausted if !is_own => return Ok(Outcome::Done),
             Outcome::NoWorker(since) => {
-                self.is_starved = clock::steady() - since
+                self.has_no_worker = clock::steady() - since
                     > if on_hub { MEMBER_SLOT_PATIENCE } else { SLOT_PATIENCE };
-                if !self.is_starved {
+                if !self.has_no_worker {
                     clock::sleep(NAP, Wait::Refill);
                 }
             }
-            Outcome::Blocked | Outcome::Lost if !needs.wait()? => {
-                self.strikes += 1;
+            Outcome::Blocked | Outcome::Lost if !locks.wait()? => {
+                self.failures += 1;
                 self.refused_at.get_or_insert(asked_at);
                 if matches!(outcome, Outcome::Lost) {
                     clock::sleep(NAP, Wait::Refill);
                 }
             }
-            _ => (self.strikes, self.refused_at) = (0, None),
+            _ => (self.failures, self.refused_at) = (0, None),
         }
         Ok(outcome)
     }
@@ -233,7 +183,7 @@ impl Attempts {
 
 /// Has a stale definition read again, unless that has long been in vain. Doing so ends the
 /// caller's [`Attempts`], so the count is kept here.
-fn notice_staleness(outcome: &Outcome, name: &str) -> Result<()> {
+pub fn reload_if_stale(outcome: &Outcome, name: &str) -> Result<()> {
     static IN_A_ROW: Local<Cell<u32>> = Local(Cell::new(0));
     let count = IN_A_ROW.0.take() + 1;
     if matches!(outcome, Outcome::Stale) {
@@ -244,16 +194,4 @@ fn notice_staleness(outcome: &Outcome, name: &str) -> Result<()> {
         IN_A_ROW.0.set(count);
     }
     Ok(())
-}
-
-/// Makes the bump in the caller's transaction, whose alone the values then are.
-fn fall_back(definition: &Definition, key: &Key, run: Option<Run>) -> Result<Outcome> {
-    let (request, step) = counters::private_request(definition, key, run)?;
-    Ok(match request.fulfil()? {
-        Reply::Stale => Outcome::Stale,
-        Reply::Bumped(None) => Outcome::Exhausted,
-        Reply::Bumped(Some(won)) => {
-            counters::grant_private(key, won, step).map(|()| Outcome::Done)?
-        }
-    })
 }

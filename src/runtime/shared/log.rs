@@ -2,30 +2,14 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{horizon, shared};
+use super::area;
+use super::atomics::Topic;
 use crate::error::Result;
-use crate::format::calendar::SECOND;
 use crate::pg::{clock, report};
+use crate::time::calendar::SECOND;
 
-#[derive(Clone, Copy)]
-pub enum Topic {
-    SetBack,
-    Pacing,
-    Fallback,
-    Widened,
-    NearEnd,
-}
-
-impl Topic {
-    pub const COUNT: usize = Self::NearEnd as usize + 1;
-}
-
-pub fn if_set_back(instant: i64, now: i64) -> Result<()> {
-    if !horizon::is_set_back(instant, now) {
-        return Ok(());
-    }
-    let message =
-        format!("the clock is set back: IDs are {} s ahead of it", (instant - now) / SECOND);
+pub fn set_back(ahead: i64) -> Result<()> {
+    let message = format!("the clock is set back: IDs are {} s ahead of it", ahead / SECOND);
     write(
         Topic::SetBack,
         message,
@@ -72,7 +56,7 @@ pub fn near_end(name: &str, value: i64, limit: i64) -> Result<()> {
 }
 
 fn write(topic: Topic, message: String, hint: &str) -> Result<()> {
-    let (quiet_until, now) = (&shared::get()?.atomics.quiet_until[topic as usize], clock::steady());
+    let (quiet_until, now) = (&area::get()?.atomics.quiet_until[topic as usize], clock::steady());
     if quiet_until
         .fetch_update(Relaxed, Relaxed, |until| (now >= until).then_some(now + 60 * SECOND))
         .is_ok()

@@ -7,9 +7,10 @@
 use std::path::PathBuf;
 use std::{fs, io};
 
-use super::key::Key;
+use super::key::CounterKey;
+use super::word_file::{read_words, to_bytes};
 use crate::error::{Error, Result};
-use crate::segment::counter::Memory;
+use crate::segment::counter::Carryover;
 
 const DIRECTORY: &str = "base/pgsql_tmp";
 const FILES: u64 = 1024;
@@ -17,49 +18,36 @@ const FILES: u64 = 1024;
 /// Two hashes of the key, the unsettled position or -1, and the instant.
 type Record = [i64; 4];
 
-pub fn keep(key: &Key, memory: Memory) -> Result<()> {
-    exchange(key, Some(memory)).map(drop)
+pub fn keep(key: &CounterKey, carryover: Carryover) -> Result<()> {
+    exchange(key, Some(carryover)).map(drop)
 }
 
-pub fn take(key: &Key) -> Result<Option<Memory>> {
+pub fn take(key: &CounterKey) -> Result<Option<Carryover>> {
     exchange(key, None)
 }
 
 /// Puts `new` in place of a counter's record, and returns what that held.
-fn exchange(key: &Key, new: Option<Memory>) -> Result<Option<Memory>> {
+fn exchange(key: &CounterKey, new: Option<Carryover>) -> Result<Option<Carryover>> {
     let name = [key.hash(1) as i64, key.hash(2) as i64];
     let path = PathBuf::from(format!("{DIRECTORY}/pgsql_tmp_segid.{}", key.hash(1) % FILES));
-    let update = || -> io::Result<Option<Memory>> {
+    let update = || -> io::Result<Option<Carryover>> {
         let words = read_words(&path)?;
         let mut records: Vec<Record> = words.as_chunks().0.to_vec();
         let old = records.extract_if(.., |record| record[..2] == name).next();
         if old.is_some() || new.is_some() {
-            records.extend(
-                new.map(|new| [name[0], name[1], new.unsettled.unwrap_or(-1), new.instant]),
-            );
+            records
+                .extend(new.map(|new| [name[0], name[1], new.unsettled.unwrap_or(-1), new.spent]));
             // By renaming, so that a full disk loses no other record.
             let draft = path.with_extension("new");
             fs::create_dir_all(DIRECTORY)?;
             fs::write(&draft, to_bytes(records.as_flattened()))?;
             fs::rename(draft, &path)?;
         }
-        let memory = |[_, _, position, instant]: Record| Memory {
+        let carryover = |[_, _, position, spent]: Record| Carryover {
             unsettled: (position >= 0).then_some(position),
-            instant,
+            spent,
         };
-        Ok(old.map(memory))
+        Ok(old.map(carryover))
     };
     update().map_err(|cause| Error::File { path: path.display().to_string(), cause }.into())
-}
-
-/// The numbers in a file; none if it does not exist.
-pub fn read_words(path: &std::path::Path) -> io::Result<Vec<i64>> {
-    match fs::read(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(vec![]),
-        bytes => Ok(bytes?.as_chunks().0.iter().map(|&word| i64::from_le_bytes(word)).collect()),
-    }
-}
-
-pub fn to_bytes(words: &[i64]) -> Vec<u8> {
-    words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }

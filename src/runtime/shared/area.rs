@@ -10,21 +10,21 @@ use std::alloc::Layout;
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::ptr::slice_from_raw_parts_mut;
-use std::sync::atomic::{AtomicI64, AtomicU64};
 
 use pgrx::pg_sys::{self, ConditionVariable, LWLock, LWLockMode};
 
-use super::horizon::table::Horizons;
-use super::jobs::Jobs;
-use super::log::Topic;
-use super::slots::{Slot, Sweep};
+use super::atomics::Atomics;
+use super::fixed_vec::FixedVec;
+use super::horizons::Horizons;
+use super::locked::{Eviction, Locked};
+use super::queue::Queue;
+use super::slots::{Slot, Slots};
 use crate::error::{Error, Result};
 use crate::hash::Digest;
 use crate::pg::clock::{self, Wait};
 use crate::pg::{Local, settings};
 use crate::segment::gate::Gate;
 use crate::shareable::Shareable;
-use crate::snowflake::tick::Family;
 
 /// The same in every version of the library, so that each can recognise another's.
 #[repr(C)]
@@ -38,23 +38,10 @@ struct Anchor {
 }
 
 #[derive(Default, Shareable)]
-#[repr(align(64))]
-pub struct Atomics {
-    /// The last ID of each family.
-    pub snowflakes: [AtomicU64; Family::ALL.len()],
-    /// How often `reset_clock` has run.
-    pub resets: AtomicU64,
-    /// For each family, the last turn booked to borrow a tick beyond the drift.
-    pub last_turns: [AtomicI64; Family::ALL.len()],
-    /// When each topic may next be logged, on the steady clock.
-    pub quiet_until: [AtomicI64; Topic::COUNT],
-}
-
-#[derive(Default, Shareable)]
 struct State {
-    jobs: Jobs,
+    queue: Queue,
     horizons: Horizons,
-    sweep: Sweep,
+    eviction: Eviction,
     slots_in_use: usize,
 }
 
@@ -65,40 +52,6 @@ pub struct Shared {
     gates: &'static [Gate],
     buckets: *mut [u32],
     slots: *mut [MaybeUninit<Slot>],
-}
-
-/// All that the lock guards.
-pub struct Locked<'a> {
-    pub jobs: &'a mut Jobs,
-    pub horizons: &'a mut Horizons,
-    pub sweep: &'a mut Sweep,
-    pub buckets: &'a mut [u32],
-    pub slots: Growing<'a, Slot>,
-    /// One for each slot.
-    pub gates: &'static [Gate],
-}
-
-/// A vector with a fixed capacity, which touches no memory that it does not use.
-pub struct Growing<'a, T> {
-    length: &'a mut usize,
-    items: &'a mut [MaybeUninit<T>],
-}
-
-impl<T> Growing<'_, T> {
-    pub fn is_full(&self) -> bool {
-        *self.length == self.items.len()
-    }
-
-    pub fn push(&mut self, item: T) -> usize {
-        self.items[*self.length].write(item);
-        *self.length += 1;
-        *self.length - 1
-    }
-
-    pub fn all(&mut self) -> &mut [T] {
-        // SAFETY: `push` has written that many.
-        unsafe { self.items[..*self.length].assume_init_mut() }
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -120,15 +73,15 @@ pub fn get() -> Result<&'static Shared> {
 impl Shared {
     /// Runs `work` under the lock. If it panics, the abort that follows releases the lock.
     pub fn with<T>(&self, work: impl FnOnce(&mut Locked) -> T) -> T {
-        // SAFETY: the segment stays mapped, and only the lock's holder has these references.
+        // SAFETY: the segment stays mapped, and only the lock's holder has these references. Only
+        // `FixedVec` changes `slots_in_use`, so that many slots have been written.
         unsafe {
             let lock = &raw mut (*self.anchor).lock;
             pg_sys::LWLockAcquire(lock, LWLockMode::LW_EXCLUSIVE);
-            let State { jobs, horizons, sweep, slots_in_use } = &mut *self.state;
-            let slots = Growing { length: slots_in_use, items: &mut *self.slots };
-            let buckets = &mut *self.buckets;
-            let result =
-                work(&mut Locked { jobs, horizons, sweep, buckets, slots, gates: self.gates });
+            let State { queue, horizons, eviction, slots_in_use } = &mut *self.state;
+            let in_use = FixedVec::new(slots_in_use, &mut *self.slots);
+            let slots = Slots::new(in_use, &mut *self.buckets, self.gates);
+            let result = work(&mut Locked { queue, horizons, slots, eviction });
             pg_sys::LWLockRelease(lock);
             result
         }

@@ -1,0 +1,68 @@
+//! Drawing from the shared counters. Each function is one turn of the lock.
+
+use super::refill::{Empty, prefetch};
+use crate::catalog::generators::Definition;
+use crate::catalog::horizons::Kind;
+use crate::error::Result;
+use crate::pg::transaction::is_mine;
+use crate::pg::{clock, settings};
+use crate::runtime::jobs::submit;
+use crate::runtime::shared::key::CounterKey;
+use crate::runtime::{horizon, shared};
+use crate::segment::buffer::{Run, Span};
+use crate::segment::counter::NoValue;
+use crate::segment::lease::Lease;
+use crate::segment::wrap::{Delay, TimeContext};
+
+pub enum Drawn {
+    Lease(Lease<'static>),
+    Empty(Empty),
+    Delay(Delay),
+}
+
+pub fn draw(definition: &Definition, key: &CounterKey, now: i64) -> Result<Drawn> {
+    let generator = &definition.generator;
+    let (drawn, instant, prefetches) = shared::get()?.with(|s| -> Result<_> {
+        let index = s.load(key)?;
+        let horizon = s.horizons.usable(key.database, Kind::Stamp);
+        let times = match (generator.cycle(), horizon) {
+            (None, _) => None,
+            (Some(_), None) => return Ok((Drawn::Delay(Delay::RaiseHorizon(0)), 0, false)),
+            (Some(cycle), Some(horizon)) => {
+                let (steady, max_drift) = (clock::steady(), settings::max_drift());
+                Some(TimeContext { cycle, zone: &definition.zone, now, steady, max_drift, horizon })
+            }
+        };
+        let (slot, gate) = s.slots.get(index);
+        let drawn = match slot.counter.draw(gate, generator.spec.cache, times.as_ref(), is_mine) {
+            Ok((cached, window)) => Drawn::Lease(Lease::new(cached, window, gate)),
+            Err(NoValue::Empty) => Drawn::Empty(Empty(slot.counter.refills)),
+            Err(NoValue::Delay(delay)) => Drawn::Delay(delay),
+        };
+        // The second that a repeated hour borrows is an hour away, but the clock is not to blame.
+        let instant = times.map_or(0, |times| now + slot.counter.stamp() - times.stamp());
+        Ok((drawn, instant, prefetch(s, index, definition)))
+    })?;
+    if prefetches {
+        submit::wake_worker()?;
+    }
+    horizon::log_if_set_back(instant, now).map(|()| drawn)
+}
+
+/// Takes a run of consecutive values.
+pub fn reserve(
+    definition: &Definition,
+    key: &CounterKey,
+    wanted: Run,
+) -> Result<Result<Span, Empty>> {
+    let (run, prefetches) = shared::get()?.with(|s| -> Result<_> {
+        let index = s.load(key)?;
+        let (slot, gate) = s.slots.get(index);
+        let run = slot.counter.reserve(gate, wanted, is_mine).ok_or(Empty(slot.counter.refills));
+        Ok((run, prefetch(s, index, definition)))
+    })?;
+    if prefetches {
+        submit::wake_worker()?;
+    }
+    Ok(run)
+}

@@ -1,0 +1,47 @@
+//! Reading the state of the shared counters.
+
+use crate::catalog::Catalog;
+use crate::error::Result;
+use crate::pg::transaction::is_mine;
+use crate::runtime::shared;
+use crate::runtime::shared::key::CounterKey;
+
+/// How far this server has gone, rolled-back bumps included.
+pub fn granted(key: &CounterKey) -> Result<i64> {
+    shared::get()?.with(|s| s.load(key).map(|index| s.slots.get(index).0.counter.granted()))
+}
+
+/// Whether the fallback was the last to serve this counter.
+pub fn is_unsettled(key: &CounterKey) -> Result<bool> {
+    shared::get()?.with(|s| {
+        s.load(key).map(|index| s.slots.get(index).0.counter.carryover().unsettled.is_some())
+    })
+}
+
+/// Where a counter in shared memory stands.
+pub struct CounterState {
+    pub key: CounterKey,
+    /// The position of the next draw, if it is buffered.
+    pub next: Option<i64>,
+    pub granted: i64,
+    /// How far a bump went that may have been rolled back.
+    pub unsettled: Option<i64>,
+    pub stamp: i64,
+    pub refills: i64,
+    pub waits: i64,
+}
+
+pub fn states(catalog: &Catalog) -> Result<Vec<CounterState>> {
+    Ok(shared::get()?.with(|s| {
+        let own = s.slots.iter().filter(|(slot, _)| slot.key.is_in(catalog));
+        own.map(|(slot, gate)| {
+            let (key, counter) = (slot.key, &slot.counter);
+            let (next, granted, stamp) =
+                (counter.next(gate, is_mine), counter.granted(), counter.stamp());
+            let (unsettled, refills, waits) =
+                (counter.carryover().unsettled, counter.refills, counter.waits);
+            CounterState { key, next, granted, unsettled, stamp, refills, waits }
+        })
+        .collect()
+    }))
+}

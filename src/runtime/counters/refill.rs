@@ -1,0 +1,129 @@
+//! Getting a counter its next segment: ahead of need, while the caller waits, or by the fallback.
+
+use crate::catalog::Catalog;
+use crate::catalog::generators::Definition;
+use crate::catalog::segments::BumpResult;
+use crate::error::{Error, Result};
+use crate::pg::clock;
+use crate::pg::transaction::{self, is_mine};
+use crate::runtime::jobs::attempts::{Attempts, JobLocks, reload_if_stale};
+use crate::runtime::jobs::refill::perform;
+use crate::runtime::shared::job::{Job, Outcome};
+use crate::runtime::shared::key::CounterKey;
+use crate::runtime::shared::queue::JobId;
+use crate::runtime::shared::refill::Refill;
+use crate::runtime::shared::{self, Locked};
+use crate::segment::buffer::{Run, Span};
+
+/// A counter that had no value for the caller, after this many refills.
+#[derive(Clone, Copy)]
+pub struct Empty(pub(super) i64);
+
+/// Makes one attempt to get an empty counter a segment, with room for `run` if one is given. The
+/// caller then tries its draw again.
+pub fn refill(
+    attempts: &mut Attempts,
+    definition: &Definition,
+    key: &CounterKey,
+    empty: Empty,
+    run: Option<Run>,
+) -> Result<()> {
+    let (catalog, address) = (Catalog::get()?, key.address());
+    let name = address.name;
+    let locks = JobLocks { catalog: &catalog, name, table: key.table, row: &address.key() };
+    let outcome = if attempts.must_fall_back(&locks)? {
+        fall_back(definition, key, run)?
+    } else {
+        let Some((id, is_own)) = ask(definition, key, empty, run)? else { return Ok(()) };
+        attempts.wait_for_job(id, is_own, &locks)?
+    };
+    reload_if_stale(&outcome, name)?;
+    if matches!(outcome, Outcome::Exhausted) {
+        return Err(
+            Error::Exhausted { name: name.into(), limit: definition.generator.limit() }.into()
+        );
+    }
+    Ok(())
+}
+
+pub(super) fn prefetch(s: &mut Locked, index: usize, definition: &Definition) -> bool {
+    s.slots.get(index).0.counter.wants_refill() && queue(s, index, definition, None).0.is_some()
+}
+
+/// The counter's one pending refill, and whether it is new. No id means no room for it.
+fn queue(
+    s: &mut Locked,
+    index: usize,
+    definition: &Definition,
+    run: Option<Run>,
+) -> (Option<JobId>, bool) {
+    let id = s.slots.get(index).0.last_job;
+    if let Some(pending) = s.queue.pending(id) {
+        return (Some(pending), false);
+    }
+    let (slot, gate) = s.slots.get(index);
+    let step = slot.counter.next_step(definition.generator.sizing(), clock::now());
+    let count = run.map_or(0, |run| run.count) + step;
+    let refill = Refill::new(definition, &slot.key, slot.counter.granted(), count)
+        .starting_by(run.map(|run| slot.counter.latest_start(gate, run)));
+    let id = s.queue.submit(
+        refill.key.database,
+        Job::Refill { refill, slot: index, revision: gate.revision(), step },
+    );
+    s.slots.get(index).0.last_job = id;
+    (id, true)
+}
+
+/// Asks the worker for a segment, unless one has come since the counter was found empty.
+fn ask(
+    definition: &Definition,
+    key: &CounterKey,
+    empty: Empty,
+    run: Option<Run>,
+) -> Result<Option<(Option<JobId>, bool)>> {
+    shared::get()?.with(|s| {
+        let index = s.load(key)?;
+        let counter = &mut s.slots.get(index).0.counter;
+        if counter.refills != empty.0 {
+            return Ok(None);
+        }
+        counter.waits += 1;
+        Ok(Some(queue(s, index, definition, run)))
+    })
+}
+
+/// The refill that the fallback is to fulfil, and its step.
+fn fallback_refill(
+    definition: &Definition,
+    key: &CounterKey,
+    run: Option<Run>,
+) -> Result<(Refill, i64)> {
+    shared::get()?.with(|s| {
+        let index = s.load(key)?;
+        let counter = &s.slots.get(index).0.counter;
+        let step = counter.next_fallback_step(definition.generator.sizing(), is_mine);
+        let count = run.map_or(step, |run| run.count.max(step));
+        let refill = Refill::new(definition, key, counter.granted(), count);
+        Ok((refill.starting_by(run.map(Run::latest_start)), step))
+    })
+}
+
+fn grant_fallback(key: &CounterKey, won: Span, step: i64) -> Result<()> {
+    let owner = transaction::owner();
+    shared::get()?.with(|s| {
+        let index = s.load(key)?;
+        let (slot, gate) = s.slots.get(index);
+        slot.counter.grant_fallback(gate, won, step, owner);
+        Ok(())
+    })
+}
+
+/// Makes the bump in the caller's transaction. Only that transaction may then use the values.
+fn fall_back(definition: &Definition, key: &CounterKey, run: Option<Run>) -> Result<Outcome> {
+    let (refill, step) = fallback_refill(definition, key, run)?;
+    Ok(match perform(&refill)? {
+        BumpResult::Stale => Outcome::Stale,
+        BumpResult::Exhausted => Outcome::Exhausted,
+        BumpResult::Won(won) => grant_fallback(key, won, step).map(|()| Outcome::Done)?,
+    })
+}

@@ -1,0 +1,6 @@
+//! Jobs and the worker.
+
+pub mod attempts;
+pub mod refill;
+pub mod submit;
+mod worker;

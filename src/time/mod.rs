@@ -1,0 +1,4 @@
+//! Dates and time zones.
+
+pub mod calendar;
+pub mod zone;
