@@ -7,6 +7,7 @@ mod error;
 mod format;
 mod generator;
 mod hash;
+mod number;
 mod segment;
 #[allow(unsafe_code)] // It declares an unsafe trait, and runs no code.
 mod shareable;

@@ -7,6 +7,7 @@ use crate::catalog::{Catalog, segments};
 use crate::error::{Error, Result};
 use crate::format::template::Field;
 use crate::generator::Generator;
+use crate::number::Value;
 use crate::pg::column::{Column, Kind, Table};
 use crate::pg::datum::{Day, Name, Regclass};
 use crate::pg::function::{Out, Record, Rows, sql_function};
@@ -48,7 +49,7 @@ fn adopt(name: String, tbl: Regclass, col: Name, scope_col: Option<Name>) -> Res
     let (mut highest, mut adopted, mut skipped) = (BTreeMap::new(), 0_i64, 0_i64);
     source.read(|found| match found {
         Some((counter, value)) => {
-            let past: &mut i64 = highest.entry(counter).or_default();
+            let past: &mut Value = highest.entry(counter).or_default();
             (*past, adopted) = (value.max(*past), adopted + 1);
         }
         None => skipped += 1,
@@ -68,8 +69,8 @@ fn adopt(name: String, tbl: Regclass, col: Name, scope_col: Option<Name>) -> Res
 struct Gap {
     scope: Option<String>,
     period: Option<Day>,
-    first: i64,
-    last: i64,
+    first: Value,
+    last: Value,
 }
 
 #[sql_function]
@@ -92,8 +93,8 @@ fn gaps(
     let shows_ends = generator.spec.gapless && rights::is_manager();
     let counters =
         if shows_ends { segments::of(&*Catalog::get()?, generator.name())? } else { vec![] };
-    let issued: BTreeMap<Counter, i64> =
-        counters.into_iter().map(|row| ((row.scope, row.period), row.max_id)).collect();
+    let issued: BTreeMap<Counter, Value> =
+        counters.into_iter().map(|row| ((row.scope, row.period), row.max_id.value())).collect();
     let mut present: BTreeMap<Counter, Runs> =
         issued.keys().map(|counter| (counter.clone(), Runs::default())).collect();
     source.read(|found| {
@@ -145,7 +146,7 @@ impl<'a> Source<'a> {
     }
 
     /// Visits each value that is not NULL, with `None` if it is no ID of the generator.
-    fn read(&self, mut visit: impl FnMut(Option<(Counter, i64)>)) -> Result<()> {
+    fn read(&self, mut visit: impl FnMut(Option<(Counter, Value)>)) -> Result<()> {
         let (ids, scopes) =
             (self.ids.quoted(), self.scopes.as_ref().map_or("NULL".into(), Column::quoted));
         let table = self.table.quoted()?;
@@ -160,7 +161,7 @@ impl<'a> Source<'a> {
         Ok(())
     }
 
-    fn counter(&self, id: &str, given_scope: Option<String>) -> Option<(Counter, i64)> {
+    fn counter(&self, id: &str, given_scope: Option<String>) -> Option<(Counter, Value)> {
         let generator = self.generator;
         let reading = if self.ids.kind == Kind::Integer {
             generator.read_number(id)

@@ -82,7 +82,7 @@ impl Plan {
             Some(When::Day(day)) => return super::on_date(Some(day)),
             Some(When::Local(local)) => local,
             Some(When::Instant(instant)) => {
-                instant.saturating_add(definitions::for_drawing(&self.name)?.zone.offset(instant))
+                definitions::for_drawing(&self.name)?.zone.local(instant)
             }
         };
         let out_of_range = || Error::DateOutOfRange {

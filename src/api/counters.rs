@@ -6,6 +6,7 @@ use crate::catalog::generators::Definition;
 use crate::catalog::{Catalog, segments};
 use crate::error::{Error, Result};
 use crate::generator::Generator;
+use crate::number::Value;
 use crate::pg::clock;
 use crate::pg::datum::Day;
 use crate::pg::function::{Scope, sql_function};
@@ -17,7 +18,7 @@ use crate::runtime::shared::key::CounterKey;
 #[sql_function]
 fn advance(
     name: String,
-    past: Option<i64>,
+    past: Option<Value>,
     scope: Option<Scope>,
     on_date: Option<Day>,
 ) -> Result<bool> {
@@ -60,13 +61,13 @@ pub fn move_past(
     catalog: &Catalog,
     generator: &Generator,
     key: &CounterKey,
-    past: i64,
+    past: Value,
 ) -> Result<bool> {
     if past < generator.spec.start {
         return Ok(false);
     }
-    let has_moved = segments::advance(catalog, key.address(), past)?;
-    counters::skip_through(key, past)?;
+    let has_moved = segments::advance(catalog, key.address(), past.position())?;
+    counters::skip_through(key, past.position())?;
     Ok(has_moved)
 }
 

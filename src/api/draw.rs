@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use crate::error::{Error, Result};
+use crate::number::Value;
 use crate::pg::datum::Day;
 use crate::pg::function::{CallSite, Lazy, Out, Record, ResultMemory, Scope, Text, sql_function};
 use crate::pg::transaction;
@@ -36,7 +37,7 @@ fn next_id<'call>(
 ) -> Result<i64> {
     transaction::require_writable("segid.next_id")?;
     Draw { name, scope, on_date, site, as_number: true }
-        .run(|cursor, value| if cursor.is_bare { Ok(value) } else { number(cursor, value) })
+        .run(|cursor, value| if cursor.is_bare { Ok(value.0) } else { number(cursor, value) })
 }
 
 /// One call of `next_business_id` or `next_id`. Its call site remembers the cursor, so most calls
@@ -52,7 +53,7 @@ struct Draw<'call> {
 impl Draw<'_> {
     /// Draws a value, and has `finish` make the ID of it.
     #[inline(always)]
-    fn run<T>(self, finish: impl Fn(&Cursor, i64) -> Result<T>) -> Result<T> {
+    fn run<T>(self, finish: impl Fn(&Cursor, Value) -> Result<T>) -> Result<T> {
         if let Some(cursor) = self.site.recall()
             && let Some(value) = cursor.take()?
         {
@@ -64,7 +65,7 @@ impl Draw<'_> {
     }
 
     #[inline(never)]
-    fn run_slowly(&self) -> Result<(Rc<Cursor>, i64)> {
+    fn run_slowly(&self) -> Result<(Rc<Cursor>, Value)> {
         // Most statements draw once, by a name alone. For them, remembering the cursor would cost
         // more than it saves.
         if self.site.is_first_call()
@@ -101,7 +102,7 @@ impl Draw<'_> {
 }
 
 #[inline(never)]
-fn number(cursor: &Cursor, value: i64) -> Result<i64> {
+fn number(cursor: &Cursor, value: Value) -> Result<i64> {
     cursor.render(value, |digits| {
         let append =
             |number: i64, digit: &u8| number.checked_mul(10)?.checked_add((digit - b'0').into());
@@ -112,8 +113,8 @@ fn number(cursor: &Cursor, value: i64) -> Result<i64> {
 
 #[derive(Record)]
 struct Reserved {
-    first: i64,
-    last: i64,
+    first: Value,
+    last: Value,
 }
 
 #[sql_function]

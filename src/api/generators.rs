@@ -4,6 +4,7 @@ use crate::catalog::generators::{self, Definition};
 use crate::catalog::{Catalog, segments};
 use crate::error::{Error, Result, excerpt};
 use crate::generator::{Change, Generator, Options, Overflow, Spec, keyword};
+use crate::number::Value;
 use crate::pg::function::sql_function;
 use crate::pg::lock::Mode;
 use crate::pg::zone::Zone;
@@ -18,7 +19,7 @@ fn create_generator(
     format: Option<String>,
     reset: Option<String>,
     time_zone: Option<String>,
-    start: Option<i64>,
+    start: Option<Value>,
     overflow: Option<String>,
     max_length: Option<i64>,
     step: Option<i64>,
@@ -68,7 +69,7 @@ fn alter_generator(
     format: Option<String>,
     reset: Option<String>,
     time_zone: Option<String>,
-    start: Option<i64>,
+    start: Option<Value>,
     overflow: Option<String>,
     max_length: Option<i64>,
     step: Option<i64>,

@@ -8,6 +8,7 @@ use crate::catalog::hub;
 use crate::catalog::segments::BumpResult;
 use crate::error::{Error, Result, excerpt};
 use crate::generator::looks_like_prefix;
+use crate::number::Position;
 use crate::pg::datum::Day;
 use crate::pg::function::{Out, Record, sql_function};
 use crate::pg::trigger::{Trigger, TriggerResult};
@@ -16,6 +17,7 @@ use crate::runtime::cursors::definitions;
 use crate::runtime::shared::key::CounterKey;
 use crate::runtime::shared::refill::Refill;
 use crate::runtime::{counters, horizon, jobs};
+use crate::time::Instant;
 
 #[sql_function]
 fn require_superuser(caller: String) -> Result<bool> {
@@ -45,7 +47,7 @@ fn raise_horizons(reached: Option<i64>, only_name: Option<String>) -> Result<i64
         .into_iter()
         .filter(|kind| only_name.as_deref().is_none_or(|name| name == kind.name()));
     kinds
-        .try_fold(0, |highest, kind| Ok(horizon::follow(kind, reached)?.max(highest)))
+        .try_fold(Instant::EPOCH, |highest, kind| Ok(horizon::follow(kind, reached)?.max(highest)))
         .map(horizons::to_milliseconds)
 }
 
@@ -67,8 +69,8 @@ fn share_definition(name: String, may_create: bool) -> Result<Option<String>> {
 #[derive(Record)]
 struct SharedSegment {
     is_stale: bool,
-    first: Option<i64>,
-    last: Option<i64>,
+    first: Option<Position>,
+    last: Option<Position>,
 }
 
 #[sql_function]
@@ -77,9 +79,9 @@ fn share_segment(
     scope: String,
     period: Day,
     fingerprint: i64,
-    floor: i64,
+    floor: Position,
     count: i64,
-    latest_start: Option<i64>,
+    latest_start: Option<Position>,
 ) -> Result<Out<SharedSegment>> {
     let catalog = Catalog::get()?;
     let is_shared = |found: &Definition| {
@@ -110,9 +112,9 @@ fn share_segment(
 fn bump_for_member(
     definition: &Definition,
     key: &CounterKey,
-    after: i64,
+    after: Position,
     count: i64,
-    latest_start: Option<i64>,
+    latest_start: Option<Position>,
 ) -> Result<BumpResult> {
     loop {
         let refill = Refill::new(definition, key, after.max(counters::granted(key)?), count);
@@ -135,7 +137,7 @@ fn send_request(sender: Oid, request: String, unanswered: String) -> Result<Opti
 }
 
 #[sql_function]
-fn skip_values(name: String, scope: String, period: Day, past: i64) -> Result<bool> {
+fn skip_values(name: String, scope: String, period: Day, past: Position) -> Result<bool> {
     let catalog = Catalog::get()?;
     // Nothing is buffered for a row that is invalid, and an error would stop replication.
     let Ok(Some(definition)) = definitions::find(&name) else {

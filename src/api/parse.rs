@@ -1,9 +1,10 @@
 //! `segid.parse` and `segid.is_valid`.
 
 use crate::error::{Error, Result, excerpt};
-use crate::pg::datum::Instant;
+use crate::number::Value;
 use crate::pg::function::{Out, Record, sql_function};
 use crate::runtime::cursors::definitions;
+use crate::time::Instant;
 use crate::time::zone::Zone;
 
 #[derive(Record)]
@@ -11,7 +12,7 @@ struct Parsed {
     scope: Option<String>,
     issued_at: Option<Instant>,
     node: Option<i64>,
-    counter: Option<i64>,
+    counter: Option<Value>,
 }
 
 #[sql_function]
@@ -28,8 +29,7 @@ fn parse(name: String, id: String) -> Result<Out<Parsed>> {
         format: spec.format.clone(),
     };
     let reading = generator.read(&id).ok_or_else(invalid)?;
-    let issued_at =
-        reading.moment.map(|moment| Instant(definition.zone.first_reaches(moment.local())));
+    let issued_at = reading.moment.map(|moment| definition.zone.first_reaches(moment.local()));
     // Each scope has its own permutation, so a scope that is not shown leaves the counter unknown.
     let is_known = spec.scramble_key.is_none() || spec.scoped == reading.scope.is_some();
     let counter = is_known

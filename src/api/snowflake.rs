@@ -1,13 +1,14 @@
 //! Snowflakes, their decoders, UUIDs and `segid.reset_clock`.
 
 use crate::error::{Error, Result};
-use crate::pg::datum::{Instant, Uuid};
+use crate::pg::datum::Uuid;
 use crate::pg::function::{CallSite, Lazy, Out, Record, sql_function};
 use crate::pg::{random, rights, transaction};
 use crate::runtime::counters::snowflake;
 use crate::runtime::horizon;
 use crate::snowflake::layout::{self, Layout};
 use crate::snowflake::tick::Family;
+use crate::time::Instant;
 
 #[sql_function]
 #[inline(always)]
@@ -39,7 +40,7 @@ fn snowflake_time(
     layout: Lazy<'_, String>,
     site: CallSite<'_, Layout>,
 ) -> Result<Instant> {
-    Ok(Instant(parse_layout(layout, site)?.decode(id)?.instant))
+    Ok(parse_layout(layout, site)?.decode(id)?.instant)
 }
 
 #[derive(Record)]
@@ -56,12 +57,12 @@ fn snowflake_parts(
     site: CallSite<'_, Layout>,
 ) -> Result<Out<Parts>> {
     let parts = parse_layout(layout, site)?.decode(id)?;
-    Ok(Out(Parts { issued_at: Instant(parts.instant), node: parts.node, counter: parts.counter }))
+    Ok(Out(Parts { issued_at: parts.instant, node: parts.node, counter: parts.counter }))
 }
 
 #[sql_function]
 fn snowflake_min(at: Instant, layout: Lazy<'_, String>, site: CallSite<'_, Layout>) -> Result<i64> {
-    parse_layout(layout, site)?.lowest(at.0)
+    parse_layout(layout, site)?.lowest(at)
 }
 
 /// Parses the name of a layout, unless the call site has already parsed that name.

@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use crate::catalog::generators::{Definition, Origin};
 use crate::catalog::{Catalog, segments};
 use crate::error::{Error, Result};
-use crate::pg::datum::{Day, Interval};
+use crate::number::{Position, Value};
+use crate::pg::datum::Day;
 use crate::pg::function::{Record, Rows, sql_function};
 use crate::pg::{clock, rights};
 use crate::runtime::counters::{self, CounterState};
 use crate::runtime::cursors::definitions;
+use crate::time::Duration;
 use crate::time::zone::Zone;
 
 #[derive(Record)]
@@ -17,12 +19,12 @@ struct Status {
     name: String,
     scope: Option<String>,
     period: Option<Day>,
-    next_value: Option<i64>,
-    reserved_through: i64,
+    next_value: Option<Value>,
+    reserved_through: Position,
     pct_used: Option<f64>,
     refills: i64,
     waits: i64,
-    drift: Option<Interval>,
+    drift: Option<Duration>,
 }
 
 #[sql_function]
@@ -31,7 +33,8 @@ fn read_status(mut rows: Rows<'_, Status>) -> Result<()> {
         super::require_manager("read segid.status")?;
     }
     let catalog = Catalog::get()?;
-    let mut all: BTreeMap<(String, String, Day), (i64, Option<CounterState>)> = BTreeMap::new();
+    let mut all: BTreeMap<(String, String, Day), (Position, Option<CounterState>)> =
+        BTreeMap::new();
     for (name, row) in segments::all(&catalog)? {
         all.insert((name, row.scope, row.period), (row.max_id, None));
     }
@@ -44,7 +47,7 @@ fn read_status(mut rows: Rows<'_, Status>) -> Result<()> {
         };
         let address = (key.name.to_string(), key.scope.to_string(), key.period);
         // A member's rows are on its hub.
-        if definition.origin == Origin::Hub && state.granted >= 0 {
+        if definition.origin == Origin::Hub && state.granted > Position::BEFORE_ALL {
             all.insert(address, (state.granted, Some(state)));
         } else if let Some((_, place)) = all.get_mut(&address) {
             *place = Some(state);
@@ -85,24 +88,24 @@ fn find(name: &str) -> Result<Option<std::sync::Arc<Definition>>> {
 /// The next value, unless there is none, and the percentage of the padding that lies before it.
 fn progress(
     definition: &Definition,
-    max_id: i64,
+    max_id: Position,
     state: Option<&CounterState>,
-) -> (Option<i64>, f64) {
+) -> (Option<Value>, f64) {
     let generator = &definition.generator;
     let start = generator.spec.start;
     let in_memory = state.filter(|_| !generator.spec.gapless);
-    let unbuffered = max_id.max(start - 1).max(in_memory.map_or(-1, |state| state.granted));
+    let granted = in_memory.map_or(Position::BEFORE_ALL, |state| state.granted);
+    let unbuffered = max_id.max(generator.before_start()).max(granted);
     let last = in_memory.and_then(|state| state.next).map_or(unbuffered, |next| next - 1);
-    let next = (last < generator.limit()).then(|| last + 1);
-    let next = next
-        .map(|next| generator.cycle().map_or(next, |cycle| next - cycle.shift(cycle.lap(next))));
-    let room = (generator.widest() as f64 - start as f64 + 1.0).max(1.0);
+    let next = (last < generator.limit().position()).then(|| generator.value_at(last + 1));
+    let room = (generator.widest().0 as f64 - start.0 as f64 + 1.0).max(1.0);
     (next, next.map_or(100.0, |next| 100.0 * (next - start) as f64 / room))
 }
 
 /// How far a cycling counter's stamp is ahead of the clock.
-fn drift(definition: &Definition, state: Option<&CounterState>) -> Option<Interval> {
-    let ahead =
-        |state: &CounterState| (state.stamp - definition.zone.high_water(clock::now())).max(0);
-    definition.generator.cycle().map(|_| Interval(state.map_or(0, ahead)))
+fn drift(definition: &Definition, state: Option<&CounterState>) -> Option<Duration> {
+    let ahead = |state: &CounterState| {
+        (state.stamp - definition.zone.high_water(clock::now())).max(Duration::ZERO)
+    };
+    definition.generator.cycle().map(|_| state.map_or(Duration::ZERO, ahead))
 }

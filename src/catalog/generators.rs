@@ -3,6 +3,7 @@
 use super::Catalog;
 use crate::error::{Error, Result, excerpt};
 use crate::generator::{Generator, Overflow, Spec, keyword};
+use crate::number::Value;
 use crate::pg::Oid;
 use crate::pg::datum::ToDatum;
 use crate::pg::lock::Mode;
@@ -12,6 +13,7 @@ use crate::pg::table::{self, Key};
 use crate::pg::zone::Zone;
 use crate::time::calendar::{Moment, Reset};
 use crate::time::zone::Zone as _;
+use crate::time::{Instant, LocalTime};
 
 /// Whose generator it is.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,14 +36,14 @@ pub struct Definition {
 
 impl Definition {
     /// The local date and time at `instant`.
-    pub fn moment(&self, instant: i64) -> Result<Moment> {
+    pub fn moment(&self, instant: Instant) -> Result<Moment> {
         moment(self.zone.local(instant))
     }
 }
 
 /// The moment that a clock shows.
-pub fn moment(local: i64) -> Result<Moment> {
-    let value = || format!("{local} microseconds since 1970");
+pub fn moment(local: LocalTime) -> Result<Moment> {
+    let value = || format!("{} microseconds since 1970", local.micros());
     Moment::from_local(local)
         .ok_or_else(|| Error::DateOutOfRange { what: "the clock", value: value() }.into())
 }
@@ -98,7 +100,7 @@ fn spec(name: &str, row: &Row) -> Result<Spec> {
         reset: keyword("reset", &text(c"reset")?, &Reset::ALL, Reset::name)?,
         fiscal_start_month: number(c"fiscal_start_month")?,
         time_zone: text(c"time_zone")?,
-        start: number(c"start")?,
+        start: Value(number(c"start")?),
         overflow: keyword("overflow", &text(c"overflow")?, &Overflow::ALL, Overflow::name)?,
         max_length: row.get(c"max_length"),
         step: number(c"step")?,

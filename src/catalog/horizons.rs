@@ -1,6 +1,6 @@
 //! The two horizon sequences, and their copy in `segid.horizons`.
 //!
-//! They hold milliseconds. Here, as everywhere, instants are in microseconds.
+//! Both store an instant as milliseconds since 1970.
 
 use std::ffi::CStr;
 
@@ -9,16 +9,16 @@ use crate::error::Result;
 use crate::pg::spi::{INT, Statement, TEXT};
 use crate::pg::{Oid, rights, wal};
 use crate::shareable::Shareable;
-use crate::time::calendar::MILLISECOND;
+use crate::time::{Instant, MILLISECOND};
 
-/// Later than any clock, and early enough to compute with.
-const LATEST: i64 = 1 << 60;
+/// This is later than any clock, and early enough that arithmetic on it cannot overflow.
+const LATEST_MILLISECOND: i64 = (1 << 60) / 1_000;
 
 #[derive(Clone, Copy, PartialEq, Eq, Shareable)]
 pub enum Kind {
-    /// Of snowflakes and UUIDs.
+    /// Bounds the times in snowflakes and UUIDs.
     Snowflake,
-    /// Of the stamps of cycling IDs.
+    /// Bounds the stamps of cycling counters.
     Stamp,
 }
 
@@ -34,12 +34,12 @@ impl Kind {
     }
 }
 
-pub fn from_milliseconds(milliseconds: i64) -> i64 {
-    milliseconds.clamp(0, LATEST / MILLISECOND) * MILLISECOND
+pub fn from_milliseconds(milliseconds: i64) -> Instant {
+    Instant::EPOCH + milliseconds.clamp(0, LATEST_MILLISECOND) * MILLISECOND
 }
 
-pub fn to_milliseconds(instant: i64) -> i64 {
-    (instant + MILLISECOND - 1) / MILLISECOND
+pub fn to_milliseconds(instant: Instant) -> i64 {
+    (instant - Instant::EPOCH).millis_rounded_up()
 }
 
 /// A sequence that this transaction has locked, so that using it waits for nobody.
@@ -58,17 +58,17 @@ impl Sequence {
         self.0.oid
     }
 
-    pub fn read(self) -> i64 {
+    pub fn read(self) -> Instant {
         from_milliseconds(rights::as_role(self.0.owner, || wal::read_sequence(self.oid())))
     }
 
-    pub fn set(self, instant: i64) {
+    pub fn set(self, instant: Instant) {
         rights::as_role(self.0.owner, || wal::set_sequence(self.oid(), to_milliseconds(instant)));
     }
 }
 
 /// Writes a horizon where logical replication carries it.
-pub fn mirror(kind: Kind, instant: i64) -> Result<()> {
+pub fn mirror(kind: Kind, instant: Instant) -> Result<()> {
     static UPSERT: Statement = Statement::new(
         &[TEXT, INT],
         c"INSERT INTO segid.horizons VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET reached = $2",

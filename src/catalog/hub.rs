@@ -6,6 +6,7 @@
 use super::Catalog;
 use super::segments::{Address, Bump, BumpResult};
 use crate::error::Result;
+use crate::number::Position;
 use crate::pg::spi::{BOOL, DATE, INT, Statement, TEXT};
 use crate::pg::{Oid, rights};
 use crate::segment::buffer::Span;
@@ -33,7 +34,7 @@ pub fn fetch_definition(catalog: &Catalog, name: &str, may_create: bool) -> Resu
     Ok(replies == [Some(true)])
 }
 
-/// Has the hub make the version bump on its row.
+/// Asks the hub to bump its row of this counter.
 pub fn bump(catalog: &Catalog, at: Address, fingerprint: i64, bump: Bump) -> Result<BumpResult> {
     static ASK: Statement = Statement::new(
         &[TEXT, TEXT, DATE, INT, INT, INT, INT],
@@ -56,8 +57,8 @@ pub fn bump(catalog: &Catalog, at: Address, fingerprint: i64, bump: Bump) -> Res
             if row.get(c"is_stale") != Some(false) {
                 return BumpResult::Stale;
             }
-            let ends = row.get::<i64>(c"first").zip(row.get::<i64>(c"last"));
-            let is_sound = |&(first, last): &(i64, i64)| {
+            let ends = row.get::<Position>(c"first").zip(row.get::<Position>(c"last"));
+            let is_sound = |&(first, last): &(Position, Position)| {
                 bump.after < first && first <= last && last <= bump.limit
             };
             let won = ends.filter(is_sound).map(|(first, last)| Span { after: first - 1, last });

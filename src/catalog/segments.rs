@@ -2,6 +2,7 @@
 
 use super::Catalog;
 use crate::error::Result;
+use crate::number::Position;
 use crate::pg::datum::Day;
 use crate::pg::row::Row;
 use crate::pg::spi::{DATE, INT, Statement, TEXT};
@@ -11,7 +12,7 @@ use crate::pg::update;
 use crate::segment::buffer::Span;
 use crate::shareable::Shareable;
 
-/// The primary key.
+/// The primary key of a counter's row.
 #[derive(Clone, Copy)]
 pub struct Address<'a> {
     pub name: &'a str,
@@ -25,14 +26,14 @@ impl Address<'_> {
     }
 }
 
-/// What a bump asks for: `count` positions above `after`, or as many as there are up to `limit`.
+/// An update of a row that reserves `count` positions above `after`, or as many as there are up to `limit`.
 #[derive(Clone, Copy, Shareable)]
 pub struct Bump {
-    pub after: i64,
+    pub after: Position,
     pub count: i64,
-    pub limit: i64,
+    pub limit: Position,
     /// A segment that would begin after this position is of no use, and the row is left as it is.
-    pub latest_start: i64,
+    pub latest_start: Position,
 }
 
 pub enum BumpResult {
@@ -43,11 +44,11 @@ pub enum BumpResult {
     Stale,
 }
 
-/// A row, without its name.
+/// A counter's row, without the name of its generator.
 pub struct CounterRow {
     pub scope: String,
     pub period: Day,
-    pub max_id: i64,
+    pub max_id: Position,
 }
 
 impl CounterRow {
@@ -80,7 +81,7 @@ pub fn bump(catalog: &Catalog, at: Address, bump: Bump) -> Result<BumpResult> {
     let Address { name, scope, period } = &at;
     catalog.segments.enter(|| {
         loop {
-            let state = |row: &Row| row.get::<i64>(c"version").zip(row.get::<i64>(c"max_id"));
+            let state = |row: &Row| row.get::<i64>(c"version").zip(row.get::<Position>(c"max_id"));
             let read = table::read(catalog.segments.oid, &at.key(), state)?.pop().flatten();
             let after = read.map_or(bump.after, |(_, max_id)| max_id.max(bump.after));
             if after >= bump.limit || after > bump.latest_start {
@@ -102,10 +103,16 @@ pub fn bump(catalog: &Catalog, at: Address, bump: Bump) -> Result<BumpResult> {
     })
 }
 
-/// Moves a gapless counter by one, as any statement of the caller's would. `None` at `limit`.
+/// Moves a gapless counter by one, in the caller's transaction, and returns its new position.
+/// Returns `None` if it has reached `limit`.
 ///
 /// The caller has locked the table. The usual case runs no SQL, and so needs no change of role.
-pub fn next_gapless(catalog: &Catalog, at: Address, after: i64, limit: i64) -> Result<Option<i64>> {
+pub fn next_gapless(
+    catalog: &Catalog,
+    at: Address,
+    after: Position,
+    limit: Position,
+) -> Result<Option<Position>> {
     static UPSERT: Statement = Statement::new(
         &[TEXT, TEXT, DATE, INT, INT],
         c"INSERT INTO segid.segments AS s (name, scope, period, max_id, step, version)
@@ -116,11 +123,11 @@ pub fn next_gapless(catalog: &Catalog, at: Address, after: i64, limit: i64) -> R
           WHERE s.max_id < $5 RETURNING max_id",
     );
     let count = |[max_id, _, version]: [i64; 3]| {
-        (after..limit).contains(&max_id).then(|| [max_id + 1, 1, version.wrapping_add(1)])
+        (after..limit).contains(&Position(max_id)).then(|| [max_id + 1, 1, version.wrapping_add(1)])
     };
     let columns = [c"max_id", c"step", c"version"];
-    if let Some([value, ..]) = update::numbers(catalog.segments.oid, &at.key(), columns, count)? {
-        return Ok(Some(value));
+    if let Some([max_id, ..]) = update::numbers(catalog.segments.oid, &at.key(), columns, count)? {
+        return Ok(Some(Position(max_id)));
     }
     let values = [&at.name as _, &at.scope as _, &at.period as _, &after as _, &limit as _];
     Ok(catalog
@@ -131,7 +138,7 @@ pub fn next_gapless(catalog: &Catalog, at: Address, after: i64, limit: i64) -> R
 }
 
 /// Locks the row, and raises it to `past`. Returns whether it was lower.
-pub fn advance(catalog: &Catalog, at: Address, past: i64) -> Result<bool> {
+pub fn advance(catalog: &Catalog, at: Address, past: Position) -> Result<bool> {
     static UPSERT: Statement = Statement::new(
         &[TEXT, TEXT, DATE, INT],
         c"INSERT INTO segid.segments AS s (name, scope, period, max_id, version)

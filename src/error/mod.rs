@@ -4,6 +4,7 @@ mod words;
 
 use std::fmt::Display;
 
+use crate::number::Value;
 use crate::time::calendar::{Date, Reset};
 
 pub type Result<T, E = Box<Error>> = std::result::Result<T, E>;
@@ -34,8 +35,8 @@ pub enum Error {
     DuplicateGenerator(String),
     UnsafeChange { name: String, option: &'static str },
     Unsupported { function: &'static str, name: String, why: &'static str, hint: &'static str },
-    Exhausted { name: String, limit: i64 },
-    NoRoomForRun { name: String, count: i64, highest: i64 },
+    Exhausted { name: String, limit: Value },
+    NoRoomForRun { name: String, count: i64, highest: Value },
     IdTooLong { id: String, most: i64 },
     IdTooLarge(String),
     NodeTooLarge { node: i64, most: i64, place: String },

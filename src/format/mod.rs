@@ -1,6 +1,6 @@
 //! The format language: compiling it, rendering IDs and reading them back.
 //!
-//! Pure Rust. Times are microseconds since 1970, and always an argument.
+//! This is pure Rust. The time is always an argument.
 
 pub mod check;
 pub mod reader;

@@ -1,7 +1,9 @@
 //! Reads an ID back into what its fields show.
 
 use super::template::{Field, Template};
-use crate::time::calendar::{Date, MILLISECOND, Moment, Part, SECOND};
+use crate::number::Value;
+use crate::time::calendar::{Date, Moment, Part};
+use crate::time::{Duration, HOUR, MILLISECOND, MINUTE, SECOND};
 
 /// The digits of the largest `bigint`.
 const MAX_DIGITS: usize = 19;
@@ -12,8 +14,8 @@ pub struct Reading {
     /// The earliest moment that shows these date parts; `None` when no year is shown.
     pub moment: Option<Moment>,
     pub node: Option<i64>,
-    /// As shown: still scrambled.
-    pub counter: i64,
+    /// The value as the ID shows it, which may be scrambled.
+    pub counter: Value,
 }
 
 /// Reads `id`, forgiving outer spaces and the letter case of literals.
@@ -55,7 +57,7 @@ fn read_cut(
                 piece == piece.trim()
             }
             Field::Seq => {
-                reading.counter = number()?;
+                reading.counter = Value(number()?);
                 counter_width == template.seq_width.unwrap_or(1) || !piece.starts_with('0')
             }
             Field::Node(_) => *reading.node.get_or_insert(number()?) == number()?,
@@ -100,9 +102,9 @@ impl Shown {
     }
 
     fn earliest_moment(&self) -> Option<Moment> {
-        let unit = |part, length| self.get(part).unwrap_or(0) * length;
-        let time = unit(Part::Hour, 3600 * SECOND)
-            + unit(Part::Minute, 60 * SECOND)
+        let unit = |part, length: Duration| self.get(part).unwrap_or(0) * length;
+        let time = unit(Part::Hour, HOUR)
+            + unit(Part::Minute, MINUTE)
             + unit(Part::Second, SECOND)
             + unit(Part::Milli, MILLISECOND);
         let fits = |date: &Date| {

@@ -6,23 +6,24 @@
 use std::ops::RangeInclusive;
 
 use crate::hash::{Digest, mix};
+use crate::number::Value;
 use crate::time::calendar::Date;
 
 #[derive(Clone, Copy)]
 pub struct Scrambler {
     /// Keys for eight rounds, taken two at a time: one for each half.
     keys: [[u64; 2]; 4],
-    first: i64,
+    first: Value,
     count: u64,
     low_bits: u32,
     high_bits: u32,
 }
 
 impl Scrambler {
-    pub fn new(key: i64, scope: &str, period: Option<Date>, range: RangeInclusive<i64>) -> Self {
+    pub fn new(key: i64, scope: &str, period: Option<Date>, range: RangeInclusive<Value>) -> Self {
         let period = period.map_or(i64::MIN, Date::unix_days);
         let seed = Digest(key as u64).text(scope).number(period);
-        let count = (range.end() - range.start() + 1) as u64;
+        let count = (*range.end() - *range.start() + 1) as u64;
         let bits = count.next_power_of_two().ilog2();
         Self {
             keys: [0, 2, 4, 6].map(|round| [seed.number(round).0, seed.number(round + 1).0]),
@@ -34,7 +35,7 @@ impl Scrambler {
     }
 
     /// `value` must lie in the range.
-    pub fn scramble(&self, value: i64) -> i64 {
+    pub fn scramble(&self, value: Value) -> Value {
         self.walk(value, |high, low| {
             for [a, b] in self.keys {
                 *high ^= round(*low, a, self.high_bits);
@@ -44,7 +45,7 @@ impl Scrambler {
     }
 
     /// `value` must lie in the range.
-    pub fn unscramble(&self, value: i64) -> i64 {
+    pub fn unscramble(&self, value: Value) -> Value {
         self.walk(value, |high, low| {
             for [a, b] in self.keys.into_iter().rev() {
                 *low ^= round(*high, b, self.low_bits);
@@ -53,7 +54,7 @@ impl Scrambler {
         })
     }
 
-    fn walk(&self, value: i64, pass: impl Fn(&mut u64, &mut u64)) -> i64 {
+    fn walk(&self, value: Value, pass: impl Fn(&mut u64, &mut u64)) -> Value {
         let index = (value - self.first) as u64;
         assert!(index < self.count, "{value} is outside the scrambled range");
         let (mut high, mut low) = (index >> self.low_bits, index & mask(self.low_bits));
@@ -79,11 +80,15 @@ fn mask(bits: u32) -> u64 {
 mod tests {
     use super::*;
 
+    fn values(range: &RangeInclusive<i64>) -> RangeInclusive<Value> {
+        Value(*range.start())..=Value(*range.end())
+    }
+
     #[test]
     fn the_permutation_is_pinned() {
         let first_three = |scope, period, range: RangeInclusive<i64>| {
-            let scrambler = Scrambler::new(42, scope, period, range.clone());
-            range.take(3).map(|value| scrambler.scramble(value)).collect::<Vec<_>>()
+            let scrambler = Scrambler::new(42, scope, period, values(&range));
+            range.take(3).map(|value| scrambler.scramble(Value(value)).0).collect::<Vec<_>>()
         };
         let christmas = Date::new(2026, 12, 25);
         assert_eq!(first_three("", None, 1..=999_999), [707_256, 526_902, 278_313]);
@@ -101,9 +106,9 @@ mod tests {
         for _ in 0..200 {
             let last = 10_i64.pow(rng.u32(1..=4)) - 1;
             let range = rng.i64(0..=last)..=last;
-            let scrambler = Scrambler::new(rng.i64(..), "", None, range.clone());
-            let mut shown: Vec<_> = range.clone().map(|v| scrambler.scramble(v)).collect();
-            assert!(shown.iter().map(|&v| scrambler.unscramble(v)).eq(range.clone()));
+            let scrambler = Scrambler::new(rng.i64(..), "", None, values(&range));
+            let mut shown: Vec<_> = range.clone().map(|v| scrambler.scramble(Value(v)).0).collect();
+            assert!(shown.iter().map(|&v| scrambler.unscramble(Value(v)).0).eq(range.clone()));
             shown.sort_unstable();
             assert!(shown.into_iter().eq(range));
         }
@@ -114,11 +119,11 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(3);
         for width in 5..=18 {
             let range = 1..=10_i64.pow(width) - 1;
-            let scrambler = Scrambler::new(rng.i64(..), "x", None, range.clone());
+            let scrambler = Scrambler::new(rng.i64(..), "x", None, values(&range));
             for value in [1, rng.i64(range.clone()), *range.end()] {
-                let shown = scrambler.scramble(value);
-                assert!(range.contains(&shown));
-                assert_eq!(scrambler.unscramble(shown), value);
+                let shown = scrambler.scramble(Value(value));
+                assert!(range.contains(&shown.0));
+                assert_eq!(scrambler.unscramble(shown), Value(value));
             }
         }
     }

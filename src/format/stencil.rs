@@ -3,6 +3,7 @@
 use super::check::Check;
 use super::template::{Field, Template};
 use crate::error::{Error, Result};
+use crate::number::Value;
 use crate::time::calendar::Moment;
 
 /// What a draw shows besides its counter.
@@ -65,9 +66,9 @@ impl Stencil {
 
     /// The ID that shows `counter`, in UTF-8.
     #[inline]
-    pub fn render(&mut self, counter: i64) -> &[u8] {
+    pub fn render(&mut self, counter: Value) -> &[u8] {
         self.id.truncate(self.head);
-        push_number(&mut self.id, counter, self.width);
+        push_number(&mut self.id, counter.0, self.width);
         for tail in &self.tail {
             match tail {
                 Tail::Text(text) => self.id.extend_from_slice(text),

@@ -2,7 +2,8 @@
 
 use super::check::Check;
 use crate::error::{Error, FormatFault, Result, within_limit};
-use crate::time::calendar::{MILLISECOND, Part, SECOND};
+use crate::time::calendar::Part;
+use crate::time::{Duration, MILLISECOND, SECOND};
 
 const MAX_FORMAT_BYTES: usize = 255;
 /// The widest counter whose every value is a `bigint`.
@@ -108,7 +109,7 @@ impl Template {
     }
 
     /// How long the date parts stay the same, at the least.
-    pub fn tick(&self) -> i64 {
+    pub fn tick(&self) -> Duration {
         if self.shows(Part::Milli) { MILLISECOND } else { SECOND }
     }
 

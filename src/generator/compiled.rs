@@ -9,6 +9,7 @@ use crate::format::reader::{self, Reading};
 use crate::format::scramble::Scrambler;
 use crate::format::stencil::{Context, Stencil};
 use crate::format::template::{Field, Template};
+use crate::number::{Position, Value};
 use crate::segment::step::Sizing;
 use crate::segment::wrap::Cycle;
 use crate::time::calendar::{Date, Moment, Part};
@@ -38,19 +39,34 @@ impl Generator {
     }
 
     /// The highest value that fits the counter's padding.
-    pub fn widest(&self) -> i64 {
+    pub fn widest(&self) -> Value {
         rules::widest(&self.template)
     }
 
-    /// The highest position that a counter may reach. A cycling counter counts on across laps.
-    pub fn limit(&self) -> i64 {
-        if self.spec.overflow == Overflow::Error { self.widest() } else { i64::MAX }
+    /// No draw may give a value above this one.
+    pub fn limit(&self) -> Value {
+        if self.spec.overflow == Overflow::Error { self.widest() } else { Value::MAX }
     }
 
-    /// A value above this has widened, or is in the last tenth before the counter's end.
-    pub fn warn_above(&self) -> i64 {
+    /// The position of a counter that has given no value yet.
+    pub fn before_start(&self) -> Position {
+        self.spec.start.position() - 1
+    }
+
+    /// The value that an ID shows at `position`, before any scrambling.
+    pub fn value_at(&self, position: Position) -> Value {
+        self.cycle().map_or(position.value(), |cycle| cycle.value_at(position))
+    }
+
+    /// The error for a counter that has reached its limit.
+    pub fn exhausted(&self) -> Box<Error> {
+        Error::Exhausted { name: self.name().into(), limit: self.limit() }.into()
+    }
+
+    /// A value above this one has outgrown its padding, or is in the last tenth of the range.
+    pub fn warn_above(&self) -> Value {
         match self.spec.overflow {
-            Overflow::Cycle => i64::MAX,
+            Overflow::Cycle => Value::MAX,
             Overflow::Widen if self.template.seq_width.is_some() => self.widest(),
             _ => self.widest() - (self.widest() - self.spec.start) / 10,
         }
@@ -65,7 +81,7 @@ impl Generator {
         let is_padded = self.template.seq_width.is_some() && self.spec.overflow != Overflow::Cycle;
         Sizing {
             least: self.spec.step.max(self.spec.cache),
-            width: is_padded.then(|| self.widest() + 1),
+            width: is_padded.then(|| self.widest().0 + 1),
         }
     }
 
@@ -114,7 +130,7 @@ impl Generator {
     }
 
     /// The value that was drawn for an ID of this scope.
-    pub fn unscramble(&self, reading: &Reading, scope: &str) -> i64 {
+    pub fn unscramble(&self, reading: &Reading, scope: &str) -> Value {
         let scrambler = self.scrambler(scope, self.period_of(reading));
         scrambler.map_or(reading.counter, |scrambler| scrambler.unscramble(reading.counter))
     }
@@ -169,12 +185,12 @@ impl Generator {
     }
 
     /// The highest value of a plain generator that is within both its limit and `max_length`.
-    pub fn highest_plain_value(&self) -> i64 {
+    pub fn highest_plain_value(&self) -> Value {
         let too_long = |most: i64| 10_i64.checked_pow(most.try_into().ok()?);
         self.spec
             .max_length
             .and_then(too_long)
-            .map_or(i64::MAX, |first| first - 1)
+            .map_or(Value::MAX, |first| Value(first - 1))
             .min(self.limit())
     }
 
@@ -194,7 +210,7 @@ impl Generator {
         self.cycle().is_none() || self.template.shows_node()
     }
 
-    fn range(&self) -> RangeInclusive<i64> {
+    fn range(&self) -> RangeInclusive<Value> {
         self.spec.start..=self.widest()
     }
 

@@ -6,6 +6,7 @@ use super::spec::{Overflow, Spec};
 use crate::error::{Error, Result};
 use crate::format::template::{Field, Template};
 use crate::hash::Digest;
+use crate::number::Value;
 use crate::time::calendar::Reset;
 
 const DEFAULT_FORMAT: &str = "{name}{YYYYMMDDHH24MISS}{seq:6}";
@@ -32,7 +33,7 @@ pub struct Options {
     pub reset: Option<Reset>,
     pub fiscal_start_month: Option<i64>,
     pub time_zone: Option<String>,
-    pub start: Option<i64>,
+    pub start: Option<Value>,
     pub overflow: Option<Overflow>,
     pub max_length: Option<i64>,
     pub step: Option<i64>,
@@ -56,7 +57,7 @@ impl Options {
             reset: Reset::Never,
             fiscal_start_month: 1,
             time_zone: zone.into(),
-            start: 1,
+            start: Value(1),
             overflow: Overflow::Widen,
             max_length: None,
             step: 32,

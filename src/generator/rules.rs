@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use super::spec::{Overflow, Spec};
 use crate::error::{Error, FormatFault, Result};
 use crate::format::template::{Field, Template};
+use crate::number::Value;
 use crate::time::calendar::{Part, Reset};
 
 const MAX_STEP: i64 = 1_000_000_000;
@@ -15,8 +16,8 @@ pub fn check(spec: &Spec, template: &Template) -> Result<()> {
     check_format(spec, template)
 }
 
-pub fn widest(template: &Template) -> i64 {
-    template.seq_width.map_or(i64::MAX, |width| 10_i64.pow(width as u32) - 1)
+pub fn widest(template: &Template) -> Value {
+    template.seq_width.map_or(Value::MAX, |width| Value(10_i64.pow(width as u32) - 1))
 }
 
 pub fn can_cycle(spec: &Spec, template: &Template) -> bool {
@@ -35,8 +36,9 @@ fn check_options(spec: &Spec, template: &Template) -> Result<()> {
     if spec.name.is_empty() {
         return Err(Error::option("name", "", "Give the generator a name."));
     }
-    let highest_start = if spec.overflow == Overflow::Widen { i64::MAX } else { widest(template) };
-    within("start", spec.start, 0..=highest_start)?;
+    let highest_start =
+        if spec.overflow == Overflow::Widen { Value::MAX } else { widest(template) };
+    within("start", spec.start.0, 0..=highest_start.0)?;
     within("fiscal_start_month", spec.fiscal_start_month, 1..=12)?;
     within("max_length", spec.max_length.unwrap_or(1), 1..=i64::MAX)?;
     within("step", spec.step, 1..=MAX_STEP)?;
@@ -130,7 +132,7 @@ pub fn why_not_numeric(spec: &Spec, template: &Template, scope: &str) -> Option<
         Field::Scope => scope.starts_with('0'),
         // On its own, zero is a number like any other.
         Field::Seq if lowest_unpadded == 1 && template.fields.len() == 1 => false,
-        Field::Seq => spec.start < lowest_unpadded,
+        Field::Seq => spec.start < Value(lowest_unpadded),
         Field::Date(part) => part.width() != 4 && *part != Part::Quarter,
         Field::Node(_) | Field::Check(_) => true,
     };

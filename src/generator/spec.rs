@@ -1,6 +1,7 @@
 //! A generator's options, as the catalog stores them.
 
 use crate::hash::Digest;
+use crate::number::Value;
 use crate::time::calendar::Reset;
 
 /// What happens when a counter outgrows its padding.
@@ -35,7 +36,7 @@ pub struct Spec {
     pub reset: Reset,
     pub fiscal_start_month: i64,
     pub time_zone: String,
-    pub start: i64,
+    pub start: Value,
     pub overflow: Overflow,
     pub max_length: Option<i64>,
     pub step: i64,
@@ -53,7 +54,7 @@ impl Spec {
         let numbers = [
             self.reset as i64,
             self.fiscal_start_month,
-            self.start,
+            self.start.0,
             self.overflow as i64,
             self.max_length.unwrap_or(0),
             self.step,

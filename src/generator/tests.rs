@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use fastrand::Rng;
 
 use super::*;
-use crate::time::calendar::{DAY, Date, Moment, Reset};
+use crate::number::Value;
+use crate::time::calendar::{Date, Moment, Reset};
+use crate::time::{DAY, LocalTime};
 
 const PIECES: [&str; 22] = [
     "{YYYY}",
@@ -48,7 +50,7 @@ fn accepted_generators(seed: u64) -> impl Iterator<Item = Generator> {
         reset: rng.choice(Reset::ALL),
         fiscal_start_month: rng.choice([1, 2, 4]),
         overflow: rng.choice([Overflow::Widen, Overflow::Error]),
-        start: Some(0),
+        start: Some(Value(0)),
         ..Options::default()
     });
     attempts.filter_map(|options| options.create("n", 0, "UTC", false).ok())
@@ -56,19 +58,22 @@ fn accepted_generators(seed: u64) -> impl Iterator<Item = Generator> {
 
 /// The days around the turn of each month, for seven years.
 fn awkward_moments() -> impl Iterator<Item = Moment> {
-    let days = (19_700..22_300).filter_map(|day| Moment::from_local(day * DAY + day * 999_983));
+    let days = (19_700..22_300)
+        .filter_map(|day| Moment::from_local(LocalTime::from_micros(day * 999_983) + day * DAY));
     days.filter(|m| m.date.day() <= 2 || m.date.day() >= 29)
 }
 
 /// What must differ between two draws for the catalog to allow both.
-type Draw = (&'static str, Option<Date>, i64);
+type Draw = (&'static str, Option<Date>, Value);
 
 fn draws(generator: &Generator, moments: &[Moment]) -> Vec<(String, Draw)> {
     let scopes: &[&str] = if generator.spec.scoped { &SCOPES } else { &[""] };
     let mut all = vec![];
     for (&moment, &scope) in moments.iter().flat_map(|m| scopes.iter().map(move |s| (m, s))) {
         let mut stencil = generator.stencil(moment, scope, 3).unwrap();
-        for counter in COUNTERS.into_iter().filter(|&counter| counter <= generator.limit()) {
+        for counter in
+            COUNTERS.map(Value).into_iter().filter(|&counter| counter <= generator.limit())
+        {
             let id = String::from_utf8(stencil.render(counter).to_vec()).unwrap();
             all.push((id, (scope, generator.period(moment.date), counter)));
         }

@@ -6,14 +6,16 @@ use pgrx::pg_sys::{self, Datum, Oid};
 
 use super::text;
 use crate::error::Result;
+use crate::number::{Position, Value};
 use crate::shareable::Shareable;
-use crate::time::calendar::{DAY, Date};
+use crate::time::calendar::Date;
+use crate::time::{DAY, Duration, Instant};
 
 const _: () = assert!(size_of::<Datum>() == 8, "a bigint must fit in a datum");
 
 /// PostgreSQL counts from 2000.
 const EPOCH_DAYS: i64 = 10_957;
-pub(super) const POSTGRES_EPOCH: i64 = EPOCH_DAYS * DAY;
+pub(super) const POSTGRES_EPOCH: i64 = EPOCH_DAYS * DAY.micros();
 
 /// Any `date`, infinite ones included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Shareable)]
@@ -45,13 +47,6 @@ impl fmt::Display for Day {
         f.write_str(&shown.expect("it is never NULL").to_string_lossy())
     }
 }
-
-/// A `timestamptz`, in microseconds since 1970.
-#[derive(Clone, Copy)]
-pub struct Instant(pub i64);
-
-/// An `interval`, in microseconds.
-pub struct Interval(pub i64);
 
 pub struct Uuid(pub [u8; 16]);
 
@@ -165,6 +160,14 @@ sql_types! {
         read: |datum| datum.value() as i64,
         write: |value| Datum::from(*value),
     }
+    Position = INT8OID {
+        read: |datum| Position(datum.value() as i64),
+        write: |value| Datum::from(value.0),
+    }
+    Value = INT8OID {
+        read: |datum| Value(datum.value() as i64),
+        write: |value| Datum::from(value.0),
+    }
     f64 = FLOAT8OID {
         write: |value| Datum::from(value.to_bits()),
     }
@@ -189,11 +192,11 @@ sql_types! {
         write: |value| Datum::from(value.0),
     }
     Instant = TIMESTAMPTZOID {
-        read: |datum| Instant((datum.value() as i64).saturating_add(POSTGRES_EPOCH)),
-        write: |value| Datum::from(value.0 - POSTGRES_EPOCH),
+        read: |datum| Instant::from_micros((datum.value() as i64).saturating_add(POSTGRES_EPOCH)),
+        write: |value| Datum::from(value.micros() - POSTGRES_EPOCH),
     }
-    Interval = INTERVALOID {
-        write: |value| allocate(pg_sys::Interval { time: value.0, day: 0, month: 0 }),
+    Duration = INTERVALOID {
+        write: |value| allocate(pg_sys::Interval { time: value.micros(), day: 0, month: 0 }),
     }
     Uuid = UUIDOID {
         write: |value| allocate(value.0),

@@ -11,7 +11,7 @@ use pgrx::pg_sys::{self, config_generic};
 use super::zone::Zone;
 use super::{Local, invalidation};
 use crate::error::{Error, Result};
-use crate::time::calendar::MILLISECOND;
+use crate::time::{Duration, MILLISECOND};
 
 static NODE_ID: GucSetting<i32> = GucSetting::<i32>::new(0);
 static MAX_DRIFT: GucSetting<i32> = GucSetting::<i32>::new(5000);
@@ -51,7 +51,7 @@ pub fn node_id() -> Result<i64> {
 
 /// In microseconds.
 #[inline]
-pub fn max_drift() -> i64 {
+pub fn max_drift() -> Duration {
     i64::from(MAX_DRIFT.get()) * MILLISECOND
 }
 

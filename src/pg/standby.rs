@@ -12,7 +12,7 @@ use pgrx::{PgXactCallbackEvent, pg_sys, register_xact_callback};
 
 use super::clock::{self, Wait};
 use super::{report, settings};
-use crate::time::calendar::MILLISECOND;
+use crate::time::MILLISECOND;
 
 /// A place in the write-ahead log.
 #[derive(Clone, Copy)]

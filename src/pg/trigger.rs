@@ -5,13 +5,14 @@ use std::marker::PhantomData;
 use pgrx::pg_sys::{self, Datum, HeapTuple, Oid, TriggerData};
 
 use super::column::{Column, Kind, Table};
-use super::datum::{Day, FromDatum, Instant, output, show};
+use super::datum::{Day, FromDatum, output, show};
 use super::function::ResultMemory;
 use super::function::expansion::{Call, Parameter, Returned, Role, Shape};
 use super::report::faithfully;
 use super::row::Row;
 use super::text;
 use crate::error::Result;
+use crate::time::{Duration, Instant, LocalTime};
 
 /// The trigger that made a call. A function takes it as an `Option`, which is `None` if a query
 /// called the function instead.
@@ -94,8 +95,8 @@ impl<'call> Trigger<'call> {
 pub enum When {
     Day(Day),
     /// A `timestamp`, as a local time.
-    Local(i64),
-    Instant(i64),
+    Local(LocalTime),
+    Instant(Instant),
 }
 
 /// A row that a trigger was given, to read.
@@ -127,8 +128,10 @@ impl TriggerRow<'_> {
         unsafe {
             match column.kind {
                 Kind::Date => Some(When::Day(Day::from_datum(datum))),
-                Kind::Timestamp => Some(When::Local(Instant::from_datum(datum).0)),
-                Kind::TimestampTz => Some(When::Instant(Instant::from_datum(datum).0)),
+                Kind::Timestamp => {
+                    Some(When::Local(Instant::from_datum(datum).to_local(Duration::ZERO)))
+                }
+                Kind::TimestampTz => Some(When::Instant(Instant::from_datum(datum))),
                 _ => None,
             }
         }

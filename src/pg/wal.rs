@@ -1,8 +1,7 @@
 //! Sequences, and the write-ahead log that makes them last.
 
+use crate::time::{Instant, SECOND};
 use pgrx::pg_sys::{self, Datum, Oid};
-
-use crate::time::calendar::SECOND;
 
 /// What `setval` last stored; 0 for a new sequence.
 pub fn read_sequence(sequence: Oid) -> i64 {
@@ -37,9 +36,9 @@ pub fn flush() {
 /// An instant after the end of the last recovery or start-up.
 ///
 /// The postmaster's start time would not do: it stays the same when a backend crashes.
-pub fn after_start_up() -> i64 {
+pub fn after_start_up() -> Instant {
     // SAFETY: it reads shared state under its lock. The end of start-up counts as a switch.
-    (unsafe { pg_sys::GetLastSegSwitchData(&mut 0) } + 1) * SECOND
+    Instant::EPOCH + (unsafe { pg_sys::GetLastSegSwitchData(&mut 0) } + 1) * SECOND
 }
 
 /// Rises with each promotion. On a primary only.

@@ -7,6 +7,7 @@ use pgrx::bgworkers::BackgroundWorkerBuilder;
 use pgrx::pg_sys::{self, Datum, Oid};
 
 use super::{Local, settings};
+use crate::time::{Duration, MILLISECOND};
 
 /// Makes `fn(database: Oid)` the main function of the workers that [`launch`] starts.
 macro_rules! export_worker {
@@ -127,8 +128,8 @@ pub fn prepare() {
     settings::reload_if_asked();
 }
 
-/// Runs `work`, and cancels it after this many microseconds.
-pub fn with_deadline<T>(duration: i64, work: impl FnOnce() -> T) -> T {
+/// Runs `work`, and cancels it if it takes longer than `duration`.
+pub fn with_deadline<T>(duration: Duration, work: impl FnOnce() -> T) -> T {
     /// Its place in `TimeoutId`, which the bindings lack, in PostgreSQL 15 to 18.
     const STATEMENT_TIMEOUT: u32 = 3;
     unsafe extern "C" {
@@ -137,7 +138,7 @@ pub fn with_deadline<T>(duration: i64, work: impl FnOnce() -> T) -> T {
     }
     assert_idle();
     // SAFETY: connecting has registered this timeout. Neither function raises an error.
-    unsafe { enable_timeout_after(STATEMENT_TIMEOUT, (duration / 1000) as i32) };
+    unsafe { enable_timeout_after(STATEMENT_TIMEOUT, (duration / MILLISECOND) as i32) };
     let result = work();
     // SAFETY: as above.
     unsafe { disable_timeout(STATEMENT_TIMEOUT, false) };

@@ -5,7 +5,7 @@ use std::ffi::{CStr, CString};
 use pgrx::{IntoDatum, pg_sys};
 
 use super::datum::POSTGRES_EPOCH;
-use crate::time::calendar::{DAY, SECOND};
+use crate::time::{DAY, Duration, Instant, MICROSECOND, SECOND};
 
 /// The names in the zone database that have a digit, apart from those under `Etc/`.
 const NAMES_WITH_DIGITS: [&str; 7] =
@@ -45,7 +45,7 @@ impl Zone {
     }
 
     /// If this zone is probably not what its name was meant to say, the reason and the remedy.
-    pub fn doubt(self, now: i64) -> Option<(&'static str, &'static str)> {
+    pub fn doubt(self, now: Instant) -> Option<(&'static str, &'static str)> {
         use crate::time::zone::Zone as _;
         let differs = |instant| self.offset(instant) != self.offset_in_at_time_zone(instant);
         if is_posix_offset(&self.name()) {
@@ -65,12 +65,13 @@ impl Zone {
     }
 
     /// `AT TIME ZONE` takes a name such as `CET` for an abbreviation before it looks for a zone.
-    fn offset_in_at_time_zone(self, instant: i64) -> i64 {
-        let arguments = [self.name().into_datum(), Some((instant - POSTGRES_EPOCH).into())];
+    fn offset_in_at_time_zone(self, instant: Instant) -> Duration {
+        let timestamp = instant.micros() - POSTGRES_EPOCH;
+        let arguments = [self.name().into_datum(), Some(timestamp.into())];
         // SAFETY: the function takes a text and a timestamptz, and returns a timestamp.
         let local: Option<i64> =
             unsafe { pgrx::direct_function_call(pg_sys::timestamptz_zone, &arguments) };
-        local.map_or(0, |local| local + POSTGRES_EPOCH - instant)
+        local.map_or(0, |local| local - timestamp) * MICROSECOND
     }
 
     pub fn of_log() -> Self {
@@ -85,9 +86,10 @@ impl Zone {
 }
 
 impl crate::time::zone::Zone for Zone {
-    fn offset(&self, instant: i64) -> i64 {
+    fn offset(&self, instant: Instant) -> Duration {
+        let seconds = (instant.round_down(SECOND) - Instant::EPOCH) / SECOND;
         // SAFETY: it returns NULL or a static result, which is read at once. It raises nothing.
-        let parts = unsafe { pg_sys::pg_localtime(&instant.div_euclid(SECOND), self.0).as_ref() };
-        parts.map_or(0, |parts| parts.tm_gmtoff * SECOND)
+        let parts = unsafe { pg_sys::pg_localtime(&seconds, self.0).as_ref() };
+        parts.map_or(0, |parts| parts.tm_gmtoff) * SECOND
     }
 }

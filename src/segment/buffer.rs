@@ -1,26 +1,30 @@
 //! The double buffer: the segment in use, and the one fetched ahead.
 
+use std::ops::Sub;
+
+use crate::number::Position;
 use crate::shareable::Shareable;
 
-/// The positions `(after, last]`, as a bump wins them.
+/// The positions, or the values, that are above `after` and no higher than `last`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Shareable)]
-pub struct Span {
-    pub after: i64,
-    pub last: i64,
+pub struct Span<T = Position> {
+    pub after: T,
+    pub last: T,
 }
 
-impl Span {
+impl<T: Copy + Ord + Sub<Output = i64>> Span<T> {
     pub fn len(self) -> i64 {
         self.last - self.after
     }
 
+    #[inline(always)]
     pub fn is_empty(self) -> bool {
         self.after == self.last
     }
 
-    /// What remains of it above `position`.
-    pub fn beyond(self, position: i64) -> Self {
-        Self { after: position.clamp(self.after, self.last), last: self.last }
+    /// The part of this span that is above `bound`.
+    pub fn beyond(self, bound: T) -> Self {
+        Self { after: bound.clamp(self.after, self.last), last: self.last }
     }
 }
 
@@ -28,19 +32,19 @@ impl Span {
 #[derive(Clone, Copy, Debug)]
 pub struct Run {
     pub count: i64,
-    pub highest: i64,
+    pub highest: Position,
 }
 
 impl Run {
     /// The highest position after which the whole run still fits.
-    pub fn latest_start(self) -> i64 {
+    pub fn latest_start(self) -> Position {
         self.highest - self.count
     }
 }
 
 #[derive(Clone, Copy, Debug, Default, Shareable)]
 pub struct Buffer {
-    /// Empty only if `spare` is too.
+    /// This is empty only if `spare` is too.
     current: Span,
     spare: Span,
 }
@@ -63,7 +67,7 @@ impl Buffer {
     }
 
     /// Removes every position up to `position`.
-    pub fn skip_through(&mut self, position: i64) {
+    pub fn skip_through(&mut self, position: Position) {
         self.current = self.current.beyond(position);
         self.spare = self.spare.beyond(position);
         if self.current.is_empty() {

@@ -1,4 +1,4 @@
-//! The state of one shared counter. Every method needs the counters' lock.
+//! The state of one shared counter. Every method needs the shared lock.
 //!
 //! Two facts keep values unique and rising. A position enters the buffer only if it is above all
 //! that entered before. And it leaves only through the gate's single window, lowest first.
@@ -7,7 +7,9 @@ use super::buffer::{Buffer, Run, Span};
 use super::gate::{Gate, WIDEST, Word};
 use super::step::Sizing;
 use super::wrap::{Delay, TimeContext, Wrap};
+use crate::number::{Position, Value};
 use crate::shareable::Shareable;
+use crate::time::{Instant, LocalTime};
 
 /// The transaction or subtransaction whose uncommitted bump won a segment.
 pub type Owner = u64;
@@ -16,30 +18,32 @@ pub type Owner = u64;
 #[derive(Clone, Copy, Debug, Shareable)]
 pub struct Window {
     serial: u64,
-    /// Its last value, as an ID shows it.
-    last: i64,
-    /// The position of that value.
-    last_position: i64,
+    last: Value,
+    /// The position of the value `last`.
+    last_position: Position,
     pub revision: u64,
     /// Its values may be used only while this transaction is the current one.
     pub owner: Option<Owner>,
-    /// For a cycling counter, the stamp that goes with its values, and when the clock passes it.
-    pub stamp: i64,
-    pub until: i64,
+    /// For a cycling counter, the stamp that goes with these values.
+    pub stamp: LocalTime,
+    /// For a cycling counter, the instant at which the clock passes the stamp.
+    pub until: Instant,
 }
 
 impl Window {
-    /// Takes up to `most` values, as an ID shows them.
+    /// Takes up to `most` values.
     #[inline]
-    pub fn take(&self, gate: &Gate<impl Word>, most: i64) -> Option<Span> {
+    pub fn take(&self, gate: &Gate<impl Word>, most: i64) -> Option<Span<Value>> {
         let left = gate.take(self.serial, most)?;
         let after = self.last - left;
         Some(Span { after, last: after + left.min(most) })
     }
 }
 
+/// Why a draw got no value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NoValue {
+    /// The buffer has nothing that the caller may use.
     Empty,
     Delay(Delay),
 }
@@ -47,31 +51,32 @@ pub enum NoValue {
 /// What must outlive a counter's slot, because the catalog does not have it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Carryover {
-    /// How far a bump went that may have been rolled back.
-    pub unsettled: Option<i64>,
-    /// An instant that its stamps have not passed.
-    pub spent: i64,
+    /// The last position of a bump that may have been rolled back.
+    pub unsettled: Option<Position>,
+    /// No stamp of the counter has been later than this instant.
+    pub spent: Instant,
 }
 
 #[derive(Clone, Copy, Debug, Shareable)]
 pub struct Counter {
-    /// Includes what the open window has given out; `close` catches up.
+    /// This still holds what the open window has given out. `close` removes that.
     buffer: Buffer,
     window: Option<Window>,
+    /// After the fallback, the only transaction that may draw from the buffer.
     owner: Option<Owner>,
-    /// The highest position that ever entered the buffer; -1 before the first.
-    granted: i64,
+    /// The highest position that ever entered the buffer.
+    granted: Position,
     /// Whether `granted` came from a committed bump.
     settled: bool,
     /// Drawing this position asks for the next segment.
-    prefetch_at: Option<i64>,
+    prefetch_at: Option<Position>,
     wants_refill: bool,
     step: i64,
     /// When the last segment arrived.
-    refilled_at: Option<i64>,
+    refilled_at: Option<Instant>,
     wrap: Wrap,
     /// An instant that this counter's stamps may have reached before it was loaded.
-    spent: i64,
+    spent: Instant,
     pub refills: i64,
     pub waits: i64,
 }
@@ -82,7 +87,7 @@ impl Counter {
             buffer: Buffer::default(),
             window: None,
             owner: None,
-            granted: carryover.unsettled.unwrap_or(-1),
+            granted: carryover.unsettled.unwrap_or(Position::BEFORE_ALL),
             settled: carryover.unsettled.is_none(),
             prefetch_at: None,
             wants_refill: false,
@@ -101,19 +106,23 @@ impl Counter {
     }
 
     /// Every bump must start beyond this position.
-    pub fn granted(&self) -> i64 {
+    pub fn granted(&self) -> Position {
         self.granted
     }
 
     /// The position that the next draw gets, if it is buffered.
-    pub fn next(&self, gate: &Gate<impl Word>, is_mine: impl Fn(Owner) -> bool) -> Option<i64> {
+    pub fn next(
+        &self,
+        gate: &Gate<impl Word>,
+        is_mine: impl Fn(Owner) -> bool,
+    ) -> Option<Position> {
         let current = self.undrawn(gate).current();
         (!current.is_empty() && self.owner.is_none_or(is_mine)).then(|| current.after + 1)
     }
 
     /// The highest position after which a new segment still makes room for `run`. A segment that
     /// continues the buffered values needs to hold only the rest of the run.
-    pub fn latest_start(&self, gate: &Gate<impl Word>, run: Run) -> i64 {
+    pub fn latest_start(&self, gate: &Gate<impl Word>, run: Run) -> Position {
         let newest = self.undrawn(gate).newest();
         let can_continue =
             self.owner.is_none() && !newest.is_empty() && newest.after <= run.latest_start();
@@ -123,12 +132,14 @@ impl Counter {
     /// The buffer without what the open window has given out.
     fn undrawn(&self, gate: &Gate<impl Word>) -> Buffer {
         let mut buffer = self.buffer;
-        buffer.skip_through(self.window.map_or(-1, |window| window.last_position - gate.left()));
+        buffer.skip_through(
+            self.window.map_or(Position::BEFORE_ALL, |window| window.last_position - gate.left()),
+        );
         buffer
     }
 
-    /// The current stamp; 0 if there is none.
-    pub fn stamp(&self) -> i64 {
+    /// The current stamp. It is the start of 1970 if the counter has never had one.
+    pub fn stamp(&self) -> LocalTime {
         self.wrap.stamp
     }
 
@@ -139,12 +150,12 @@ impl Counter {
         most: i64,
         times: Option<&TimeContext>,
         is_mine: impl Fn(Owner) -> bool,
-    ) -> Result<(Span, Window), NoValue> {
+    ) -> Result<(Span<Value>, Window), NoValue> {
         if !self.owner.is_none_or(is_mine) {
             return Err(NoValue::Empty);
         }
         if let Some(times) = times
-            && (self.wrap.respect(self.spent.max(times.horizon.spent), times)
+            && (self.wrap.skip_spent(self.spent.max(times.horizon.spent), times)
                 || times.now >= self.wrap.until)
         {
             self.close(gate);
@@ -180,7 +191,7 @@ impl Counter {
     }
 
     /// The step for the next committed segment.
-    pub fn next_step(&self, sizing: Sizing, now: i64) -> i64 {
+    pub fn next_step(&self, sizing: Sizing, now: Instant) -> i64 {
         self.refilled_at.map_or(sizing.least, |then| sizing.next(self.step, now - then))
     }
 
@@ -201,7 +212,7 @@ impl Counter {
         revision: u64,
         won: Span,
         step: i64,
-        now: i64,
+        now: Instant,
     ) {
         let segment = won.beyond(self.granted);
         if revision != gate.revision() || segment.is_empty() {
@@ -233,7 +244,7 @@ impl Counter {
     }
 
     /// Gives up every position through `past`: buffered, cached by a backend, or on its way here.
-    pub fn skip_through(&mut self, gate: &Gate<impl Word>, past: i64) {
+    pub fn skip_through(&mut self, gate: &Gate<impl Word>, past: Position) {
         self.close(gate);
         gate.raise_revision();
         self.buffer.skip_through(past);
@@ -241,7 +252,7 @@ impl Counter {
 
     /// Gives up every position.
     pub fn discard(&mut self, gate: &Gate<impl Word>) {
-        self.skip_through(gate, i64::MAX);
+        self.skip_through(gate, Position::MAX);
         (self.owner, self.prefetch_at, self.refilled_at) = (None, None, None);
         self.wants_refill = false;
     }
@@ -249,16 +260,16 @@ impl Counter {
     /// Starts afresh, because the catalog's row was deleted with this `max_id`.
     ///
     /// What an earlier, rolled-back bump reached beyond the row is still remembered.
-    pub fn restart(&mut self, gate: &Gate<impl Word>, max_id: i64) {
+    pub fn restart(&mut self, gate: &Gate<impl Word>, max_id: Position) {
         self.discard(gate);
         self.wrap.lap = None;
         if self.settled || self.granted <= max_id {
-            (self.granted, self.settled) = (-1, true);
+            (self.granted, self.settled) = (Position::BEFORE_ALL, true);
         }
     }
 
     /// Takes note that every position through `position` may have been issued.
-    pub fn remember(&mut self, gate: &Gate<impl Word>, position: i64) {
+    pub fn remember(&mut self, gate: &Gate<impl Word>, position: Position) {
         if position > self.granted {
             self.discard(gate);
             (self.granted, self.settled) = (position, false);
@@ -266,9 +277,9 @@ impl Counter {
     }
 
     /// Forgets the stamps beyond the instant `bound`.
-    pub fn reset_clock(&mut self, gate: &Gate<impl Word>, bound: i64) {
+    pub fn reset_clock(&mut self, gate: &Gate<impl Word>, bound: Instant) {
         if self.carryover().spent > bound {
-            self.skip_through(gate, -1);
+            self.skip_through(gate, Position::BEFORE_ALL);
             (self.wrap, self.spent) = (Wrap::default(), bound);
         }
     }
@@ -279,7 +290,8 @@ impl Counter {
         }
     }
 
-    /// Opens the next window. It ends wherever the lock is needed again.
+    /// Opens the next window. It ends where the lock is needed again: at the end of the segment or
+    /// the lap, or just before the position that asks for a refill.
     fn open(&mut self, gate: &Gate<impl Word>, times: Option<&TimeContext>) -> Result<(), NoValue> {
         self.close(gate);
         let current = self.buffer.current();
@@ -287,18 +299,16 @@ impl Counter {
             return Err(NoValue::Empty);
         }
         let mut last = current.after + current.len().min(WIDEST);
-        let mut shift = 0;
         if let Some(times) = times {
             let lap = times.cycle.lap(current.after + 1);
             self.wrap.enter(lap, times).map_err(NoValue::Delay)?;
             last = last.min(times.cycle.last_of(lap));
-            shift = times.cycle.shift(lap);
         }
         self.notice_use(current.after + 1);
         last = self.prefetch_at.map_or(last, |position| last.min(position - 1));
         self.window = Some(Window {
             serial: gate.open(last - current.after),
-            last: last - shift,
+            last: times.map_or(last.value(), |times| times.cycle.value_at(last)),
             last_position: last,
             revision: gate.revision(),
             owner: self.owner,
@@ -308,7 +318,7 @@ impl Counter {
         Ok(())
     }
 
-    fn notice_use(&mut self, position: i64) {
+    fn notice_use(&mut self, position: Position) {
         self.wants_refill |= self.prefetch_at.take_if(|at| position >= *at).is_some();
     }
 }

@@ -1,9 +1,10 @@
 //! The one word that backends race for.
 //!
-//! The holder of the counters' lock opens a *window* of consecutive values and publishes how many
-//! are left. Any backend that has a copy of the window takes from it with one compare-and-swap.
-//! The word also holds a serial that rises with every closing, so a copy of an older window,
-//! or of one from the slot's earlier tenant, can take nothing.
+//! The holder of the shared lock opens a *window* of consecutive values and publishes how many are
+//! left. Any backend that has a copy of the window takes from it with one compare-and-swap.
+//!
+//! The word also holds the window's serial number, which rises whenever a window closes. So a copy
+//! of an older window can take nothing, even if the slot now belongs to another counter.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
@@ -14,7 +15,7 @@ const LEFT_BITS: u32 = 20;
 /// The most values in a window.
 pub const WIDEST: i64 = (1 << LEFT_BITS) - 1;
 
-/// An atomic word. The model check puts its own in.
+/// An atomic word. This is a trait so that the model check can use loom's atomics.
 pub trait Word: Default {
     fn get(&self) -> u64;
     fn set(&self, new: u64);
@@ -44,7 +45,7 @@ word!(AtomicU64);
 #[cfg(test)]
 word!(loom::sync::atomic::AtomicU64);
 
-/// Aligned so that two counters never share a cache line.
+/// A gate is aligned so that two counters never share a cache line.
 #[derive(Default, Shareable)]
 #[repr(align(64))]
 pub struct Gate<W = AtomicU64> {
@@ -78,19 +79,19 @@ impl<W: Word> Gate<W> {
         self.word.get() as i64 & WIDEST
     }
 
-    /// Changes with every draw.
+    /// A number that changes with every draw.
     pub fn activity(&self) -> u64 {
         self.word.get()
     }
 
-    /// The gate must be closed. Returns the window's serial.
+    /// Opens a window of `count` values, and returns its serial number. The gate must be closed.
     pub(super) fn open(&self, count: i64) -> u64 {
         let closed = self.word.get();
         self.word.set(closed | count as u64);
         closed >> LEFT_BITS
     }
 
-    /// Returns how many values were left.
+    /// Closes the window, and returns how many of its values were left.
     pub(super) fn close(&self) -> i64 {
         loop {
             let word = self.word.get();

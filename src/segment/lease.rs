@@ -5,27 +5,28 @@ use std::sync::atomic::AtomicU64;
 use super::buffer::Span;
 use super::counter::Window;
 use super::gate::{Gate, Word};
+use crate::number::Value;
 
 /// The values that a backend has cached, and the window from which it takes more without the lock.
 pub struct Lease<'gate, W = AtomicU64> {
-    cached: Span,
+    cached: Span<Value>,
     pub window: Window,
     gate: &'gate Gate<W>,
 }
 
 impl<'gate, W: Word> Lease<'gate, W> {
-    pub fn new(cached: Span, window: Window, gate: &'gate Gate<W>) -> Self {
+    pub fn new(cached: Span<Value>, window: Window, gate: &'gate Gate<W>) -> Self {
         Self { cached, window, gate }
     }
 
     /// Returns the next value, or `None` if the window has no more. When no cached value is left,
     /// or the counter's revision has made them void, it takes up to `cache` new ones.
     #[inline(always)]
-    pub fn take(&mut self, cache: i64) -> Option<i64> {
+    pub fn take(&mut self, cache: i64) -> Option<Value> {
         if self.cached.is_empty() || self.window.revision != self.gate.revision() {
             self.cached = self.window.take(self.gate, cache)?;
         }
-        self.cached.after += 1;
+        self.cached.after = self.cached.after + 1;
         Some(self.cached.after)
     }
 }

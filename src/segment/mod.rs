@@ -1,7 +1,11 @@
-//! A shared counter: its buffered segments, its step and its wrap rule.
+//! A shared counter: its buffered segments, its step and its wrap rule. This is pure Rust.
 //!
-//! Pure Rust. A *position* is a value of the catalog's `max_id`, and only grows. It is the value
-//! that an ID shows, unless the counter cycles.
+//! - A *segment* is the span of positions that one bump of the catalog's row has reserved.
+//! - The *buffer* holds the segment in use, and the next one.
+//! - A *window* is the part of the buffer that backends may draw from without the lock.
+//! - The *gate* is the atomic word that says how much of the window is left.
+//! - A *lease* is a backend's copy of the window, with the values that it has cached.
+//! - The *step* is the size of the next segment.
 
 pub mod buffer;
 pub mod counter;

@@ -1,6 +1,7 @@
-//! A model check of the shared counter: loom runs the real code in every interleaving.
+//! A model check of the shared counter. Loom runs the real [`Counter`], [`Gate`] and [`Lease`] in
+//! every interleaving.
 //!
-//! The counters' lock is a mutex here, and the catalog's row is a number under another.
+//! The shared lock is a mutex here, and the catalog's row is a number under another mutex.
 
 use std::sync::Arc;
 
@@ -9,99 +10,107 @@ use loom::sync::atomic::AtomicU64;
 use loom::thread;
 
 use super::buffer::Span;
-use super::counter::{Counter, Window};
+use super::counter::Counter;
 use super::gate::Gate;
+use super::lease::Lease;
 use super::tests::NEW;
+use crate::number::{Position, Value};
+use crate::time::Instant;
 
-/// Where the counter that takes over the slot counts from.
+/// The counter that takes over the slot counts from here.
 const OTHER: i64 = 1_000;
 
 struct World {
     gate: Gate<AtomicU64>,
     /// The slot, and whether another counter has taken it over.
     slot: Mutex<(Counter, bool)>,
-    max_id: Mutex<i64>,
+    max_id: Mutex<Position>,
 }
 
 impl World {
-    /// Starts with the values 1 to `count` buffered, and returns the backend that drew the first.
-    fn begin(count: i64, cache: i64) -> Backend {
+    /// Starts with the values 1 to `count` buffered.
+    fn new(count: i64) -> Arc<Self> {
         let slot = Mutex::new((Counter::load(NEW), false));
-        let world = Arc::new(Self { gate: Gate::default(), slot, max_id: Mutex::new(0) });
+        let world = Self { gate: Gate::default(), slot, max_id: Mutex::new(Position(0)) };
         world.refill(0, count);
-        let mut backend = Backend { world, cache, window: None, slice: Span::default() };
-        assert_eq!(backend.draw(), Some(1));
-        backend
+        Arc::new(world)
     }
 
-    /// The worker: a bump that commits, and later its publication.
+    /// Does what the worker does: it commits a bump, and publishes the segment later.
     fn refill(&self, revision: u64, count: i64) {
         let won = {
             let mut max_id = self.max_id.lock().unwrap();
-            *max_id += count;
+            *max_id = *max_id + count;
             Span { after: *max_id - count, last: *max_id }
         };
-        self.slot.lock().unwrap().0.publish(&self.gate, revision, won, count, 0);
+        self.slot.lock().unwrap().0.publish(&self.gate, revision, won, count, Instant::EPOCH);
     }
 
-    fn advance(&self, past: i64) {
+    fn advance(&self, past: Position) {
         let mut max_id = self.max_id.lock().unwrap();
         *max_id = past.max(*max_id);
         self.slot.lock().unwrap().0.skip_through(&self.gate, past);
     }
 
-    /// Gives the slot to another counter, which opens a window at once.
-    fn evict(&self) -> i64 {
+    /// Gives the slot to another counter, which opens a window at once. Returns its first value.
+    fn evict(&self) -> Value {
         let mut slot = self.slot.lock().unwrap();
         slot.0.discard(&self.gate);
         *slot = (Counter::load(NEW), true);
-        let won = Span { after: OTHER, last: OTHER + 10 };
-        slot.0.publish(&self.gate, self.gate.revision(), won, 10, 0);
+        let won = Span { after: Position(OTHER), last: Position(OTHER + 10) };
+        slot.0.publish(&self.gate, self.gate.revision(), won, 10, Instant::EPOCH);
         slot.0.draw(&self.gate, 1, None, |_| true).unwrap().0.last
     }
 }
 
-#[derive(Clone)]
-struct Backend {
-    world: Arc<World>,
+struct Backend<'world> {
+    world: &'world World,
     cache: i64,
-    window: Option<Window>,
-    slice: Span,
+    lease: Option<Lease<'world, AtomicU64>>,
 }
 
-impl Backend {
-    /// `None` where a real backend would wait for the worker.
-    fn draw(&mut self) -> Option<i64> {
-        let gate = &self.world.gate;
-        if self.slice.is_empty() || self.window?.revision != gate.revision() {
-            self.slice = match self.window.and_then(|window| window.take(gate, self.cache)) {
-                Some(slice) => slice,
-                None => self.draw_locked()?,
-            };
-        }
-        self.slice.after += 1;
-        Some(self.slice.after)
+impl<'world> Backend<'world> {
+    /// A backend that has drawn the first value.
+    fn first(world: &'world World, cache: i64) -> Self {
+        let mut backend = Self { world, cache, lease: None };
+        assert_eq!(backend.draw(), Some(1));
+        backend
     }
 
-    fn draw_locked(&mut self) -> Option<Span> {
-        let World { gate, slot, .. } = &*self.world;
+    /// Returns `None` where a real backend would wait for the worker.
+    fn draw(&mut self) -> Option<i64> {
+        loop {
+            if let Some(value) = self.lease.as_mut().and_then(|lease| lease.take(self.cache)) {
+                return Some(value.0);
+            }
+            self.lease = Some(self.lease_under_lock()?);
+        }
+    }
+
+    fn lease_under_lock(&self) -> Option<Lease<'world, AtomicU64>> {
+        let World { gate, slot, .. } = self.world;
         let mut slot = slot.lock().unwrap();
         if slot.1 {
             return None;
         }
-        let (slice, window) = slot.0.draw(gate, self.cache, None, |_| true).ok()?;
-        self.window = Some(window);
+        let (cached, window) = slot.0.draw(gate, self.cache, None, |_| true).ok()?;
         let prefetches = slot.0.wants_refill();
         drop(slot);
         if prefetches {
             self.world.refill(window.revision, 4);
         }
-        Some(slice)
+        Some(Lease::new(cached, window, gate))
     }
 
-    fn spawn(&self, draws: usize) -> thread::JoinHandle<Vec<i64>> {
-        let mut twin = Self { slice: Span::default(), ..self.clone() };
-        thread::spawn(move || (0..draws).filter_map(|_| twin.draw()).collect())
+    /// Starts another backend, which knows the same window and has cached nothing.
+    fn spawn(&self, world: &Arc<World>, draws: usize) -> thread::JoinHandle<Vec<i64>> {
+        let (world, cache) = (world.clone(), self.cache);
+        let window = self.lease.as_ref().map(|lease| lease.window);
+        thread::spawn(move || {
+            let lease = window.map(|window| Lease::new(Span::default(), window, &world.gate));
+            let mut backend = Backend { world: &world, cache, lease };
+            (0..draws).filter_map(|_| backend.draw()).collect()
+        })
     }
 }
 
@@ -114,8 +123,9 @@ fn check(model: fn()) {
 #[test]
 fn draws_across_a_prefetch_are_unique_rising_and_waste_nothing() {
     check(|| {
-        let mut backend = World::begin(4, 1);
-        let others = [backend.spawn(2), backend.spawn(2)];
+        let world = World::new(4);
+        let mut backend = Backend::first(&world, 1);
+        let others = [backend.spawn(&world, 2), backend.spawn(&world, 2)];
         let seen = others.map(|other| other.join().unwrap());
         assert!(seen.iter().all(|values| values.is_sorted()));
         let mut all = seen.concat();
@@ -128,9 +138,10 @@ fn draws_across_a_prefetch_are_unique_rising_and_waste_nothing() {
 #[test]
 fn after_an_advance_no_buffered_cached_or_late_value_is_drawn() {
     check(|| {
-        let mut backend = World::begin(4, 2);
-        let other = backend.spawn(2);
-        backend.world.advance(50);
+        let world = World::new(4);
+        let mut backend = Backend::first(&world, 2);
+        let other = backend.spawn(&world, 2);
+        world.advance(Position(50));
         let after = backend.draw();
         other.join().unwrap();
         for value in after.into_iter().chain(backend.draw()) {
@@ -142,14 +153,15 @@ fn after_an_advance_no_buffered_cached_or_late_value_is_drawn() {
 #[test]
 fn a_reused_slot_serves_nothing_to_its_former_tenant_and_takes_nothing_from_it() {
     check(|| {
-        let backend = World::begin(4, 1);
-        *backend.world.max_id.lock().unwrap() = 2 * OTHER;
-        let other = backend.spawn(3);
-        assert_eq!(backend.world.evict(), OTHER + 1);
+        let world = World::new(4);
+        let backend = Backend::first(&world, 1);
+        *world.max_id.lock().unwrap() = Position(2 * OTHER);
+        let other = backend.spawn(&world, 3);
+        assert_eq!(world.evict(), Value(OTHER + 1));
         let seen = other.join().unwrap();
         assert!(seen.iter().all(|value| !(OTHER..2 * OTHER).contains(value)), "{seen:?}");
-        let counter = backend.world.slot.lock().unwrap().0;
-        assert_eq!(counter.granted(), OTHER + 10);
-        assert_eq!(counter.next(&backend.world.gate, |_| true), Some(OTHER + 2));
+        let counter = world.slot.lock().unwrap().0;
+        assert_eq!(counter.granted(), Position(OTHER + 10));
+        assert_eq!(counter.next(&world.gate, |_| true), Some(Position(OTHER + 2)));
     });
 }

@@ -1,12 +1,12 @@
 //! How large the next segment is.
 
-use crate::time::calendar::SECOND;
+use crate::time::Duration;
 
 /// A segment that lasts less than this was too small.
-const BRIEF: i64 = 4 * SECOND;
+const BRIEF: Duration = Duration::seconds(4);
 /// The step halves for each such stretch that a segment lasts.
-const LONG: i64 = 60 * SECOND;
-/// About a quarter of a second of the fastest drawing.
+const LONG: Duration = Duration::seconds(60);
+/// The largest step lasts about a quarter of a second at the fastest rate of drawing.
 const LARGEST: i64 = 1 << 22;
 
 #[derive(Clone, Copy, Debug)]
@@ -23,8 +23,8 @@ impl Sizing {
         step.min(most).max(self.least)
     }
 
-    /// The step after one of `step` values that lasted `lasted` microseconds.
-    pub fn next(self, step: i64, lasted: i64) -> i64 {
+    /// The next step, given the last one and how long its segment lasted.
+    pub fn next(self, step: i64, lasted: Duration) -> i64 {
         self.bound(if lasted < BRIEF { step * 2 } else { step >> (lasted / LONG).min(62) })
     }
 }

@@ -7,14 +7,17 @@ use super::counter::{Carryover, Counter, NoValue, Window};
 use super::gate::Gate;
 use super::step::Sizing;
 use super::wrap::{Cycle, Delay, Horizon, TimeContext};
-use crate::time::calendar::SECOND;
+use crate::number::{Position, Value};
 use crate::time::zone::Zone;
-use crate::time::zone::tests::{CHANGE, HOUR, Shift};
+use crate::time::zone::tests::{CHANGE, Shift};
+use crate::time::{Duration, HOUR, Instant, LocalTime, MILLISECOND, SECOND, Steady};
 
-pub const NEW: Carryover = Carryover { unsettled: None, spent: 0 };
+pub const NEW: Carryover = Carryover { unsettled: None, spent: Instant::EPOCH };
+/// The stamp of a counter that does not cycle.
+const UNSTAMPED: LocalTime = LocalTime::EPOCH;
 
 fn run_of(count: i64) -> Run {
-    Run { count, highest: i64::MAX }
+    Run { count, highest: Position::MAX }
 }
 
 /// A counter with its catalog row, and a backend's copy of its window.
@@ -22,12 +25,17 @@ struct Rig {
     counter: Counter,
     gate: Gate,
     window: Option<Window>,
-    max_id: i64,
+    max_id: Position,
 }
 
 impl Rig {
     fn new() -> Self {
-        Self { counter: Counter::load(NEW), gate: Gate::default(), window: None, max_id: 0 }
+        Self {
+            counter: Counter::load(NEW),
+            gate: Gate::default(),
+            window: None,
+            max_id: Position(0),
+        }
     }
 
     fn bump(&mut self, count: i64) -> Span {
@@ -38,11 +46,11 @@ impl Rig {
 
     fn refill(&mut self, count: i64) {
         let won = self.bump(count);
-        self.counter.publish(&self.gate, self.gate.revision(), won, count, 0);
+        self.counter.publish(&self.gate, self.gate.revision(), won, count, Instant::EPOCH);
     }
 
     /// The stamp and the value.
-    fn draw(&mut self, times: Option<&TimeContext>) -> Result<(i64, i64), NoValue> {
+    fn draw(&mut self, times: Option<&TimeContext>) -> Result<(LocalTime, Value), NoValue> {
         let copy = self.window.filter(|window| times.is_none_or(|t| t.now < window.until));
         let (taken, window) = match copy.and_then(|w| Some((w.take(&self.gate, 1)?, w))) {
             Some(taken) => taken,
@@ -64,7 +72,7 @@ fn prefetch_comes_at_70_percent_and_wastes_no_value() {
     rig.refill(100);
     let mut asked_at = vec![];
     for expected in 1..=300 {
-        assert_eq!(rig.draw(None), Ok((0, expected)));
+        assert_eq!(rig.draw(None), Ok((UNSTAMPED, Value(expected))));
         if rig.counter.wants_refill() {
             asked_at.push(expected);
             rig.refill(100);
@@ -77,13 +85,13 @@ fn prefetch_comes_at_70_percent_and_wastes_no_value() {
 fn values_rise_whatever_happens_to_the_buffer() {
     let mut rng = Rng::with_seed(10);
     let mut rig = Rig::new();
-    let (mut highest, mut drawn, mut in_flight) = (0, 0, vec![]);
+    let (mut highest, mut drawn, mut in_flight) = (Position(0), 0, vec![]);
     for _ in 0..300_000 {
         match rng.u32(..40) {
             0..4 => in_flight.push((rig.gate.revision(), rig.bump(rng.i64(1..30)))),
             4..9 if !in_flight.is_empty() => {
                 let (revision, won) = in_flight.swap_remove(rng.usize(..in_flight.len()));
-                rig.counter.publish(&rig.gate, revision, won, won.len(), 0);
+                rig.counter.publish(&rig.gate, revision, won, won.len(), Instant::EPOCH);
             }
             9 => rig.evict(rig.counter.carryover()),
             10 => {
@@ -93,7 +101,7 @@ fn values_rise_whatever_happens_to_the_buffer() {
                 rig.max_id = max_id;
             }
             11 => {
-                highest += rng.i64(0..20);
+                highest = highest + rng.i64(0..20);
                 rig.max_id = rig.max_id.max(highest);
                 rig.counter.skip_through(&rig.gate, highest);
             }
@@ -105,8 +113,8 @@ fn values_rise_whatever_happens_to_the_buffer() {
             }
             _ => {
                 if let Ok((_, value)) = rig.draw(None) {
-                    assert!(value > highest, "{value} after {highest}");
-                    (highest, drawn) = (value, drawn + 1);
+                    assert!(value.position() > highest, "{value} after {highest}");
+                    (highest, drawn) = (value.position(), drawn + 1);
                 }
             }
         }
@@ -115,16 +123,16 @@ fn values_rise_whatever_happens_to_the_buffer() {
 }
 
 #[test]
-fn a_private_segment_serves_only_its_owner() {
+fn a_segment_of_the_fallback_serves_only_its_owner() {
     let mut rig = Rig::new();
     let won = rig.bump(4);
     rig.counter.grant_fallback(&rig.gate, won, 4, 7);
     assert_eq!(rig.counter.draw(&rig.gate, 1, None, |_| false).err(), Some(NoValue::Empty));
     assert_eq!(rig.counter.reserve(&rig.gate, run_of(1), |_| false), None);
-    assert_eq!(rig.draw(None), Ok((0, 1)));
-    rig.max_id = 0;
+    assert_eq!(rig.draw(None), Ok((UNSTAMPED, Value(1))));
+    rig.max_id = Position(0);
     rig.refill(4);
-    assert_eq!(rig.draw(None), Ok((0, 5)));
+    assert_eq!(rig.draw(None), Ok((UNSTAMPED, Value(5))));
 }
 
 #[test]
@@ -133,7 +141,7 @@ fn the_step_follows_demand_within_its_bounds() {
     for _ in 0..1_000 {
         let (least, width) = (rng.i64(1..500), 10_i64.pow(rng.u32(1..9)));
         let sizing = Sizing { least, width: Some(width) };
-        let busy = (0..30).fold(least, |step, _| sizing.next(step, rng.i64(0..SECOND)));
+        let busy = (0..30).fold(least, |step, _| sizing.next(step, rng.i64(0..1000) * MILLISECOND));
         assert_eq!(busy, least.max(width / 100));
         assert_eq!(sizing.next(busy, 30 * SECOND), busy);
         assert_eq!(sizing.next(busy, 90 * SECOND), least.max(busy / 2));
@@ -145,16 +153,17 @@ fn the_step_follows_demand_within_its_bounds() {
 fn cycling_ids_rise_through_clock_steps_repeated_hours_and_restarts() {
     for seed in 0..150 {
         let mut rng = Rng::with_seed(seed);
-        let zone = Shift(HOUR, rng.choice([0, HOUR, 2 * HOUR]).unwrap());
-        let (cycle, max_drift) = (Cycle::new(1..=9, SECOND), 5 * SECOND);
+        let zone = Shift(HOUR, rng.choice([Duration::ZERO, HOUR, 2 * HOUR]).unwrap());
+        let (cycle, max_drift) = (Cycle::new(Value(1)..=Value(9), SECOND), 5 * SECOND);
         let (now, horizon) = (CHANGE - 20 * SECOND, Horizon::default());
-        let mut times = TimeContext { cycle, zone: &zone, now, steady: 0, max_drift, horizon };
+        let mut times =
+            TimeContext { cycle, zone: &zone, now, steady: Steady::default(), max_drift, horizon };
         let mut rig = Rig::new();
-        let mut last = (0, 0);
+        let mut last = (UNSTAMPED, Value(0));
         for _ in 0..3_000 {
-            let mut passed = rng.i64(0..SECOND / 20);
+            let mut passed = Duration::millis(rng.i64(0..50));
             match rng.u32(..200) {
-                0 => times.now += rng.i64(-100..100) * SECOND,
+                0 => times.now = times.now + rng.i64(-100..100) * SECOND,
                 1 => rig.evict(rig.counter.carryover()),
                 2 => {
                     rig.evict(NEW);
@@ -164,7 +173,7 @@ fn cycling_ids_rise_through_clock_steps_repeated_hours_and_restarts() {
             }
             match rig.draw(Some(&times)) {
                 Ok(id) => {
-                    assert!(id > last && (1..=9).contains(&id.1), "{id:?} after {last:?}");
+                    assert!(id > last && (1..=9).contains(&id.1.0), "{id:?} after {last:?}");
                     assert!(id.0 > zone.high_water(times.now) - SECOND, "the stamp is stale");
                     last = id;
                 }
@@ -179,22 +188,30 @@ fn cycling_ids_rise_through_clock_steps_repeated_hours_and_restarts() {
             }
             (times.now, times.steady) = (times.now + passed, times.steady + passed);
         }
-        assert!(last.0 > CHANGE);
+        assert!(last.0 > CHANGE.to_local(Duration::ZERO));
     }
 }
 
 #[test]
 fn borrowing_is_free_up_to_the_drift_and_then_costs_a_tick() {
-    let horizon = Horizon { spent: 0, recorded: i64::MAX, durable: i64::MAX };
-    let (cycle, zone) = (Cycle::new(1..=9, SECOND), &Shift(0, 0));
-    let times = TimeContext { cycle, zone, now: CHANGE, steady: 0, max_drift: 2 * SECOND, horizon };
+    let horizon = Horizon { spent: Instant::EPOCH, recorded: Instant::MAX, durable: Instant::MAX };
+    let (cycle, zone) =
+        (Cycle::new(Value(1)..=Value(9), SECOND), &Shift(Duration::ZERO, Duration::ZERO));
+    let times = TimeContext {
+        cycle,
+        zone,
+        now: CHANGE,
+        steady: Steady::default(),
+        max_drift: 2 * SECOND,
+        horizon,
+    };
     let mut rig = Rig::new();
     rig.refill(100);
     assert_eq!(std::iter::from_fn(|| rig.draw(Some(&times)).ok()).count(), 27);
     let pace = Delay::Pace { wait: SECOND, ahead: 3 * SECOND };
     assert_eq!(rig.draw(Some(&times)), Err(NoValue::Delay(pace)));
     assert_eq!(
-        rig.draw(Some(&TimeContext { steady: SECOND, ..times })),
-        Ok((CHANGE + 3 * SECOND, 1))
+        rig.draw(Some(&TimeContext { steady: times.steady + SECOND, ..times })),
+        Ok((times.stamp() + 3 * SECOND, Value(1)))
     );
 }

@@ -1,109 +1,118 @@
 //! The wrap rule: a cycling counter's stamp never goes back, and each lap begins on a later stamp
 //! than the lap before ended on.
 //!
-//! A stamp is a local time, cut to whole ticks. Within one stamp the counter is in one lap, so no
-//! value appears twice beside it.
+//! A *lap* is one pass through the counter's values. A *stamp* is the local time that an ID shows,
+//! cut to whole ticks. Within one stamp the counter is in one lap, so no value appears twice beside
+//! that stamp.
 
 use std::ops::RangeInclusive;
 
+use crate::number::{Position, Value};
 use crate::shareable::Shareable;
 use crate::time::zone::Zone;
+use crate::time::{Duration, Instant, LocalTime, Steady};
 
+/// How the positions of a cycling counter fall into laps.
 #[derive(Clone, Copy, Debug)]
 pub struct Cycle {
-    start: i64,
+    start: Value,
     size: i64,
-    pub tick: i64,
+    /// The time from one stamp to the next.
+    pub tick: Duration,
 }
 
 impl Cycle {
-    pub fn new(range: RangeInclusive<i64>, tick: i64) -> Self {
-        Self { start: *range.start(), size: range.end() - range.start() + 1, tick }
+    pub fn new(range: RangeInclusive<Value>, tick: Duration) -> Self {
+        Self { start: *range.start(), size: *range.end() - *range.start() + 1, tick }
     }
 
-    pub fn lap(self, position: i64) -> i64 {
-        (position - self.start) / self.size
+    /// The number of the lap that holds `position`. The first lap is 0.
+    pub fn lap(self, position: Position) -> i64 {
+        (position - self.start.position()) / self.size
     }
 
-    /// What to subtract from a position in `lap` to get the value shown.
-    pub fn shift(self, lap: i64) -> i64 {
-        lap * self.size
+    /// The value that an ID shows at `position`.
+    pub fn value_at(self, position: Position) -> Value {
+        self.start + (position - self.start.position()) % self.size
     }
 
-    pub fn last_of(self, lap: i64) -> i64 {
-        (self.start + self.shift(lap)).saturating_add(self.size - 1)
+    pub fn last_of(self, lap: i64) -> Position {
+        (self.start.position() + lap * self.size).saturating_add(self.size - 1)
     }
 
-    fn stamp(self, zone: &dyn Zone, instant: i64) -> i64 {
-        zone.high_water(instant).div_euclid(self.tick) * self.tick
+    fn stamp(self, zone: &dyn Zone, instant: Instant) -> LocalTime {
+        zone.high_water(instant).round_down(self.tick)
     }
 }
 
-/// How far instants may be used, in microseconds since 1970.
+/// Which instants IDs may use. `runtime/horizon/` keeps these bounds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Shareable)]
 pub struct Horizon {
-    /// What an earlier run, or another server, may have used.
-    pub spent: i64,
-    /// Written to the log.
-    pub recorded: i64,
-    /// Written and flushed, and where a failover could lose it, replicated.
-    pub durable: i64,
+    /// The instants up to this one must not be used. An earlier run of this server, another server
+    /// or an evicted counter may have used them.
+    pub spent: Instant,
+    /// This bound has been written to the write-ahead log.
+    pub recorded: Instant,
+    /// This bound has also been flushed and, where a failover could lose it, replicated.
+    pub durable: Instant,
 }
 
 impl Horizon {
-    /// An instant that is not ahead of the clock needs no flush: after a crash, IDs begin later
-    /// than the start-up.
+    /// Whether an ID may show `instant`. An instant that is not ahead of the clock needs no flush,
+    /// because after a crash IDs begin later than the start-up.
     #[inline]
-    pub fn covers(self, instant: i64, now: i64) -> bool {
+    pub fn covers(self, instant: Instant, now: Instant) -> bool {
         instant <= self.durable || instant <= self.recorded.min(now)
     }
 }
 
-/// What the rule needs to know of time.
+/// What the wrap rule needs to know about time for one draw.
 #[derive(Clone, Copy)]
 pub struct TimeContext<'a> {
     pub cycle: Cycle,
     pub zone: &'a dyn Zone,
-    pub now: i64,
-    /// A clock that is never set.
-    pub steady: i64,
-    pub max_drift: i64,
+    pub now: Instant,
+    pub steady: Steady,
+    pub max_drift: Duration,
     pub horizon: Horizon,
 }
 
 impl TimeContext<'_> {
     /// The stamp that the clock shows.
-    pub fn stamp(&self) -> i64 {
+    pub fn stamp(&self) -> LocalTime {
         self.cycle.stamp(self.zone, self.now)
     }
 }
 
-/// Why a stamp cannot be used yet.
+/// What the caller must do before the next stamp can be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Delay {
-    /// It is `ahead` of the clock by more than the drift allowed: wait this long.
-    Pace { wait: i64, ahead: i64 },
-    /// The horizon must first cover this instant.
-    RaiseHorizon(i64),
+    /// Sleep for `wait`, because the stamp is `ahead` of the clock by more than the drift allowed.
+    Pace { wait: Duration, ahead: Duration },
+    /// Make the horizon cover this instant.
+    RaiseHorizon(Instant),
 }
 
+/// The stamp that a cycling counter is on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Shareable)]
 pub struct Wrap {
-    pub stamp: i64,
-    /// When the clock first shows the stamp, and the next one.
-    pub instant: i64,
-    pub until: i64,
-    /// The lap that the stamp belongs to. `None` if unknown: then no lap may use it.
+    pub stamp: LocalTime,
+    /// When the clock first shows the stamp.
+    pub instant: Instant,
+    /// When the clock first shows the next stamp.
+    pub until: Instant,
+    /// The lap that the stamp belongs to. If that is unknown, no lap may use the stamp.
     pub lap: Option<i64>,
-    /// When the stamp was taken, on the steady clock.
-    taken_at: Option<i64>,
-    /// The highest spent that was taken into account.
-    spent: i64,
+    /// When the counter moved to this stamp.
+    taken_at: Option<Steady>,
+    /// The latest instant that [`Self::skip_spent`] has been given.
+    spent: Instant,
 }
 
 impl Wrap {
-    /// Rules out every stamp that was in use up to `spent`. Returns whether that is news.
-    pub fn respect(&mut self, spent: i64, times: &TimeContext) -> bool {
+    /// Rules out every stamp that was in use up to the instant `spent`. Returns true if that rules
+    /// out the current stamp.
+    pub fn skip_spent(&mut self, spent: Instant, times: &TimeContext) -> bool {
         if spent <= self.spent {
             return false;
         }
@@ -116,15 +125,15 @@ impl Wrap {
         true
     }
 
-    /// Moves to the stamp for values of `lap`.
+    /// Moves to the stamp that goes with the values of `lap`.
     pub fn enter(&mut self, lap: i64, times: &TimeContext) -> Result<(), Delay> {
         let (shown, tick) = (times.stamp(), times.cycle.tick);
-        let stamp = shown.max(self.stamp + if self.lap == Some(lap) { 0 } else { tick });
+        let stamp = shown.max(if self.lap == Some(lap) { self.stamp } else { self.stamp + tick });
         if stamp == self.stamp {
             return Ok(());
         }
-        let wait = self.taken_at.map_or(0, |taken_at| taken_at + tick - times.steady);
-        if stamp - shown > times.max_drift && wait > 0 {
+        let wait = self.taken_at.map_or(Duration::ZERO, |taken_at| taken_at + tick - times.steady);
+        if stamp - shown > times.max_drift && wait > Duration::ZERO {
             return Err(Delay::Pace { wait, ahead: stamp - shown });
         }
         let next = self.at(stamp, times);
@@ -135,8 +144,9 @@ impl Wrap {
         Ok(())
     }
 
-    fn at(&self, stamp: i64, times: &TimeContext) -> Self {
-        let [instant, until] = [0, times.cycle.tick].map(|t| times.zone.first_reaches(stamp + t));
+    fn at(&self, stamp: LocalTime, times: &TimeContext) -> Self {
+        let instant = times.zone.first_reaches(stamp);
+        let until = times.zone.first_reaches(stamp + times.cycle.tick);
         Self { stamp, instant, until, ..*self }
     }
 }

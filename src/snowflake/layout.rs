@@ -2,7 +2,8 @@
 
 use super::tick::{Family, State};
 use crate::error::{Error, Result};
-use crate::time::calendar::{Date, MILLISECOND, Moment};
+use crate::time::calendar::{Date, Moment};
+use crate::time::{Duration, Instant};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Layout {
@@ -18,7 +19,7 @@ pub struct Layout {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Parts {
-    pub instant: i64,
+    pub instant: Instant,
     pub node: i64,
     pub counter: i64,
 }
@@ -46,7 +47,7 @@ impl Layout {
             node_shift: if node_is_last { 0 } else { counter_bits },
             counter_shift: if node_is_last { node_bits } else { 0 },
             time_shift: node_bits + counter_bits,
-            epoch: epoch_millis * MILLISECOND / family.tick_length(),
+            epoch: family.tick_at(Instant::from_micros(epoch_millis * 1_000)),
         }
     }
 
@@ -59,7 +60,8 @@ impl Layout {
         let mut layout = Self::ALL.into_iter().find(is_named).ok_or_else(invalid)?;
         if let Some(epoch) = epoch {
             let date = parse_date(epoch.trim()).ok_or_else(invalid)?;
-            layout.epoch = Moment::midnight(date).local() / layout.family.tick_length();
+            layout.epoch =
+                layout.family.tick_at(Moment::midnight(date).local().to_instant(Duration::ZERO));
         }
         Ok(layout)
     }
@@ -84,15 +86,16 @@ impl Layout {
         }
         let field = |shift: u32, bits: u32| id >> shift & ((1 << bits) - 1);
         Ok(Parts {
-            instant: ((id >> self.time_shift) + self.epoch) * self.family.tick_length(),
+            instant: self.family.start_of((id >> self.time_shift) + self.epoch),
             node: field(self.node_shift, self.node_bits),
             counter: field(self.counter_shift, self.family.counter_bits()),
         })
     }
 
     /// The lowest ID of an instant; 0 before the epoch.
-    pub fn lowest(&self, instant: i64) -> Result<i64> {
-        let elapsed = (instant.div_euclid(self.family.tick_length()) - self.epoch).max(0);
+    pub fn lowest(&self, instant: Instant) -> Result<i64> {
+        let tick = self.family.tick_at(instant.round_down(self.family.tick_length()));
+        let elapsed = (tick - self.epoch).max(0);
         if elapsed >> self.time_bits != 0 {
             return Err(self.misfit(elapsed, 0));
         }
@@ -105,7 +108,7 @@ impl Layout {
         if node > most {
             return Error::NodeTooLarge { node, most, place: format!("layout '{name}'") }.into();
         }
-        let epoch = Moment::from_local(self.epoch * self.family.tick_length());
+        let epoch = Moment::from_local(self.family.start_of(self.epoch).to_local(Duration::ZERO));
         let layout = epoch.map_or(name.into(), |epoch| format!("{name}@{}", epoch.date));
         Error::OutsideEpoch { layout, is_spent: elapsed > 0 }.into()
     }
@@ -138,9 +141,10 @@ mod tests {
             (" Twitter @ 2015-01-01", 175_928_847_299_117_063, 1_462_015_105_796, 32, 7),
             ("sonyflake", 282_536_111_597_682_687, 1_577_934_245_670, 65_535, 255),
         ] {
-            let (layout, instant) = (Layout::parse(layout).unwrap(), millis * MILLISECOND);
+            let (layout, instant) =
+                (Layout::parse(layout).unwrap(), Instant::from_micros(millis * 1_000));
             assert_eq!(layout.decode(id).unwrap(), Parts { instant, node, counter });
-            let state = State::new(instant / layout.family.tick_length(), counter);
+            let state = State::new(layout.family.tick_at(instant), counter);
             assert_eq!(layout.compose(state, node).unwrap(), id);
         }
     }

@@ -1,6 +1,7 @@
 //! Snowflakes and version 7 UUIDs: their layouts, and which one comes next.
 //!
-//! Pure Rust. Times are microseconds since 1970, and always an argument.
+//! This is pure Rust. The time is always an argument. A *tick* is the unit of time in an ID, and
+//! ticks are numbered from the start of 1970.
 
 pub mod layout;
 pub mod tick;

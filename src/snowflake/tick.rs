@@ -1,7 +1,7 @@
 //! The next-tick rule: IDs of one family rise, borrowing the next tick when one is full.
 
 use crate::hash::mix;
-use crate::time::calendar::MILLISECOND;
+use crate::time::{Duration, Instant};
 
 /// Beyond this lead over the clock, no value is spent on the low bits' randomness.
 const CROWDED: i64 = 250;
@@ -44,8 +44,20 @@ impl Family {
     }
 
     #[inline]
-    pub const fn tick_length(self) -> i64 {
-        if matches!(self, Self::Sonyflake) { 10 * MILLISECOND } else { MILLISECOND }
+    pub const fn tick_length(self) -> Duration {
+        Duration::millis(if matches!(self, Self::Sonyflake) { 10 } else { 1 })
+    }
+
+    /// The number of the tick that holds `instant`. Before 1970, it rounds up.
+    #[inline(always)]
+    pub const fn tick_at(self, instant: Instant) -> i64 {
+        instant.micros() / self.tick_length().micros()
+    }
+
+    /// The instant at which the tick of this number begins.
+    #[inline(always)]
+    pub fn start_of(self, tick: i64) -> Instant {
+        Instant::EPOCH + tick * self.tick_length()
     }
 
     #[inline]
@@ -58,8 +70,8 @@ impl Family {
     }
 
     /// The state in which every ID up to `instant` is used.
-    pub fn spent_through(self, instant: i64) -> State {
-        State::new(instant / self.tick_length(), 0xffff)
+    pub fn spent_through(self, instant: Instant) -> State {
+        State::new(self.tick_at(instant), 0xffff)
     }
 
     /// The ID after `last`, when the clock shows the tick `now`.

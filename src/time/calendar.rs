@@ -6,9 +6,7 @@ use std::fmt;
 
 use chrono::{Datelike, Days, NaiveDate, Weekday};
 
-pub const MILLISECOND: i64 = 1_000;
-pub const SECOND: i64 = 1_000_000;
-pub const DAY: i64 = 86_400 * SECOND;
+use super::units::{DAY, Duration, HOUR, LocalTime, MILLISECOND, MINUTE, SECOND};
 
 /// 1970-01-01 as `chrono` counts days.
 const UNIX_EPOCH_DAY: i64 = 719_163;
@@ -64,27 +62,28 @@ impl fmt::Display for Date {
     }
 }
 
-/// A local date and time.
+/// A local time, split into its date and its time of day.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Moment {
     pub date: Date,
-    /// Microseconds since midnight.
-    pub time: i64,
+    /// The time since midnight.
+    pub time: Duration,
 }
 
 impl Moment {
     pub fn midnight(date: Date) -> Self {
-        Self { date, time: 0 }
+        Self { date, time: Duration::ZERO }
     }
 
-    /// `None` when the year is not showable.
-    pub fn from_local(local: i64) -> Option<Self> {
-        let date = Date::from_unix_days(local.div_euclid(DAY)).filter(|d| d.is_showable())?;
-        Some(Self { date, time: local.rem_euclid(DAY) })
+    /// Returns `None` if the year is not showable.
+    pub fn from_local(local: LocalTime) -> Option<Self> {
+        let midnight = local.round_down(DAY);
+        let date = Date::from_unix_days((midnight - LocalTime::EPOCH) / DAY)?;
+        date.is_showable().then(|| Self { date, time: local - midnight })
     }
 
-    pub fn local(self) -> i64 {
-        self.date.unix_days() * DAY + self.time
+    pub fn local(self) -> LocalTime {
+        LocalTime::EPOCH + self.date.unix_days() * DAY + self.time
     }
 }
 
@@ -138,8 +137,8 @@ impl Part {
             Self::Month => date.month().into(),
             Self::IsoWeek => date.0.iso_week().week().into(),
             Self::Day => date.day().into(),
-            Self::Hour => time / (3600 * SECOND),
-            Self::Minute => time / (60 * SECOND) % 60,
+            Self::Hour => time / HOUR,
+            Self::Minute => time / MINUTE % 60,
             Self::Second => time / SECOND % 60,
             Self::Milli => time / MILLISECOND % 1000,
         }

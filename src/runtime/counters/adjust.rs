@@ -5,12 +5,13 @@ use std::collections::HashMap;
 use crate::catalog::Catalog;
 use crate::catalog::segments::CounterRow;
 use crate::error::Result;
+use crate::number::Position;
 use crate::pg::rollback;
 use crate::runtime::shared;
 use crate::runtime::shared::key::CounterKey;
 
 /// Gives up every value through `past`. The caller has locked the counter's row.
-pub fn skip_through(key: &CounterKey, past: i64) -> Result<()> {
+pub fn skip_through(key: &CounterKey, past: Position) -> Result<()> {
     shared::get()?.with(|s| {
         if let Some(index) = s.slots.find(key) {
             let (slot, gate) = s.slots.get(index);
@@ -53,7 +54,7 @@ pub fn restart(catalog: &Catalog, name: &str, deleted: &[CounterRow]) -> Result<
     Ok(())
 }
 
-fn remember(key: &CounterKey, position: i64) -> Result<()> {
+fn remember(key: &CounterKey, position: Position) -> Result<()> {
     shared::get()?.with(|s| {
         let index = s.load(key)?;
         let (slot, gate) = s.slots.get(index);

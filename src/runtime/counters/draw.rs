@@ -1,4 +1,4 @@
-//! Drawing from the shared counters. Each function is one turn of the lock.
+//! Drawing from the shared counters. Each function takes the shared lock once.
 
 use super::refill::{Empty, prefetch};
 use crate::catalog::generators::Definition;
@@ -13,21 +13,25 @@ use crate::segment::buffer::{Run, Span};
 use crate::segment::counter::NoValue;
 use crate::segment::lease::Lease;
 use crate::segment::wrap::{Delay, TimeContext};
+use crate::time::Instant;
 
+/// The result of one try at a draw. Without a lease, the caller must act and try again.
 pub enum Drawn {
     Lease(Lease<'static>),
     Empty(Empty),
     Delay(Delay),
 }
 
-pub fn draw(definition: &Definition, key: &CounterKey, now: i64) -> Result<Drawn> {
+pub fn draw(definition: &Definition, key: &CounterKey, now: Instant) -> Result<Drawn> {
     let generator = &definition.generator;
     let (drawn, instant, prefetches) = shared::get()?.with(|s| -> Result<_> {
         let index = s.load(key)?;
         let horizon = s.horizons.usable(key.database, Kind::Stamp);
         let times = match (generator.cycle(), horizon) {
             (None, _) => None,
-            (Some(_), None) => return Ok((Drawn::Delay(Delay::RaiseHorizon(0)), 0, false)),
+            (Some(_), None) => {
+                return Ok((Drawn::Delay(Delay::RaiseHorizon(Instant::EPOCH)), now, false));
+            }
             (Some(cycle), Some(horizon)) => {
                 let (steady, max_drift) = (clock::steady(), settings::max_drift());
                 Some(TimeContext { cycle, zone: &definition.zone, now, steady, max_drift, horizon })
@@ -39,8 +43,9 @@ pub fn draw(definition: &Definition, key: &CounterKey, now: i64) -> Result<Drawn
             Err(NoValue::Empty) => Drawn::Empty(Empty(slot.counter.refills)),
             Err(NoValue::Delay(delay)) => Drawn::Delay(delay),
         };
-        // The second that a repeated hour borrows is an hour away, but the clock is not to blame.
-        let instant = times.map_or(0, |times| now + slot.counter.stamp() - times.stamp());
+        // The lead is measured between stamps. A second that is borrowed during a repeated hour is
+        // an hour away as an instant, though the clock is right.
+        let instant = times.map_or(now, |times| now + (slot.counter.stamp() - times.stamp()));
         Ok((drawn, instant, prefetch(s, index, definition)))
     })?;
     if prefetches {

@@ -2,12 +2,14 @@
 
 use crate::catalog::Catalog;
 use crate::error::Result;
+use crate::number::Position;
 use crate::pg::transaction::is_mine;
 use crate::runtime::shared;
 use crate::runtime::shared::key::CounterKey;
+use crate::time::LocalTime;
 
-/// How far this server has gone, rolled-back bumps included.
-pub fn granted(key: &CounterKey) -> Result<i64> {
+/// The highest position that this server was given, even by a bump that was rolled back.
+pub fn granted(key: &CounterKey) -> Result<Position> {
     shared::get()?.with(|s| s.load(key).map(|index| s.slots.get(index).0.counter.granted()))
 }
 
@@ -22,15 +24,16 @@ pub fn is_unsettled(key: &CounterKey) -> Result<bool> {
 pub struct CounterState {
     pub key: CounterKey,
     /// The position of the next draw, if it is buffered.
-    pub next: Option<i64>,
-    pub granted: i64,
-    /// How far a bump went that may have been rolled back.
-    pub unsettled: Option<i64>,
-    pub stamp: i64,
+    pub next: Option<Position>,
+    pub granted: Position,
+    /// The last position of a bump that may have been rolled back.
+    pub unsettled: Option<Position>,
+    pub stamp: LocalTime,
     pub refills: i64,
     pub waits: i64,
 }
 
+/// The state of each of this database's counters that is in shared memory.
 pub fn states(catalog: &Catalog) -> Result<Vec<CounterState>> {
     Ok(shared::get()?.with(|s| {
         let own = s.slots.iter().filter(|(slot, _)| slot.key.is_in(catalog));

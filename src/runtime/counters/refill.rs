@@ -3,7 +3,7 @@
 use crate::catalog::Catalog;
 use crate::catalog::generators::Definition;
 use crate::catalog::segments::BumpResult;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::pg::clock;
 use crate::pg::transaction::{self, is_mine};
 use crate::runtime::jobs::attempts::{Attempts, JobLocks, reload_if_stale};
@@ -15,7 +15,7 @@ use crate::runtime::shared::refill::Refill;
 use crate::runtime::shared::{self, Locked};
 use crate::segment::buffer::{Run, Span};
 
-/// A counter that had no value for the caller, after this many refills.
+/// Says that a counter had no value for the caller, and how many refills it had had by then.
 #[derive(Clone, Copy)]
 pub struct Empty(pub(super) i64);
 
@@ -39,18 +39,18 @@ pub fn refill(
     };
     reload_if_stale(&outcome, name)?;
     if matches!(outcome, Outcome::Exhausted) {
-        return Err(
-            Error::Exhausted { name: name.into(), limit: definition.generator.limit() }.into()
-        );
+        return Err(definition.generator.exhausted());
     }
     Ok(())
 }
 
+/// Queues a refill if the counter wants one. Returns whether the caller must wake the worker.
 pub(super) fn prefetch(s: &mut Locked, index: usize, definition: &Definition) -> bool {
     s.slots.get(index).0.counter.wants_refill() && queue(s, index, definition, None).0.is_some()
 }
 
-/// The counter's one pending refill, and whether it is new. No id means no room for it.
+/// Queues a refill, unless the counter already has one on its way. Returns the job, which is `None`
+/// if the queue is full, and whether this call queued it.
 fn queue(
     s: &mut Locked,
     index: usize,
@@ -74,7 +74,7 @@ fn queue(
     (id, true)
 }
 
-/// Asks the worker for a segment, unless one has come since the counter was found empty.
+/// Does as [`queue`] does. Returns `None` if a segment has come since the counter was found empty.
 fn ask(
     definition: &Definition,
     key: &CounterKey,
@@ -92,7 +92,7 @@ fn ask(
     })
 }
 
-/// The refill that the fallback is to fulfil, and its step.
+/// The refill that the fallback is to perform, and its step.
 fn fallback_refill(
     definition: &Definition,
     key: &CounterKey,

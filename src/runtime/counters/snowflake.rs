@@ -1,8 +1,8 @@
 //! Drawing snowflakes and UUIDs: one compare-and-swap on a word that the whole server shares.
 
 use std::cell::Cell;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use std::sync::atomic::{AtomicI64, AtomicU64};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
 use crate::catalog::Catalog;
 use crate::catalog::horizons::Kind;
@@ -10,12 +10,13 @@ use crate::error::Result;
 use crate::pg::clock::{self, Wait};
 use crate::pg::{Local, invalidation, random, settings, transaction};
 use crate::runtime::horizon::{self, ClockReading, RENEW_BEFORE};
-use crate::runtime::shared::atomics::Atomics;
+use crate::runtime::shared::atomics::{AtomicSteady, Atomics};
 use crate::runtime::shared::{self, log};
 use crate::segment::wrap::Horizon;
 use crate::snowflake::tick::{Family, State};
+use crate::time::{Instant, Steady};
 
-/// What this backend may draw without asking anyone.
+/// This backend's copy of the node and the horizon. While it holds, a draw needs no lock.
 #[derive(Clone, Copy)]
 struct Permit {
     generation: u64,
@@ -28,21 +29,21 @@ struct Permit {
 
 static PERMIT: Local<Cell<Option<Permit>>> = Local(Cell::new(None));
 
-/// The candidate from a family's last ID to its next.
+/// The ID that follows a family's last one, if no other backend takes it first.
 #[derive(Clone, Copy)]
 struct Candidate {
     last: State,
     next: State,
-    instant: i64,
+    instant: Instant,
     /// Whether it borrows a tick beyond the drift allowed.
     is_early: bool,
 }
 
 impl Candidate {
     #[inline(always)]
-    fn new(family: Family, last: State, now: i64) -> Self {
-        let next = family.next(last, now / family.tick_length(), random::next);
-        let instant = next.tick() * family.tick_length();
+    fn new(family: Family, last: State, now: Instant) -> Self {
+        let next = family.next(last, family.tick_at(now), random::next);
+        let instant = family.start_of(next.tick());
         let is_early = next.tick() != last.tick() && instant - now > settings::max_drift();
         Self { last, next, instant, is_early }
     }
@@ -61,12 +62,9 @@ pub fn next(family: Family) -> Result<(State, i64)> {
     {
         let word = &permit.atomics.snowflakes[family as usize];
         let (coarse, last) = (clock::coarse(), State(word.load(Acquire)));
-        // Well ahead of the clock, its exact reading changes nothing.
-        let now = if last.tick() * family.tick_length() > coarse + clock::LAG {
-            coarse
-        } else {
-            clock::now()
-        };
+        // When the last ID is well ahead of the clock, an exact reading would change nothing.
+        let now =
+            if family.start_of(last.tick()) > coarse + clock::LAG { coarse } else { clock::now() };
         let candidate = Candidate::new(family, last, now);
         let is_permitted = permit.horizon.covers(candidate.instant, now)
             && permit.atomics.resets.load(Acquire) == permit.resets;
@@ -94,7 +92,8 @@ fn next_slowly(family: Family) -> Result<(State, i64)> {
         let reading @ ClockReading { now, resets } = ClockReading::take()?;
         let candidate = Candidate::new(family, State(word.load(Acquire)), now);
         let horizon = horizon::cover(Kind::Snowflake, candidate.instant, reading)?;
-        // The permit ends early, in time to renew the horizon, unless another is just doing that.
+        // The permit ends a little before the horizon, so that this backend comes back in time to
+        // renew it. If that time has come already, another backend is renewing it.
         let early = Horizon {
             recorded: horizon.recorded - RENEW_BEFORE,
             durable: horizon.durable - RENEW_BEFORE,
@@ -105,7 +104,7 @@ fn next_slowly(family: Family) -> Result<(State, i64)> {
         horizon::log_if_set_back(candidate.instant, now)?;
 
         if candidate.is_early
-            && *turn.get_or_insert_with(|| book(last_turn, family)) > clock::steady()
+            && *turn.get_or_insert_with(|| book_turn(last_turn, family)) > clock::steady()
         {
             log::pacing(&format!("layout '{}'", family.name()), candidate.instant - now)?;
             clock::sleep(family.tick_length(), Wait::Pacing);
@@ -114,18 +113,18 @@ fn next_slowly(family: Family) -> Result<(State, i64)> {
             && candidate.take(word)
         {
             if turn.is_some() && !candidate.is_early {
-                // Another's tick had room, so this turn is free again.
-                last_turn.fetch_sub(family.tick_length(), Relaxed);
+                // The ID fitted in a tick that another backend borrowed, so this turn is given back.
+                last_turn.update(|last| last - family.tick_length());
             }
             return Ok((candidate.next, node));
         }
     }
 }
 
-/// When the caller may borrow a tick, on the steady clock. Turns are a tick apart and first come,
-/// first served, so a bulk load cannot note_no_worker a single draw.
-fn book(last_turn: &AtomicI64, family: Family) -> i64 {
+/// Returns the time at which the caller may borrow a tick. Turns are a tick apart and are given in
+/// order of asking, so a bulk load cannot starve a single draw.
+fn book_turn(last_turn: &AtomicSteady, family: Family) -> Steady {
     let steady = clock::steady();
-    let after = |last: i64| last.max(steady) + family.tick_length();
-    after(last_turn.update(Relaxed, Relaxed, after))
+    let after = |last: Steady| last.max(steady) + family.tick_length();
+    after(last_turn.update(after))
 }

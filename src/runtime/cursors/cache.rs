@@ -16,7 +16,7 @@ const RECENT_CAPACITY: usize = 8;
 type Arguments = (String, String, Option<Date>);
 
 static OPEN: Local<RefCell<BTreeMap<Arguments, Rc<Cursor>>>> = Local(RefCell::new(BTreeMap::new()));
-/// The last few that were opened with a name alone.
+/// The last few cursors that were opened with a name alone.
 static RECENT: Local<RefCell<VecDeque<Rc<Cursor>>>> = Local(RefCell::new(VecDeque::new()));
 
 impl Cursor {
@@ -45,7 +45,7 @@ impl Cursor {
         Ok(cursor)
     }
 
-    /// What [`Self::open`] lately returned for this name alone. It may not be current.
+    /// The cursor that was lately opened with this name alone, if any. It may not be current.
     pub fn recent(name: &[u8]) -> Option<Rc<Self>> {
         invalidation::accept();
         RECENT

@@ -2,13 +2,14 @@
 
 use crate::format::scramble::Scrambler;
 use crate::format::stencil::Stencil;
+use crate::time::Instant;
 use crate::time::calendar::Date;
 
-/// All of an ID but its counter, for the instants `from..until`.
+/// All of an ID but its counter, as it is shown at the instants `from..until`.
 #[derive(Default)]
 pub struct DatedStencil {
-    pub from: i64,
-    pub until: i64,
+    pub from: Instant,
+    pub until: Instant,
     pub period: Option<Date>,
     pub stencil: Stencil,
     pub scrambler: Option<Scrambler>,

@@ -14,7 +14,7 @@ use crate::runtime::jobs::attempts::Attempts;
 
 const CAPACITY: usize = 1024;
 
-/// Its generation, and what was read in it. The lock is never held across a call to PostgreSQL.
+/// A generation, and the definitions that were read in it. The lock is never held across a call to PostgreSQL.
 static CACHE: Mutex<(u64, BTreeMap<String, Arc<Definition>>)> = Mutex::new((0, BTreeMap::new()));
 
 pub fn find(name: &str) -> Result<Option<Arc<Definition>>> {
@@ -39,8 +39,8 @@ pub fn require(name: &str) -> Result<Arc<Definition>> {
     find(name)?.ok_or_else(|| Error::UnknownGenerator(name.into()).into())
 }
 
-/// A generator that this database may draw from. A prefix is created, and a member asks its hub
-/// before it refuses.
+/// Returns a generator that this database may draw from. An unknown name that looks like a prefix
+/// is created. A member asks its hub before it refuses.
 pub fn for_drawing(name: &str) -> Result<Arc<Definition>> {
     let (mut attempts, mut has_asked) = (Attempts::default(), false);
     loop {
@@ -54,7 +54,8 @@ pub fn for_drawing(name: &str) -> Result<Arc<Definition>> {
                 Some(refusal) => refusal,
             },
         };
-        if if catalog.is_member() { has_asked } else { !may_create } {
+        let can_define = if catalog.is_member() { !has_asked } else { may_create };
+        if !can_define {
             return Err(refusal.into());
         }
         has_asked = attempts.define(&catalog, name, may_create)?;

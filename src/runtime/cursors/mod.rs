@@ -1,4 +1,11 @@
-//! A backend's way to one generator and scope, with all that a draw needs kept ready.
+//! Cursors: what one backend keeps ready, so that most draws need no lock and no catalog.
+//!
+//! - A *cursor* belongs to one generator, one scope and, if the caller gave one, one date.
+//! - A *definition* is a generator's row, checked and compiled. Each backend caches those it uses.
+//! - A backend's *generation* rises with each change to the catalog. A cursor is *current* only in
+//!   the generation in which it was made.
+//! - A *dated stencil* is all of an ID but its counter, for as long as the clock leaves it the same.
+//! - A *lease* is the cursor's hold on a window of the shared counter.
 
 mod cache;
 mod dated_stencil;
@@ -11,8 +18,9 @@ use std::sync::Arc;
 use super::shared::log;
 use crate::catalog::Catalog;
 use crate::catalog::generators::Definition;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::generator::{Generator, Overflow};
+use crate::number::Value;
 use crate::pg::{clock, invalidation, transaction};
 use crate::segment::lease::Lease;
 use crate::time::calendar::Date;
@@ -30,16 +38,16 @@ pub struct Cursor {
     pub is_bare: bool,
     /// Whether it passes [`Self::check_numeric`].
     pub is_numeric: bool,
-    /// Never borrowed across a statement or a wait, in which a trigger could draw.
+    /// This is never borrowed across a statement or a wait, in which a trigger could draw.
     state: RefCell<State>,
 }
 
 struct State {
     dated: DatedStencil,
-    /// Of the dated's period, and if the counter cycles, of its stamp.
+    /// The lease is for the stencil's period and, if the counter cycles, for the stencil's stamp.
     lease: Option<Lease<'static>>,
-    /// A higher value needs a closer look.
-    warn_above: i64,
+    /// A value above this one goes through [`Cursor::check_value`].
+    warn_above: Value,
 }
 
 impl Cursor {
@@ -81,9 +89,9 @@ impl Cursor {
         self.generation == invalidation::generation()
     }
 
-    /// The next value, if it takes no lock and no call to PostgreSQL.
+    /// Returns the next value, if that needs no lock and no call to PostgreSQL.
     #[inline(always)]
-    pub fn take(&self) -> Result<Option<i64>> {
+    pub fn take(&self) -> Result<Option<Value>> {
         let spec = &self.definition.generator.spec;
         let mut state = self.state.borrow_mut();
         let State { dated, lease: Some(lease), warn_above } = &mut *state else { return Ok(None) };
@@ -100,30 +108,31 @@ impl Cursor {
         }
     }
 
-    /// Shows `look` the ID, in UTF-8, of the value that was just drawn.
+    /// Renders the value that was just drawn, and passes the ID to `receive` in UTF-8.
     #[inline(always)]
-    pub fn render<T>(&self, value: i64, look: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+    pub fn render<T>(&self, value: Value, receive: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
         let dated = &mut self.state.borrow_mut().dated;
         let id =
             dated.stencil.render(dated.scrambler.as_ref().map_or(value, |s| s.scramble(value)));
         self.definition.generator.check_length(id)?;
-        look(id)
+        receive(id)
     }
 
-    /// Refuses a value beyond the limit, and logs the first that is near it or has widened.
+    /// Refuses a value beyond the limit, and logs the first that is near the limit or has outgrown
+    /// its padding.
     #[inline(never)]
-    fn check_value(&self, warn_above: &mut i64, value: i64) -> Result<i64> {
+    fn check_value(&self, warn_above: &mut Value, value: Value) -> Result<Value> {
         let generator = self.generator();
         let (name, limit, widest) = (generator.name(), generator.limit(), generator.widest());
         if value > limit {
             // It was reserved before the generator was altered to stop here.
-            return Err(Error::Exhausted { name: name.into(), limit }.into());
+            return Err(generator.exhausted());
         }
         if value > *warn_above {
             *warn_above = limit;
             if generator.spec.overflow == Overflow::Error || value <= widest {
                 log::near_end(name, value, limit)?;
-            } else if value - widest <= widest / 10 + 1 {
+            } else if value - widest <= widest.0 / 10 + 1 {
                 log::widened(name, value)?;
             }
         }

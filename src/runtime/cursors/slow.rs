@@ -7,6 +7,7 @@ use super::{Cursor, State};
 use crate::catalog::horizons::Kind;
 use crate::catalog::{Catalog, generators, segments};
 use crate::error::{Error, Result};
+use crate::number::Value;
 use crate::pg::clock::{self, Wait};
 use crate::pg::datum::Day;
 use crate::pg::lock::Mode;
@@ -18,11 +19,12 @@ use crate::runtime::shared::key::CounterKey;
 use crate::runtime::shared::log;
 use crate::segment::buffer::{Run, Span};
 use crate::segment::wrap::Delay;
+use crate::time::Instant;
 use crate::time::calendar::Moment;
 
 impl Cursor {
-    /// The next value, however long it takes. `None` if the cursor is no longer current.
-    pub fn next(&self) -> Result<Option<i64>> {
+    /// Returns the next value, however long that takes, or `None` if the cursor is no longer current.
+    pub fn next(&self) -> Result<Option<Value>> {
         let mut attempts = Attempts::default();
         while let Some(catalog) = self.catalog()? {
             let drawn = match self.generator().spec.gapless {
@@ -37,11 +39,11 @@ impl Cursor {
         Ok(None)
     }
 
-    /// `count` consecutive values of a plain generator. `None` as for [`Self::next`]. If they do
-    /// not all fit, none is used up.
-    pub fn reserve(&self, count: i64) -> Result<Option<Span>> {
+    /// Returns `count` consecutive values of a plain generator, or `None` if the cursor is no longer
+    /// current. If they do not all fit, none is used up.
+    pub fn reserve(&self, count: i64) -> Result<Option<Span<Value>>> {
         let (generator, mut attempts) = (self.generator(), Attempts::default());
-        let wanted = Run { count, highest: generator.highest_plain_value() };
+        let wanted = Run { count, highest: generator.highest_plain_value().position() };
         let explain = |error: Box<Error>| match *error {
             Error::Exhausted { .. } => generator.no_room_for(count),
             _ => error,
@@ -54,6 +56,7 @@ impl Cursor {
                         .map_err(explain)?;
                 }
                 Ok(run) => {
+                    let run = Span { after: run.after.value(), last: run.last.value() };
                     self.check_value(&mut self.state.borrow_mut().warn_above, run.last)?;
                     return Ok(Some(run));
                 }
@@ -80,18 +83,14 @@ impl Cursor {
     }
 
     fn key(&self, catalog: &Catalog) -> CounterKey {
-        CounterKey::new(
-            catalog,
-            self.generator(),
-            &self.scope,
-            Day::of(self.state.borrow().dated.period),
-        )
+        let period = Day::of(self.state.borrow().dated.period);
+        CounterKey::new(catalog, self.generator(), &self.scope, period)
     }
 
-    /// One try for a value from shared memory.
-    fn draw(&self, catalog: &Catalog, attempts: &mut Attempts) -> Result<Option<i64>> {
-        let (generator, reading @ ClockReading { now, .. }) =
-            (self.generator(), ClockReading::take()?);
+    /// Tries once for a value from shared memory. If there is none, it removes one obstacle.
+    fn draw(&self, catalog: &Catalog, attempts: &mut Attempts) -> Result<Option<Value>> {
+        let (generator, reading) = (self.generator(), ClockReading::take()?);
+        let now = reading.now;
         let cycles = generator.cycle().is_some();
         if !cycles {
             self.redate(now)?;
@@ -104,7 +103,7 @@ impl Cursor {
             return Ok(Some(value));
         }
         if cycles {
-            horizon::cover(Kind::Stamp, 0, reading)?;
+            horizon::cover_now(Kind::Stamp, reading)?;
         }
         let key = self.key(catalog);
         match counters::draw(&self.definition, &key, now)? {
@@ -112,10 +111,11 @@ impl Cursor {
                 let state = &mut *self.state.borrow_mut();
                 if cycles {
                     let moment = generators::moment(lease.window.stamp)?;
-                    // The dated ends early once, in time to renew the horizon for the next stamp.
-                    let until = lease.window.until
-                        - if now < lease.window.until - RENEW_BEFORE { RENEW_BEFORE } else { 0 };
-                    state.dated = self.dated_stencil(moment, i64::MIN, until)?;
+                    // The stencil first ends a little early, so that this backend comes back in
+                    // time to renew the horizon for the next stamp.
+                    let early = lease.window.until - RENEW_BEFORE;
+                    let until = if now < early { early } else { lease.window.until };
+                    state.dated = self.dated_stencil(moment, Instant::MIN, until)?;
                 }
                 let value = lease.take(generator.spec.cache);
                 state.lease = Some(lease);
@@ -133,8 +133,8 @@ impl Cursor {
         Ok(None)
     }
 
-    /// One try for a gapless value. The locks keep the definition as it is until the commit.
-    fn next_gapless(&self, catalog: &Catalog) -> Result<Option<i64>> {
+    /// Tries once for a gapless value. The locks keep the definition as it is until the commit.
+    fn next_gapless(&self, catalog: &Catalog) -> Result<Option<Value>> {
         let generator = self.generator();
         catalog.segments.lock()?;
         catalog.generator_lock(generator.name()).take(Mode::Shared);
@@ -142,22 +142,25 @@ impl Cursor {
             return Ok(None);
         }
         self.redate(clock::now())?;
-        let (key, after, limit) = (self.key(catalog), generator.spec.start - 1, generator.limit());
+        let (key, after, limit) =
+            (self.key(catalog), generator.before_start(), generator.limit().position());
         match segments::next_gapless(catalog, key.address(), after, limit)? {
-            None => Err(Error::Exhausted { name: generator.name().into(), limit }.into()),
-            value => Ok(value),
+            Some(position) => Ok(Some(position.value())),
+            None => Err(generator.exhausted()),
         }
     }
 
-    /// Dates the dated of a counter that does not cycle. One instant gives its text and its period.
-    fn redate(&self, now: i64) -> Result<()> {
+    /// Makes the stencil right for `now`, for a counter that does not cycle. The one instant gives
+    /// both the text and the period, so they cannot disagree.
+    fn redate(&self, now: Instant) -> Result<()> {
         let state = &mut *self.state.borrow_mut();
         if (state.dated.from..state.dated.until).contains(&now) {
             return Ok(());
         }
         let tick = self.generator().template.tick();
-        let from = now - now.rem_euclid(tick);
-        let (from, until) = if self.is_timed { (from, from + tick) } else { (i64::MIN, i64::MAX) };
+        let from = now.round_down(tick);
+        let (from, until) =
+            if self.is_timed { (from, from + tick) } else { (Instant::MIN, Instant::MAX) };
         let moment = self
             .on_date
             .map_or_else(|| self.definition.moment(now), |date| Ok(Moment::midnight(date)))?;
@@ -167,7 +170,7 @@ impl Cursor {
         Ok(())
     }
 
-    fn dated_stencil(&self, moment: Moment, from: i64, until: i64) -> Result<DatedStencil> {
+    fn dated_stencil(&self, moment: Moment, from: Instant, until: Instant) -> Result<DatedStencil> {
         let (generator, period) = (self.generator(), self.generator().period(moment.date));
         let stencil = generator.stencil(moment, &self.scope, self.node)?;
         Ok(DatedStencil {

@@ -14,16 +14,16 @@ use crate::pg::lock::{Lock, Mode};
 use crate::pg::{self, clock, wal};
 use crate::runtime::shared;
 use crate::snowflake::tick::{Family, State};
-use crate::time::calendar::MILLISECOND;
 use crate::time::zone::Zone;
+use crate::time::{Instant, MILLISECOND};
 
 /// Brings the horizons back to the clock, if they are far ahead of it. Returns whether they were.
 pub fn run() -> Result<bool> {
     let sequences = [Sequence::open(Kind::Snowflake)?, Sequence::open(Kind::Stamp)?];
     let highest = (shared::get()?.atomics.snowflakes.iter().zip(Family::ALL))
-        .map(|(last, family)| State(last.load(Acquire)).tick() * family.tick_length())
+        .map(|(last, family)| family.start_of(State(last.load(Acquire)).tick()))
         .chain(sequences.map(Sequence::read))
-        .fold(HorizonFile::read()?.instants[Kind::Snowflake as usize], i64::max);
+        .fold(HorizonFile::read()?.instants[Kind::Snowflake as usize], Instant::max);
     if !is_set_back(highest, clock::now()) {
         return Ok(false);
     }
@@ -31,7 +31,8 @@ pub fn run() -> Result<bool> {
     Lock::server().during(Mode::Exclusive, || lower(sequences)).map(|()| true)
 }
 
-/// Stamps that are borrowed during it are rightly far ahead: they lie beyond its end.
+/// Stamps that are borrowed during a repeated hour lie beyond its end, so they are far ahead of a
+/// clock that is right.
 fn refuse_a_repeated_hour() -> Result<()> {
     let now = clock::now();
     let all = generators::all(&*Catalog::get()?)?;
@@ -44,16 +45,17 @@ fn refuse_a_repeated_hour() -> Result<()> {
 
 fn lower(sequences: [Sequence; 2]) -> Result<()> {
     let (shared, database) = (shared::get()?, pg::database());
-    let bound = furthest(clock::now()) / MILLISECOND * MILLISECOND;
-    // Memory first: if a write fails, it must not claim more than is recorded.
+    let bound = furthest(clock::now()).round_down(MILLISECOND);
+    // Shared memory is lowered first. If a write fails, it must not claim more than is recorded.
     shared.with(|s| {
         s.horizons.lower(database, bound);
         for (slot, gate) in s.slots.iter().filter(|(slot, _)| slot.key.database == database) {
             slot.counter.reset_clock(gate, bound);
         }
     });
-    // Before, so that whoever sees a lowered word sees that its permit has ended. After, so that
-    // whoever saw a word before it was lowered does not record it.
+    // `resets` is raised before the words are lowered, so that whoever sees a lowered word also
+    // sees that its permit has ended. It is raised again afterwards, so that whoever read a word
+    // before it was lowered does not record that word.
     shared.atomics.resets.fetch_add(1, AcqRel);
     for (last, family) in shared.atomics.snowflakes.iter().zip(Family::ALL) {
         last.fetch_min(family.spent_through(bound).0, AcqRel);
@@ -62,8 +64,8 @@ fn lower(sequences: [Sequence; 2]) -> Result<()> {
 
     sequences.iter().for_each(|sequence| sequence.set(sequence.read().min(bound)));
     wal::flush();
-    let reached = HorizonFile::read()?;
-    let instants = reached.instants.map(|instant| instant.min(bound));
-    HorizonFile { instants, clock: clock::now(), ..reached }.write(true)?;
+    let file = HorizonFile::read()?;
+    let instants = file.instants.map(|instant| instant.min(bound));
+    HorizonFile { instants, clock: clock::now(), ..file }.write(true)?;
     Kind::ALL.into_iter().try_for_each(|kind| mirror(kind, bound))
 }

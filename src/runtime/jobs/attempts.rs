@@ -1,7 +1,8 @@
-//! A caller's side of a job: asking the worker, waiting for it, and doing without it.
+//! The caller's side of a job: waiting for the worker, and deciding to do without it.
 //!
-//! The deadlock detector cannot see a wait for the worker. So the worker never waits for a lock.
-//! It reports back, and the caller waits for the lock's holder itself, and asks again.
+//! The deadlock detector cannot see a wait for the worker, so the worker never waits long for a
+//! lock. It reports that it was blocked. The caller then waits for the lock's holder itself, where
+//! the detector can see it, and asks again.
 
 use std::cell::Cell;
 
@@ -17,17 +18,18 @@ use crate::runtime::shared::job::{Job, Outcome};
 use crate::runtime::shared::key::InlineText;
 use crate::runtime::shared::queue::JobId;
 use crate::runtime::shared::{self, Signal, log};
-use crate::time::calendar::{MILLISECOND, SECOND};
+use crate::time::{Duration, SECOND, Steady};
 
 /// How often a job may fail in a row, with no lock to blame, before the caller does it itself.
 const MAX_FAILURES: u32 = 5;
-/// Long enough for another database's idle worker to give up its slot.
-const SLOT_PATIENCE: i64 = 100 * MILLISECOND;
+/// How long a caller waits when PostgreSQL has no room for a worker. It is long enough for another
+/// database's idle worker to leave.
+const LAUNCH_PATIENCE: Duration = Duration::millis(100);
 /// A member has no fallback, so it tries for longer.
-const MEMBER_SLOT_PATIENCE: i64 = 2 * SECOND;
-const NAP: i64 = 5 * MILLISECOND;
+const MEMBER_LAUNCH_PATIENCE: Duration = Duration::seconds(2);
+const NAP: Duration = Duration::millis(5);
 
-/// What a job needs, and others may hold.
+/// The locks that a job needs: the catalog's tables, the generator's lock, and one row of `table`.
 pub struct JobLocks<'a> {
     pub catalog: &'a Catalog,
     pub name: &'a str,
@@ -45,13 +47,13 @@ impl JobLocks<'_> {
         ]
     }
 
-    /// So it is in the transaction that creates the extension.
+    /// True if this transaction holds a lock that the worker needs, as during CREATE EXTENSION.
     fn are_mine(&self) -> Result<bool> {
         Ok(self.heavyweight().into_iter().any(Lock::is_mine)
             || table::holders(self.table, self.row)?.into_iter().any(Holder::is_me))
     }
 
-    /// Waits for whoever holds any. Returns whether someone did.
+    /// Waits for whoever holds any of the locks. Returns whether someone did.
     fn wait(&self) -> Result<bool> {
         let waited = self.heavyweight().map(Lock::wait).contains(&true);
         let holder =
@@ -60,13 +62,14 @@ impl JobLocks<'_> {
     }
 }
 
-/// One call's attempts to get something done. After each, the caller looks again.
+/// What has happened to the jobs of one call so far. The caller loops: after each attempt it checks
+/// whether it now has what it needs.
 #[derive(Default)]
 pub struct Attempts {
     failures: u32,
     has_no_worker: bool,
-    /// When the first of those that failed in a row was made, on the steady clock.
-    refused_at: Option<i64>,
+    /// When the first of the attempts that have failed in a row began.
+    failing_since: Option<Steady>,
     has_waited: bool,
 }
 
@@ -105,6 +108,7 @@ impl Attempts {
         Ok(matches!(outcome, Outcome::Created | Outcome::Done))
     }
 
+    /// Whether the caller must do the job itself. A member cannot, and gets an error instead.
     pub fn must_fall_back(&self, locks: &JobLocks) -> Result<bool> {
         let is_member = locks.catalog.is_member();
         let why = if locks.are_mine()? {
@@ -114,7 +118,7 @@ impl Attempts {
         } else if !is_member && self.failures >= MAX_FAILURES {
             "the worker could not start, or could not get its locks"
         } else if is_member
-            && self.refused_at.is_some_and(|then| clock::steady() - then > HUB_PATIENCE)
+            && self.failing_since.is_some_and(|then| clock::steady() - then > HUB_PATIENCE)
         {
             "it does not answer, or keeps the counter locked"
         } else {
@@ -126,7 +130,9 @@ impl Attempts {
         log::fallback(locks.name, why).map(|()| true)
     }
 
-    /// Waits for a job, and then for whatever made it fail. With no id, the queue was full.
+    /// Waits for a job to end and, if a lock made it fail, for that lock.
+    ///
+    /// `id` is `None` if the queue was full. `is_own` is false if another caller queued the job.
     pub fn wait_for_job(
         &mut self,
         id: Option<JobId>,
@@ -163,26 +169,26 @@ impl Attempts {
             Outcome::Exhausted if !is_own => return Ok(Outcome::Done),
             Outcome::NoWorker(since) => {
                 self.has_no_worker = clock::steady() - since
-                    > if on_hub { MEMBER_SLOT_PATIENCE } else { SLOT_PATIENCE };
+                    > if on_hub { MEMBER_LAUNCH_PATIENCE } else { LAUNCH_PATIENCE };
                 if !self.has_no_worker {
                     clock::sleep(NAP, Wait::Refill);
                 }
             }
             Outcome::Blocked | Outcome::Lost if !locks.wait()? => {
                 self.failures += 1;
-                self.refused_at.get_or_insert(asked_at);
+                self.failing_since.get_or_insert(asked_at);
                 if matches!(outcome, Outcome::Lost) {
                     clock::sleep(NAP, Wait::Refill);
                 }
             }
-            _ => (self.failures, self.refused_at) = (0, None),
+            _ => (self.failures, self.failing_since) = (0, None),
         }
         Ok(outcome)
     }
 }
 
-/// Has a stale definition read again, unless that has long been in vain. Doing so ends the
-/// caller's [`Attempts`], so the count is kept here.
+/// Reloads the definition after the worker reports it stale. Fails after 100 stale outcomes in a
+/// row. Reloading ends the caller's [`Attempts`], so the count is kept here.
 pub fn reload_if_stale(outcome: &Outcome, name: &str) -> Result<()> {
     static IN_A_ROW: Local<Cell<u32>> = Local(Cell::new(0));
     let count = IN_A_ROW.0.take() + 1;

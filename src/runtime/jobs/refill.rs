@@ -9,8 +9,9 @@ use crate::runtime::shared::refill::Refill;
 
 /// Makes the bump in the current transaction, unless the definition has changed.
 ///
-/// The locks come before the checks, and keep out a drop, an alteration, a join and a leave
-/// until the bump has committed. Those then raise the revision, if it is not yet published.
+/// The locks are taken before the checks. They keep out a drop, an alteration, a join and a leave
+/// until the bump has committed. Each of those then raises the counter's revision, so a segment
+/// that has not yet reached the counter is thrown away.
 pub fn perform(refill: &Refill) -> Result<BumpResult> {
     let (catalog, name) = (Catalog::get()?, &*refill.key.name);
     if refill.is_for_hub {

@@ -11,7 +11,7 @@ pub fn in_background(job: Job) -> Result<()> {
     wake_worker()
 }
 
-/// Sees to it that the queued jobs get a worker, or end.
+/// Wakes this database's worker, or launches one. If that is impossible, the queued jobs end.
 pub fn wake_worker() -> Result<()> {
     let (shared, database) = (shared::get()?, pg::database());
     if !shared.with(|s| s.queue.needs_launch(database, clock::steady())) {

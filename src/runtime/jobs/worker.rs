@@ -1,7 +1,7 @@
-//! The refill worker: one for a database, for as long as there are jobs.
+//! The worker. A database has one for as long as it has jobs.
 //!
-//! A segment is shared only once its bump is committed and flushed. In a caller's transaction, a
-//! rollback could undo the bump after others had drawn from the segment.
+//! A segment is shared only once its bump is committed and flushed. If the bump were made in a
+//! caller's transaction, a rollback could undo it after others had drawn from the segment.
 
 use std::cell::Cell;
 
@@ -16,14 +16,15 @@ use crate::runtime::shared::job::{Job, Outcome};
 use crate::runtime::shared::queue::JobId;
 use crate::runtime::shared::{self, Shared, Signal};
 use crate::segment::buffer::Span;
-use crate::time::calendar::{MILLISECOND, SECOND};
+use crate::time::Duration;
 
 /// No deadlock detector spans servers, so a wait for a lock on the hub must end.
-pub const HUB_PATIENCE: i64 = 10 * SECOND;
-/// While the worker is connected, its database can be neither dropped nor copied.
-const LINGER: i64 = 20 * MILLISECOND;
+pub const HUB_PATIENCE: Duration = Duration::seconds(10);
+/// How long the worker waits for another job. It is short, because a database can be neither
+/// dropped nor copied while the worker is connected to it.
+const LINGER: Duration = Duration::millis(20);
 
-/// Known before the worker has connected, and also if it never does.
+/// The worker's database. It is kept here for the exit of a worker that could not connect.
 static DATABASE: Local<Cell<Oid>> = Local(Cell::new(Oid::INVALID));
 
 export_worker!(main);
@@ -65,15 +66,17 @@ fn unregister_worker() {
     }
 }
 
+/// What a job has produced, before the worker's transaction commits.
 #[derive(Clone, Copy)]
 #[allow(clippy::large_enum_variant)] // Few exist at a time.
 enum Uncommitted {
     Won(Span),
-    /// The slot's revision has passed: its counter was moved, dropped or evicted.
+    /// The counter was moved, dropped or evicted after the job was queued.
     Unwanted,
     Other(Outcome),
 }
 
+/// Does a batch of jobs in one transaction, each in a subtransaction, and then reports them.
 fn serve(shared: &Shared, batch: &[(JobId, Job)]) {
     worker::prepare();
     let committed = transaction::run(|| {

@@ -1,10 +1,10 @@
-//! Shared memory, set up by whichever process needs it first. No preloading is required.
+//! The area of shared memory. Whichever process needs it first sets it up, so the library need not
+//! be preloaded.
 //!
-//! A small anchor in PostgreSQL's own shared memory names a dynamic segment, which holds the rest.
-//! One lightweight lock guards all of it but the atomics. What runs under that lock must not wait
-//! for another process, or take the lock again. Only an eviction that spills does any I/O there.
+//! A small anchor in PostgreSQL's own shared memory holds the lock, and names the area, which is
+//! dynamic shared memory.
 //!
-//! All that the segment holds must be [`Shareable`], which rules out addresses. [`plan`] demands it.
+//! All that the area holds must be [`Shareable`], which rules out addresses. [`plan`] demands it.
 
 use std::alloc::Layout;
 use std::cell::Cell;
@@ -25,11 +25,12 @@ use crate::pg::clock::{self, Wait};
 use crate::pg::{Local, settings};
 use crate::segment::gate::Gate;
 use crate::shareable::Shareable;
+use crate::time::Duration;
 
-/// The same in every version of the library, so that each can recognise another's.
+/// This is the same in every version of the library, so that each can recognise another's.
 #[repr(C)]
 struct Anchor {
-    /// 0 until the segment is ready.
+    /// Identifies the version of the library that set up the area. It is 0 until that is done.
     build: u64,
     handle: pg_sys::dsm_handle,
     capacity: usize,
@@ -62,6 +63,7 @@ pub enum Signal {
     Ended,
 }
 
+/// Attaches this process to shared memory, unless it already is.
 pub fn get() -> Result<&'static Shared> {
     static ATTACHED: Local<Cell<Option<&'static Shared>>> = Local(Cell::new(None));
     if ATTACHED.0.get().is_none() {
@@ -73,7 +75,7 @@ pub fn get() -> Result<&'static Shared> {
 impl Shared {
     /// Runs `work` under the lock. If it panics, the abort that follows releases the lock.
     pub fn with<T>(&self, work: impl FnOnce(&mut Locked) -> T) -> T {
-        // SAFETY: the segment stays mapped, and only the lock's holder has these references. Only
+        // SAFETY: the area stays mapped, and only the lock's holder has these references. Only
         // `FixedVec` changes `slots_in_use`, so that many slots have been written.
         unsafe {
             let lock = &raw mut (*self.anchor).lock;
@@ -94,22 +96,23 @@ impl Shared {
         };
     }
 
-    /// Waits for `look` to find something, looking again at each signal. A cancel ends the wait.
+    /// Calls `find` under the lock, and again at each signal, until it finds something or
+    /// `patience` runs out. A cancel ends the wait.
     pub fn wait<T>(
         &self,
         signal: Signal,
-        patience: i64,
-        mut look: impl FnMut(&mut Locked) -> Option<T>,
+        patience: Duration,
+        mut find: impl FnMut(&mut Locked) -> Option<T>,
     ) -> Option<T> {
         let event = if matches!(signal, Signal::Ended) { Wait::Refill } else { Wait::Idle }.event();
         // SAFETY: as in `send`. The sleep is cancelled below, or else by the abort.
         unsafe {
             let variable = &raw mut (*self.anchor).signals[signal as usize];
             pg_sys::ConditionVariablePrepareToSleep(variable);
-            let found = self.with(&mut look).or_else(|| {
+            let found = self.with(&mut find).or_else(|| {
                 clock::wait_up_to(patience, |milliseconds| {
                     pg_sys::ConditionVariableTimedSleep(variable, milliseconds, event);
-                    self.with(&mut look)
+                    self.with(&mut find)
                 })
             });
             pg_sys::ConditionVariableCancelSleep();
@@ -118,7 +121,7 @@ impl Shared {
     }
 }
 
-/// The size of the segment, and where its five parts begin.
+/// The size of the area, and where its five parts begin.
 fn plan(capacity: usize) -> (usize, [usize; 5]) {
     fn part<T: Shareable>(count: usize) -> Layout {
         Layout::array::<T>(count).expect("the capacity is bounded")
@@ -130,7 +133,7 @@ fn plan(capacity: usize) -> (usize, [usize; 5]) {
         part::<u32>(capacity),
         part::<Slot>(capacity),
     ];
-    // A segment in PostgreSQL's preallocated space is less aligned than a mapped one, but is so in
+    // An area in PostgreSQL's preallocated space is less aligned than a mapped one, but is so in
     // every process alike. So there is room to align its start.
     let mut end = 0_usize;
     let offsets = parts.map(|part| {
@@ -141,7 +144,8 @@ fn plan(capacity: usize) -> (usize, [usize; 5]) {
     (end + align_of::<Gate>(), offsets)
 }
 
-/// Apart from [`attach`], since this much stack costs every connection a millisecond to touch.
+/// This needs a large stack frame. Inlined into [`attach`], it would cost every connection a
+/// millisecond.
 #[inline(never)]
 fn initialise(state: &mut MaybeUninit<State>) {
     state.write(State::default());
@@ -154,7 +158,7 @@ fn attach() -> Result<Shared> {
     let settings_are_sound = settings::check();
 
     // SAFETY: the anchor is read and written under the add-in lock, and is marked ready only when
-    // all of the segment is. Its parts lie where `plan` says; zeroes are valid gates and buckets.
+    // all of the area is. Its parts lie where `plan` says; zeroes are valid gates and buckets.
     unsafe {
         let add_in_lock = &raw mut (*pg_sys::MainLWLockArray.add(ADD_IN_LOCK)).lock;
         pg_sys::LWLockAcquire(add_in_lock, LWLockMode::LW_EXCLUSIVE);
@@ -176,14 +180,14 @@ fn attach() -> Result<Shared> {
 
         let capacity = if is_first { settings::max_counters() } else { (*anchor).capacity };
         let (size, offsets) = plan(capacity);
-        let segment = if is_first {
+        let area = if is_first {
             pg_sys::dsm_create(size, 0)
         } else {
             pg_sys::dsm_attach((*anchor).handle)
         };
-        assert!(!segment.is_null(), "a pinned segment is gone");
-        pg_sys::dsm_pin_mapping(segment);
-        let start = pg_sys::dsm_segment_address(segment).cast::<u8>();
+        assert!(!area.is_null(), "a pinned area is gone");
+        pg_sys::dsm_pin_mapping(area);
+        let start = pg_sys::dsm_segment_address(area).cast::<u8>();
         let start = start.add(start.align_offset(align_of::<Gate>()));
         let [atomics, state, gates, buckets, slots] = offsets.map(|offset| start.add(offset));
         if is_first {
@@ -192,9 +196,8 @@ fn attach() -> Result<Shared> {
             initialise(&mut *state.cast());
             pg_sys::LWLockInitialize(&raw mut (*anchor).lock, pg_sys::LWLockNewTrancheId());
             (*anchor).signals.iter_mut().for_each(|signal| pg_sys::ConditionVariableInit(signal));
-            pg_sys::dsm_pin_segment(segment);
-            ((*anchor).handle, (*anchor).capacity) =
-                (pg_sys::dsm_segment_handle(segment), capacity);
+            pg_sys::dsm_pin_segment(area);
+            ((*anchor).handle, (*anchor).capacity) = (pg_sys::dsm_segment_handle(area), capacity);
             (*anchor).build = build;
         }
         pg_sys::LWLockRelease(add_in_lock);

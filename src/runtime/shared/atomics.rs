@@ -1,9 +1,11 @@
 //! The part of shared memory that is read and written without the lock.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicI64, AtomicU64};
 
 use crate::shareable::Shareable;
 use crate::snowflake::tick::Family;
+use crate::time::Steady;
 
 #[derive(Default, Shareable)]
 #[repr(align(64))]
@@ -13,9 +15,9 @@ pub struct Atomics {
     /// How often `reset_clock` has run.
     pub resets: AtomicU64,
     /// For each family, the last turn booked to borrow a tick beyond the drift.
-    pub last_turns: [AtomicI64; Family::ALL.len()],
-    /// When each topic may next be logged, on the steady clock.
-    pub quiet_until: [AtomicI64; Topic::COUNT],
+    pub last_turns: [AtomicSteady; Family::ALL.len()],
+    /// When each topic may next be logged.
+    pub quiet_until: [AtomicSteady; Topic::COUNT],
 }
 
 /// A kind of line in the server's log.
@@ -30,4 +32,19 @@ pub enum Topic {
 
 impl Topic {
     pub const COUNT: usize = Self::NearEnd as usize + 1;
+}
+/// A time on the steady clock that any process may change.
+#[derive(Default, Shareable)]
+pub struct AtomicSteady(AtomicI64);
+
+impl AtomicSteady {
+    /// Applies `change` atomically, and returns the time that was there before.
+    pub fn update(&self, change: impl Fn(Steady) -> Steady) -> Steady {
+        let change = |micros| change(Steady::from_micros(micros)).micros();
+        Steady::from_micros(self.0.update(Relaxed, Relaxed, change))
+    }
+
+    pub fn get(&self) -> Steady {
+        Steady::from_micros(self.0.load(Relaxed))
+    }
 }

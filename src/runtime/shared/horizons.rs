@@ -1,13 +1,14 @@
 //! What this run of the server knows of each database's horizons.
 //!
-//! An entry may be lost to another database. Its sequence is then taken for another server's,
-//! which is safe: IDs go on beyond it.
+//! When the table is crowded, one database's entry may replace another's. The sequence of the
+//! latter then looks as if another server had set it. That is safe, because IDs go on beyond it.
 
 use crate::catalog::horizons::Kind;
 use crate::hash::mix;
 use crate::pg::Oid;
 use crate::segment::wrap::Horizon;
 use crate::shareable::Shareable;
+use crate::time::Instant;
 
 const ENTRIES: usize = 2048;
 const PROBES: usize = 16;
@@ -23,7 +24,7 @@ struct Entry {
 #[derive(Shareable)]
 pub struct Horizons {
     /// For each kind, what an earlier run of this server may have used without recording it.
-    pub start_up: Option<[i64; 2]>,
+    pub start_up: Option<[Instant; 2]>,
     /// For each kind, what this run has written to the file.
     pub in_file: [Horizon; 2],
     entries: [Option<Entry>; ENTRIES],
@@ -40,7 +41,7 @@ impl Horizons {
         self.entry(database, kind).map(|entry| &mut entry.horizon)
     }
 
-    /// As far as both the database's sequence and the server's file go.
+    /// The horizon as far as both the database's sequence and the server's file have recorded it.
     pub fn usable(&mut self, database: Oid, kind: Kind) -> Option<Horizon> {
         let (own, file) = (*self.get(database, kind)?, self.in_file[kind as usize]);
         Some(Horizon {
@@ -50,7 +51,8 @@ impl Horizons {
         })
     }
 
-    /// `None` if the extension has been created again since.
+    /// The horizon, unless it belongs to a sequence that the extension had before it was created
+    /// again.
     pub fn of_sequence(&mut self, database: Oid, kind: Kind, sequence: Oid) -> Option<Horizon> {
         self.entry(database, kind)
             .filter(|entry| entry.sequence == sequence)
@@ -69,14 +71,14 @@ impl Horizons {
         *oldest.expect("there are probes") = Some(new);
     }
 
-    /// Cuts all that concerns this database down to `bound`.
-    pub fn lower(&mut self, database: Oid, bound: i64) {
+    /// Lowers every instant that concerns this database to `bound`.
+    pub fn lower(&mut self, database: Oid, bound: Instant) {
         let lower = |h: &mut Horizon| {
             [&mut h.spent, &mut h.recorded, &mut h.durable]
                 .into_iter()
                 .for_each(|i| *i = bound.min(*i));
         };
-        self.start_up = self.start_up.map(|spent| spent.map(|spent| spent.min(bound)));
+        self.start_up = self.start_up.map(|kinds| kinds.map(|spent| spent.min(bound)));
         self.in_file.iter_mut().for_each(lower);
         Kind::ALL.into_iter().for_each(|kind| self.get(database, kind).into_iter().for_each(lower));
     }

@@ -5,16 +5,17 @@ use super::refill::Refill;
 use crate::catalog::horizons::Kind;
 use crate::error::Report;
 use crate::shareable::Shareable;
+use crate::time::{Instant, Steady};
 
 #[derive(Clone, Copy, Shareable)]
 #[allow(clippy::large_enum_variant)] // Shared memory has no boxes.
 pub enum Job {
-    /// Wins a segment, and publishes it in a slot if that is still in this revision.
+    /// Wins a segment, and adds it to the slot's counter if that still has this revision.
     Refill { refill: Refill, slot: usize, revision: u64, step: i64 },
     /// Creates a prefix, or on a member fetches a definition.
     Define { name: Name, zone: InlineText<255>, may_create: bool, is_for_hub: bool },
     /// Copies a horizon into `segid.horizons`.
-    Mirror(Kind, i64),
+    Mirror(Kind, Instant),
 }
 
 impl Job {
@@ -41,8 +42,8 @@ pub enum Outcome {
     Blocked,
     /// The worker was interrupted, or the outcome is no longer known.
     Lost,
-    /// There has been no slot for a worker since this time, on the steady clock.
-    NoWorker(i64),
+    /// PostgreSQL has had no room for another worker since this time.
+    NoWorker(Steady),
     Failed {
         code: InlineText<5>,
         message: InlineText<400>,

@@ -1,4 +1,4 @@
-//! What names a counter in shared memory, where there are no pointers.
+//! The key of a counter. It holds its texts in place, because shared memory can hold no pointers.
 
 use std::ops::Deref;
 
@@ -18,7 +18,7 @@ pub struct InlineText<const N: usize> {
 }
 
 impl<const N: usize> InlineText<N> {
-    /// Keeps what fits.
+    /// Cuts off whatever does not fit.
     pub fn new(text: &str) -> Self {
         let (length, mut bytes) = (text.floor_char_boundary(N), [0; N]);
         bytes[..length].copy_from_slice(&text.as_bytes()[..length]);
@@ -41,6 +41,7 @@ pub struct CounterKey {
     pub database: Oid,
     /// The OID of `segid.segments`, which is new when the extension is created again.
     pub table: Oid,
+    /// Tells the generator from an earlier one of the same name.
     pub nonce: i64,
     pub name: Name,
     pub scope: InlineText<MAX_SCOPE_BYTES>,
@@ -66,6 +67,7 @@ impl CounterKey {
         Address { name: &self.name, scope: &self.scope, period: self.period }
     }
 
+    /// Whether the counter belongs to this database, and to this installation of the extension.
     pub fn is_in(&self, catalog: &Catalog) -> bool {
         self.database == pg::database() && self.table == catalog.segments.oid
     }

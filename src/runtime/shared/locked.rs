@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::pg::clock;
 use crate::segment::counter::{Carryover, Counter};
 use crate::shareable::Shareable;
-use crate::time::calendar::SECOND;
+use crate::time::SECOND;
 
 /// Everything that the shared lock guards.
 pub struct Locked<'a> {

@@ -1,14 +1,13 @@
-//! Lines for the server's log, each topic at most once a minute.
-
-use std::sync::atomic::Ordering::Relaxed;
+//! Lines for the server's log. The whole server writes each topic at most once a minute.
 
 use super::area;
 use super::atomics::Topic;
 use crate::error::Result;
+use crate::number::Value;
 use crate::pg::{clock, report};
-use crate::time::calendar::SECOND;
+use crate::time::{Duration, MINUTE, SECOND};
 
-pub fn set_back(ahead: i64) -> Result<()> {
+pub fn set_back(ahead: Duration) -> Result<()> {
     let message = format!("the clock is set back: IDs are {} s ahead of it", ahead / SECOND);
     write(
         Topic::SetBack,
@@ -17,9 +16,9 @@ pub fn set_back(ahead: i64) -> Result<()> {
     )
 }
 
-pub fn pacing(what: &str, ahead: i64) -> Result<()> {
+pub fn pacing(what: &str, ahead: Duration) -> Result<()> {
     let message =
-        format!("pacing {what}, which is {:.3} s ahead of the clock", ahead as f64 / SECOND as f64);
+        format!("pacing {what}, which is {:.3} s ahead of the clock", ahead.micros() as f64 / 1e6);
     write(
         Topic::Pacing,
         message,
@@ -36,7 +35,7 @@ pub fn fallback(name: &str, why: &str) -> Result<()> {
     )
 }
 
-pub fn widened(name: &str, value: i64) -> Result<()> {
+pub fn widened(name: &str, value: Value) -> Result<()> {
     let message =
         format!("counter \"{name}\" has widened: {value} has more digits than its padding");
     write(
@@ -46,7 +45,7 @@ pub fn widened(name: &str, value: i64) -> Result<()> {
     )
 }
 
-pub fn near_end(name: &str, value: i64, limit: i64) -> Result<()> {
+pub fn near_end(name: &str, value: Value, limit: Value) -> Result<()> {
     let message = format!("counter \"{name}\" nears its end: it is at {value} of {limit}");
     write(
         Topic::NearEnd,
@@ -57,10 +56,8 @@ pub fn near_end(name: &str, value: i64, limit: i64) -> Result<()> {
 
 fn write(topic: Topic, message: String, hint: &str) -> Result<()> {
     let (quiet_until, now) = (&area::get()?.atomics.quiet_until[topic as usize], clock::steady());
-    if quiet_until
-        .fetch_update(Relaxed, Relaxed, |until| (now >= until).then_some(now + 60 * SECOND))
-        .is_ok()
-    {
+    let extend = |until| if now >= until { now + MINUTE } else { until };
+    if now >= quiet_until.get() && now >= quiet_until.update(extend) {
         report::log(format!("segid: {message}"), hint);
     }
     Ok(())

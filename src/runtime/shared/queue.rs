@@ -1,19 +1,19 @@
-//! The jobs for the workers, and which database has a worker.
+//! The queue of jobs, and the list of the databases that have a worker.
 //!
-//! All of it is state in shared memory. A caller that vanishes leaves its job to be done all the
-//! same. A worker that vanishes rows_issued its jobs as lost, and whoever waits for one asks again.
+//! If a caller vanishes, its job is done all the same. If a worker vanishes, its jobs are marked as
+//! lost, and whoever waits for one of them asks again.
 
 use super::job::{Job, Outcome};
 use crate::pg::Oid;
 use crate::shareable::Shareable;
-use crate::time::calendar::SECOND;
+use crate::time::{Duration, Steady};
 
 const JOBS: usize = 512;
 const WORKERS: usize = 128;
 /// The most jobs in one transaction. It stays within the subtransactions that a backend caches.
 const BATCH: usize = 32;
-/// A worker that has not reported by then could not be forked.
-const START_TIME: i64 = 2 * SECOND;
+/// A worker that has not registered within this time could not be forked.
+const START_TIME: Duration = Duration::seconds(2);
 
 /// Names a job. No two are the same.
 #[derive(Clone, Copy, PartialEq, Eq, Shareable)]
@@ -42,20 +42,20 @@ struct Header {
 #[derive(Clone, Copy, Shareable)]
 struct Worker {
     database: Oid,
-    /// `None` while it starts.
+    /// This is `None` while the worker starts.
     pid: Option<i32>,
-    launched_at: i64,
+    launched_at: Steady,
 }
 
 #[derive(Shareable)]
 pub struct Queue {
     issued: u64,
-    /// Apart from the rest, since they are scanned.
+    /// The headers are kept apart from the large jobs and outcomes, because they are scanned.
     headers: [Header; JOBS],
     jobs: [Option<Job>; JOBS],
     outcomes: [Outcome; JOBS],
     workers: [Option<Worker>; WORKERS],
-    no_worker_since: Option<i64>,
+    no_worker_since: Option<Steady>,
 }
 
 impl Default for Queue {
@@ -73,7 +73,7 @@ impl Default for Queue {
 
 /// The callers' side.
 impl Queue {
-    /// `None` if there is no room.
+    /// Queues a job. Returns `None` if the queue is full.
     pub fn submit(&mut self, database: Oid, job: Job) -> Option<JobId> {
         let id = self.next_ids().find(|id| self.headers[id.index()].stage == Stage::Ended)?;
         self.issued = id.0;
@@ -82,7 +82,7 @@ impl Queue {
         Some(id)
     }
 
-    /// The id, if its job has not ended.
+    /// Returns `id` if its job has not ended.
     pub fn pending(&self, id: Option<JobId>) -> Option<JobId> {
         id.filter(|&id| {
             let header = self.headers[id.index()];
@@ -90,6 +90,7 @@ impl Queue {
         })
     }
 
+    /// Returns how a job ended, or `None` if it has not ended yet.
     pub fn outcome(&self, id: JobId) -> Option<Outcome> {
         let header = self.headers[id.index()];
         if header.id != id {
@@ -99,7 +100,7 @@ impl Queue {
     }
 
     /// Whether the caller is to launch a worker. If so, others are told that one is coming.
-    pub fn needs_launch(&mut self, database: Oid, steady: i64) -> bool {
+    pub fn needs_launch(&mut self, database: Oid, steady: Steady) -> bool {
         let worker = *self.worker(database);
         match worker {
             Some(worker) if worker.database != database => self.note_no_worker(database, steady),
@@ -115,20 +116,21 @@ impl Queue {
         false
     }
 
-    /// Notes that no worker could be launched.
-    pub fn note_no_worker(&mut self, database: Oid, steady: i64) {
+    /// Ends a database's jobs, because no worker could be launched for them.
+    pub fn note_no_worker(&mut self, database: Oid, steady: Steady) {
         if self.pid(database).is_none() {
             let since = *self.no_worker_since.get_or_insert(steady);
             self.abandon(database, Outcome::NoWorker(since));
         }
     }
 
-    /// Every place once, beginning with the one used longest ago.
+    /// The next unused ID for each place in the queue, beginning with the place used longest ago.
     fn next_ids(&self) -> impl Iterator<Item = JobId> + use<> {
         (self.issued + 1..=self.issued + JOBS as u64).map(JobId)
     }
 
-    /// The place of a database's worker; else a free one; else, with all taken, another's.
+    /// The entry of a database's worker, or else a free entry. If all are taken, this returns
+    /// that of another database.
     fn worker(&mut self, database: Oid) -> &mut Option<Worker> {
         let own =
             self.workers.iter().position(|worker| worker.is_some_and(|w| w.database == database));
@@ -140,6 +142,7 @@ impl Queue {
         self.worker(database).filter(|worker| worker.database == database)?.pid
     }
 
+    /// Forgets a database's worker, and ends all its unfinished jobs with `outcome`.
     fn abandon(&mut self, database: Oid, outcome: Outcome) {
         self.worker(database).take_if(|worker| worker.database == database);
         for (header, place) in self.headers.iter_mut().zip(&mut self.outcomes) {
@@ -159,7 +162,7 @@ impl Queue {
         let is_free =
             place.is_none_or(|worker| worker.database == database && worker.pid.is_none());
         if is_free {
-            *place = Some(Worker { database, pid: Some(pid), launched_at: 0 });
+            *place = Some(Worker { database, pid: Some(pid), launched_at: Steady::default() });
         }
         is_free
     }
@@ -170,7 +173,8 @@ impl Queue {
             .any(|header| header.database == database && header.stage == Stage::Queued)
     }
 
-    /// The oldest jobs. One for the hub goes alone: its failure would undo the others there.
+    /// Marks the oldest jobs as running, and returns them. A job for the hub goes alone, because
+    /// its failure would undo the others there.
     pub fn take_batch(&mut self, database: Oid) -> Vec<(JobId, Job)> {
         let mut batch: Vec<(JobId, Job)> = vec![];
         for index in self.next_ids().map(JobId::index) {
@@ -178,7 +182,7 @@ impl Queue {
             if header.database != database || header.stage != Stage::Queued {
                 continue;
             }
-            let job = self.jobs[index].expect("a queued job has a job");
+            let job = self.jobs[index].expect("a queued job is stored");
             if batch.len() == BATCH
                 || batch.first().is_some_and(|(_, first)| first.is_for_hub() || job.is_for_hub())
             {
@@ -196,7 +200,7 @@ impl Queue {
         }
     }
 
-    /// Gives up the place of `pid`. Whatever is left of its jobs is lost.
+    /// Removes the worker `pid` from the list. Any jobs that it leaves behind are lost.
     pub fn unregister_worker(&mut self, database: Oid, pid: i32) {
         if self.pid(database) == Some(pid) {
             self.abandon(database, Outcome::Lost);

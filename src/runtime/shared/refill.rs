@@ -3,31 +3,34 @@
 use super::key::CounterKey;
 use crate::catalog::generators::{Definition, Origin};
 use crate::catalog::segments::Bump;
+use crate::number::Position;
 use crate::shareable::Shareable;
 
-/// All that a bump needs, so that a generator need not be committed to be drawn from.
+/// A refill carries all that its bump needs. So the worker can serve a generator that is not yet
+/// committed, and that it cannot see.
 #[derive(Clone, Copy, Shareable)]
 pub struct Refill {
     pub key: CounterKey,
     pub bump: Bump,
-    /// Of the definition that the request was made under.
+    /// The fingerprint of the definition that the caller drew under.
     pub fingerprint: i64,
-    /// The requester has written that definition. Nobody else can see it, or change it.
+    /// Whether the caller's transaction wrote that definition. If so, nobody else can see it or
+    /// change it, and the fingerprint is not checked.
     pub is_own_definition: bool,
     pub is_for_hub: bool,
 }
 
 impl Refill {
     /// Asks for `count` positions beyond `granted`.
-    pub fn new(definition: &Definition, key: &CounterKey, granted: i64, count: i64) -> Self {
+    pub fn new(definition: &Definition, key: &CounterKey, granted: Position, count: i64) -> Self {
         let generator = &definition.generator;
         Self {
             key: *key,
             bump: Bump {
-                after: granted.max(generator.spec.start - 1),
+                after: granted.max(generator.before_start()),
                 count,
-                limit: generator.limit(),
-                latest_start: i64::MAX,
+                limit: generator.limit().position(),
+                latest_start: Position::MAX,
             },
             fingerprint: generator.spec.fingerprint(),
             is_own_definition: definition.was_mine,
@@ -36,8 +39,8 @@ impl Refill {
     }
 
     /// Asks for nothing unless the segment can begin by this position.
-    pub fn starting_by(self, latest_start: Option<i64>) -> Self {
-        let latest_start = latest_start.unwrap_or(i64::MAX);
+    pub fn starting_by(self, latest_start: Option<Position>) -> Self {
+        let latest_start = latest_start.unwrap_or(Position::MAX);
         Self { bump: Bump { latest_start, ..self.bump }, ..self }
     }
 }

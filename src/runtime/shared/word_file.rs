@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{fs, io};
 
-/// The numbers in a file; none if it does not exist.
+/// Returns the numbers in a file. A file that does not exist has none.
 pub fn read_words(path: &Path) -> io::Result<Vec<i64>> {
     match fs::read(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(vec![]),

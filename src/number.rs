@@ -1,0 +1,88 @@
+//! The two kinds of number that a counter has.
+//!
+//! Adding a count to either gives the same kind, and two of one kind differ by a count. A count is
+//! a plain `i64`.
+
+use std::fmt;
+use std::ops::{Add, Sub};
+
+use crate::shareable::Shareable;
+
+macro_rules! kind_of_number {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Shareable)]
+        pub struct $name(pub i64);
+
+        impl $name {
+            pub const MAX: Self = Self(i64::MAX);
+        }
+
+        impl Add<i64> for $name {
+            type Output = Self;
+
+            #[inline(always)]
+            fn add(self, count: i64) -> Self {
+                Self(self.0 + count)
+            }
+        }
+
+        impl Sub<i64> for $name {
+            type Output = Self;
+
+            #[inline(always)]
+            fn sub(self, count: i64) -> Self {
+                Self(self.0 - count)
+            }
+        }
+
+        impl Sub for $name {
+            type Output = i64;
+
+            #[inline(always)]
+            fn sub(self, other: Self) -> i64 {
+                self.0 - other.0
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+    };
+}
+
+kind_of_number! {
+    /// How far a counter has counted, as `max_id` in the catalog does. A position only grows, even
+    /// when the counter cycles.
+    Position
+}
+
+kind_of_number! {
+    /// The number that an ID shows. A cycling counter shows the same values again in each lap.
+    Value
+}
+
+impl Position {
+    /// Comes before every position that can be drawn, the lowest of which is 0.
+    pub const BEFORE_ALL: Self = Self(-1);
+
+    pub fn saturating_add(self, count: i64) -> Self {
+        Self(self.0.saturating_add(count))
+    }
+
+    /// The value at this position of a counter that does not cycle. For one that may cycle, use
+    /// `Generator::value_at`.
+    pub fn value(self) -> Value {
+        Value(self.0)
+    }
+}
+
+impl Value {
+    /// The position at which a counter first shows this value. Unless it cycles, that is the only
+    /// such position.
+    pub fn position(self) -> Position {
+        Position(self.0)
+    }
+}
