@@ -1,6 +1,7 @@
 //! segid: business IDs and snowflakes for PostgreSQL column defaults.
 //!
-//! `docs/architecture.md` has the map. Each group of modules below uses only those above it.
+//! `docs/architecture.md` has the map. Each group of modules below uses only the groups before it,
+//! and `layers.rs` tests that.
 
 // The rules: pure Rust, with time as an argument.
 mod error;
@@ -24,6 +25,9 @@ mod runtime;
 
 // The SQL functions.
 mod api;
+
+#[cfg(test)]
+mod layers;
 
 // Their declarations in `sql/`, for cargo-pgrx. `build.rs` writes this file.
 #[cfg(not(feature = "no-embedded-sql"))]

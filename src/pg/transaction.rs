@@ -3,7 +3,6 @@
 use pgrx::pg_sys::{self, TransactionId};
 
 use super::report::catch;
-use super::worker;
 use crate::error::{Error, Report, Result};
 use crate::segment::counter::Owner;
 
@@ -20,7 +19,7 @@ pub(super) fn assert_open() {
 /// Panics if this process holds a lightweight lock. A rollback would release that lock, while
 /// its holder went on using the shared memory that it guards.
 #[track_caller]
-fn assert_no_lightweight_lock() {
+pub(super) fn assert_no_lightweight_lock() {
     // SAFETY: the count is this process's own. Each lightweight lock that it holds adds one.
     let held = unsafe { pg_sys::InterruptHoldoffCount };
     assert!(held == 0, "an error must not be caught under a lightweight lock");
@@ -56,30 +55,6 @@ pub fn is_mine(owner: Owner) -> bool {
     unsafe {
         (1..=owner).contains(&pg_sys::GetTopFullTransactionIdIfAny().value)
             && pg_sys::TransactionIdIsCurrentTransactionId(TransactionId::from(owner as u32))
-    }
-}
-
-/// In the worker, runs `work` as a transaction, which is rolled back on any error.
-///
-/// pgrx's `BackgroundWorker::transaction` does not roll back, so an error would end the worker.
-pub fn run<T>(work: impl FnOnce() -> Result<T>) -> Result<T, Report> {
-    worker::assert_idle();
-    assert_no_lightweight_lock();
-    // SAFETY: the worker is connected and between transactions, and is so again at the end.
-    unsafe {
-        let result = catch(|| {
-            pg_sys::SetCurrentStatementStartTimestamp();
-            pg_sys::StartTransactionCommand();
-            pg_sys::PushActiveSnapshot(pg_sys::GetTransactionSnapshot());
-            let value = work()?;
-            pg_sys::PopActiveSnapshot();
-            pg_sys::CommitTransactionCommand();
-            Ok(value)
-        });
-        if result.is_err() {
-            pg_sys::AbortOutOfAnyTransaction();
-        }
-        result
     }
 }
 

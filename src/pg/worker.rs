@@ -6,7 +6,9 @@ use std::ffi::CStr;
 use pgrx::bgworkers::BackgroundWorkerBuilder;
 use pgrx::pg_sys::{self, Datum, Oid};
 
-use super::{Local, settings};
+use super::report::catch;
+use super::{Local, settings, transaction};
+use crate::error::{Report, Result};
 use crate::time::{Duration, MILLISECOND};
 
 /// Makes `fn(database: Oid)` the main function of the workers that [`launch`] starts.
@@ -113,7 +115,7 @@ fn is_worker() -> bool {
 
 /// Panics unless this process is a worker that has connected and is between transactions.
 #[track_caller]
-pub(super) fn assert_idle() {
+fn assert_idle() {
     // SAFETY: it only reads the state of this process.
     let is_busy = unsafe { pg_sys::IsTransactionOrTransactionBlock() };
     let is_connected = is_worker() && super::database() != Oid::INVALID;
@@ -126,6 +128,30 @@ pub fn prepare() {
     // SAFETY: the worker is between transactions. Autovacuum learns of the bumps this way.
     unsafe { pg_sys::pgstat_report_stat(false) };
     settings::reload_if_asked();
+}
+
+/// Runs `work` as a transaction, which is rolled back on any error.
+///
+/// pgrx's `BackgroundWorker::transaction` does not roll back, so an error would end the worker.
+pub fn in_transaction<T>(work: impl FnOnce() -> Result<T>) -> Result<T, Report> {
+    assert_idle();
+    transaction::assert_no_lightweight_lock();
+    // SAFETY: the worker is connected and between transactions, and is so again at the end.
+    unsafe {
+        let result = catch(|| {
+            pg_sys::SetCurrentStatementStartTimestamp();
+            pg_sys::StartTransactionCommand();
+            pg_sys::PushActiveSnapshot(pg_sys::GetTransactionSnapshot());
+            let value = work()?;
+            pg_sys::PopActiveSnapshot();
+            pg_sys::CommitTransactionCommand();
+            Ok(value)
+        });
+        if result.is_err() {
+            pg_sys::AbortOutOfAnyTransaction();
+        }
+        result
+    }
 }
 
 /// Runs `work`, and cancels it if it takes longer than `duration`.

@@ -79,7 +79,7 @@ enum Uncommitted {
 /// Does a batch of jobs in one transaction, each in a subtransaction, and then reports them.
 fn serve(shared: &Shared, batch: &[(JobId, Job)]) {
     worker::prepare();
-    let committed = transaction::run(|| {
+    let committed = worker::in_transaction(|| {
         // An unwanted bump is undone, or it could bring back a counter that was just dropped.
         let is_kept = |result: &Uncommitted| !matches!(result, Uncommitted::Unwanted);
         let attempt = |job| transaction::attempt(|| perform(shared, job), is_kept);
