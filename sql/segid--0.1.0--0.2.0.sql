@@ -4,7 +4,7 @@
 -- that role's schemas, and never takes over an object that is not the extension's own.
 SET LOCAL search_path = pg_catalog, pg_temp;
 
-DROP FUNCTION segid.share_segment;
+DROP FUNCTION segid.share_definition, segid.share_segment;
 
 -- Refills used the user mapping of the catalog's owner, and now use that of segid.hub's owner.
 -- Where the former has a mapping, it stays in use.
@@ -20,9 +20,13 @@ END $$;
 
 -- New and changed functions. The install script explains them.
 
+CREATE FUNCTION segid.share_definition(name text, may_create boolean, protocol bigint) RETURNS text
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segid_share_definition';
+COMMENT ON FUNCTION segid.share_definition IS 'internal: the latest row of a generator, as JSON';
+
 CREATE FUNCTION segid.share_segment(
     name text, scope text, period date, fingerprint bigint, floor bigint, count bigint,
-    latest_start bigint, OUT is_stale boolean, OUT first bigint, OUT last bigint)
+    latest_start bigint, protocol bigint, OUT is_stale boolean, OUT first bigint, OUT last bigint)
 LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segid_share_segment';
 COMMENT ON FUNCTION segid.share_segment IS 'internal: wins a segment for a member';
 
@@ -84,10 +88,11 @@ COMMENT ON FUNCTION segid.dismiss_member IS 'internal: frees the node of a membe
 CREATE OR REPLACE FUNCTION segid.answer_member() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    asked   jsonb := NEW.request;
-    action  text := asked->>'action';
-    claimed bigint := asked->>'node';
-    proof   uuid := asked->>'token';
+    asked    jsonb := NEW.request;
+    action   text := asked->>'action';
+    claimed  bigint := asked->>'node';
+    proof    uuid := asked->>'token';
+    protocol bigint := coalesce((asked->>'protocol')::bigint, 1);
 BEGIN
     -- The member acts on the reply once this transaction has committed, so that must outlast a
     -- crash and a failover.
@@ -101,6 +106,8 @@ BEGIN
     END IF;
     IF action = 'join' THEN
         NEW.reply := segid.admit_member(claimed, proof);
+        -- The reply holds every definition, so the member must understand each of them.
+        PERFORM segid.share_definition(name, false, protocol) FROM segid.generators;
     ELSIF action = 'leave' THEN
         NEW.reply := segid.dismiss_member(claimed, proof, (asked->>'horizon')::bigint);
     ELSIF NOT EXISTS (SELECT FROM segid.members WHERE node = claimed AND token = proof) THEN
@@ -108,7 +115,8 @@ BEGIN
             MESSAGE = format('the hub holds no claim of this server to node %s', claimed),
             HINT = 'Call segid.leave_hub() on the member, then join again.';
     ELSIF action = 'define' THEN
-        NEW.reply := segid.share_definition(asked->>'name', (asked->>'may_create')::boolean);
+        NEW.reply := segid.share_definition(
+            asked->>'name', (asked->>'may_create')::boolean, protocol);
         NEW.reply := NEW.reply || jsonb_build_object(
             'is_new', (NEW.reply->>'created_at')::timestamptz >= now());
     ELSIF action = 'bump' THEN
@@ -116,7 +124,7 @@ BEGIN
             asked->>'name', asked->>'scope', (asked->>'period')::date,
             (asked->>'fingerprint')::bigint, (asked->>'floor')::bigint,
             (asked->>'count')::bigint,
-            coalesce((asked->>'latest_start')::bigint, 9223372036854775807)));
+            coalesce((asked->>'latest_start')::bigint, 9223372036854775807), protocol));
     ELSE
         RAISE invalid_parameter_value USING
             MESSAGE = format('unknown request "%s"', action),
@@ -311,8 +319,8 @@ COMMENT ON FUNCTION segid.join_hub IS
 
 SELECT segid.revoke_grants('FUNCTION ' || oid::regprocedure, proacl, proowner)
 FROM pg_proc WHERE pronamespace = 'segid'::regnamespace AND proname IN (
-    'share_segment', 'confirm_commit', 'dismiss_member', 'send_request', 'require_superuser_owns',
-    'link_to_hub');
+    'share_definition', 'share_segment', 'confirm_commit', 'dismiss_member', 'send_request',
+    'require_superuser_owns', 'link_to_hub');
 
 GRANT SELECT ON SEQUENCE segid.snowflake_horizon, segid.stamp_horizon TO PUBLIC;
 

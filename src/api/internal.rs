@@ -1,5 +1,5 @@
-//! What the triggers and PL/pgSQL functions of `sql/` call. But for the first, `sql/90-grants.sql`
-//! closes them to ordinary roles.
+//! What the triggers and PL/pgSQL functions of `sql/` call. `sql/90-grants.sql` closes them to
+//! ordinary roles, except for `require_superuser`.
 
 use crate::catalog::Catalog;
 use crate::catalog::generators::{self, Definition, Origin};
@@ -7,7 +7,7 @@ use crate::catalog::horizons::{self, Kind};
 use crate::catalog::hub;
 use crate::catalog::segments::BumpResult;
 use crate::error::{Error, Result, excerpt};
-use crate::generator::looks_like_prefix;
+use crate::generator::{FIRST_PROTOCOL, looks_like_prefix};
 use crate::number::Position;
 use crate::pg::datum::Day;
 use crate::pg::function::{Out, Record, sql_function};
@@ -57,11 +57,19 @@ fn own_node() -> Result<i64> {
 }
 
 #[sql_function]
-fn share_definition(name: String, may_create: bool) -> Result<Option<String>> {
+fn share_definition(
+    name: String,
+    may_create: bool,
+    protocol: Option<i64>,
+) -> Result<Option<String>> {
     let (catalog, name) = (Catalog::get()?, super::clean(&name)?);
     let may_create = may_create && settings::auto_create() && looks_like_prefix(&name);
     if may_create && !generators::exists(&catalog, &name)? {
         generators::insert_prefix(&catalog, &name, &settings::time_zone()?.name())?;
+    }
+    // An invalid row is sent as it is. The member then reports what is wrong with it.
+    if let Ok(Some(found)) = generators::read(&catalog, &name) {
+        found.generator.check_protocol(protocol.unwrap_or(FIRST_PROTOCOL))?;
     }
     generators::as_json(&catalog, &name)
 }
@@ -82,8 +90,15 @@ fn share_segment(
     floor: Position,
     count: i64,
     latest_start: Option<Position>,
+    protocol: Option<i64>,
 ) -> Result<Out<SharedSegment>> {
     let catalog = Catalog::get()?;
+    let found = generators::read(&catalog, &super::clean(&name)?)?;
+    // This comes before the fingerprint is compared. A member that is too old would compute
+    // another one, and be told again and again that its definition is stale.
+    if let Some(found) = &found {
+        found.generator.check_protocol(protocol.unwrap_or(FIRST_PROTOCOL))?;
+    }
     let is_shared = |found: &Definition| {
         let generator = &found.generator;
         found.origin == Origin::Local
@@ -91,7 +106,7 @@ fn share_segment(
             && generator.is_shareable()
             && !generator.spec.gapless
     };
-    let bump = match generators::read(&catalog, &super::clean(&name)?)?.filter(is_shared) {
+    let bump = match found.filter(is_shared) {
         None => BumpResult::Stale,
         Some(definition) => {
             let generator = &definition.generator;
@@ -108,7 +123,8 @@ fn share_segment(
     }))
 }
 
-/// While this waited for the row, a fallback here may have issued values and been rolled back.
+/// Bumps the row for a member. While this waited for the row, a fallback on the hub may have issued
+/// values and been rolled back. If the segment overlaps those, it bumps again.
 fn bump_for_member(
     definition: &Definition,
     key: &CounterKey,

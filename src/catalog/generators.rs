@@ -143,12 +143,28 @@ pub fn update(catalog: &Catalog, spec: &Spec) -> Result<bool> {
 }
 
 fn write(catalog: &Catalog, statement: &Statement, spec: &Spec) -> Result<bool> {
+    let Spec {
+        name,
+        nonce,
+        former_formats,
+        format,
+        reset,
+        fiscal_start_month,
+        time_zone,
+        start,
+        overflow,
+        max_length,
+        step,
+        cache,
+        scoped,
+        gapless,
+        scramble_key,
+        usage_role,
+    } = spec;
     #[rustfmt::skip]
-    let values: [&dyn ToDatum; 16] = [
-        &spec.name, &spec.format, &spec.former_formats, &spec.reset.name(),
-        &spec.fiscal_start_month, &spec.time_zone, &spec.start, &spec.overflow.name(),
-        &spec.max_length, &spec.step, &spec.cache, &spec.scoped, &spec.gapless,
-        &spec.scramble_key, &spec.usage_role, &spec.nonce,
+    let values: [&dyn ToDatum; COLUMNS.len()] = [
+        name, format, former_formats, &reset.name(), fiscal_start_month, time_zone, start,
+        &overflow.name(), max_length, step, cache, scoped, gapless, scramble_key, usage_role, nonce,
     ];
     catalog.generators.enter(|| statement.finds(&values))
 }

@@ -66,6 +66,7 @@ pub enum Error {
     // Several servers.
     OnMember(String),
     NotShareable { name: String },
+    MemberTooOld { name: String, option: &'static str },
     Retired { name: String },
     NodeNotClaimed { node: i64, claimed: i64 },
     NodeOfMember { node: i64 },

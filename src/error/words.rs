@@ -154,6 +154,10 @@ impl Error {
                 "generator \"{name}\" cycles, but its format does not show the node",
                 "Among several servers a cycling format needs {{node:N}}, since one of them \
                  may be a lap ahead of another."),
+            Self::MemberTooOld { name, option } => say!("55000",
+                "the member's version of segid is too old for the {option} of generator \"{name}\"",
+                "Install the hub's version of segid on the member, and run ALTER EXTENSION segid \
+                 UPDATE there."),
             Self::Retired { name } => say!("55000",
                 "generator \"{name}\" belongs to a hub that this database has left",
                 "Join the hub again. Or drop the generator, create it anew and advance it \

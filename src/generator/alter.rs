@@ -1,5 +1,6 @@
 //! Which alterations of a generator cannot repeat an ID.
 
+use self::Change::{Free, Safe, Unsafe};
 use super::compiled::Generator;
 use super::options::{Options, default_overflow};
 use super::rules;
@@ -42,35 +43,73 @@ impl Generator {
         Ok((altered, change))
     }
 
+    /// Judges each option that differs, and returns the gravest result.
     fn change_to(&self, altered: &Generator) -> Change {
-        let (old, new) = (&self.spec, &altered.spec);
+        // No caller sets these three. `former_formats` follows from `format`.
+        let Spec {
+            name: _,
+            nonce: _,
+            former_formats: _,
+            format,
+            reset,
+            fiscal_start_month,
+            time_zone,
+            start,
+            overflow,
+            max_length,
+            step,
+            cache,
+            scoped,
+            gapless,
+            scramble_key,
+            usage_role,
+        } = &self.spec;
+        let new = &altered.spec;
         let cycles = self.cycle().is_some();
-        let range_is_fixed = cycles || old.scramble_key.is_some();
-        let (was, is) = (&self.template, &altered.template);
-        let counts_alike = (!range_is_fixed || was.seq_width == is.seq_width)
-            && (!cycles || was.tick() == is.tick())
-// Scopes, or servers, that were told apart would begin to share IDs.
-&& (!was.has(&Field::Scope) || is.has(&Field::Scope))
-&& (!was.shows_node() || is.shows_node());
-        let formats_are_safe = old.format == new.format
-            || counts_alike && altered.former_templates.iter().all(|former| can_follow(former, is));
-        let dangers = [
-            ("format", !formats_are_safe),
-            ("reset", old.reset != new.reset),
-            ("fiscal_start_month", old.fiscal_start_month != new.fiscal_start_month),
-            ("scoped", old.scoped != new.scoped),
-            ("scramble", old.scramble_key != new.scramble_key),
-            ("gapless", cycles && new.gapless),
-            ("overflow", cycles != altered.cycle().is_some()),
-            ("start", range_is_fixed && old.start != new.start),
-            ("time_zone", cycles && old.time_zone != new.time_zone),
+        let unsafe_if = |could_repeat, option, otherwise| {
+            if could_repeat { Unsafe(option) } else { otherwise }
+        };
+        // Each line says whether the option differs, and what it means if it does.
+        let options = [
+            (*format != new.format, unsafe_if(!self.can_change_format_to(altered), "format", Safe)),
+            (*reset != new.reset, Unsafe("reset")),
+            (*fiscal_start_month != new.fiscal_start_month, Unsafe("fiscal_start_month")),
+            (*scoped != new.scoped, Unsafe("scoped")),
+            (*scramble_key != new.scramble_key, Unsafe("scramble")),
+            (*gapless != new.gapless, unsafe_if(cycles, "gapless", Safe)),
+            (
+                *overflow != new.overflow,
+                unsafe_if(cycles || altered.cycle().is_some(), "overflow", Free),
+            ),
+            (*start != new.start, unsafe_if(self.has_fixed_range(), "start", Safe)),
+            (*time_zone != new.time_zone, unsafe_if(cycles, "time_zone", Safe)),
+            (*max_length != new.max_length, Free),
+            (*step != new.step, Free),
+            (*cache != new.cache, Free),
+            (*usage_role != new.usage_role, Free),
         ];
-        let terms = |s: &Spec| (s.format.clone(), s.time_zone.clone(), s.start, s.gapless);
-        match dangers.into_iter().find(|(_, applies)| *applies) {
-            Some((option, _)) => Change::Unsafe(option),
-            None if terms(old) == terms(new) => Change::Free,
-            None => Change::Safe,
-        }
+        let changes = options.into_iter().filter_map(|(differs, change)| differs.then_some(change));
+        changes.fold(Free, |gravest, change| match (gravest, change) {
+            (Unsafe(_), _) | (Safe, Free) => gravest,
+            _ => change,
+        })
+    }
+
+    /// Whether each value depends on the whole range, as it does in a lap or a permutation.
+    fn has_fixed_range(&self) -> bool {
+        self.cycle().is_some() || self.spec.scramble_key.is_some()
+    }
+
+    fn can_change_format_to(&self, altered: &Generator) -> bool {
+        let (old, new) = (&self.template, &altered.template);
+        let counts_alike = (!self.has_fixed_range() || old.seq_width == new.seq_width)
+            && (self.cycle().is_none() || old.tick() == new.tick());
+        // Otherwise scopes or servers that were told apart would begin to share IDs.
+        let tells_apart_alike = (!old.has(&Field::Scope) || new.has(&Field::Scope))
+            && (!old.shows_node() || new.shows_node());
+        counts_alike
+            && tells_apart_alike
+            && altered.former_templates.iter().all(|former| can_follow(former, new))
     }
 }
 

@@ -1,10 +1,15 @@
 //! A generator's definition, and the rules that say which definitions can never repeat an ID.
 //!
-//! Pure Rust.
+//! This is pure Rust. [`Options`] are what a caller passes, a [`Spec`] is what the catalog stores,
+//! and a [`Generator`] is a spec that has passed the rules.
+//!
+//! Whatever must handle every option takes [`Spec`] apart without `..`. So a new option does not
+//! compile until each of those places has decided what it means.
 
 mod alter;
 mod compiled;
 mod options;
+mod protocol;
 mod rules;
 mod spec;
 #[cfg(test)]
@@ -13,4 +18,5 @@ mod tests;
 pub use alter::Change;
 pub use compiled::{Generator, MAX_NAME_BYTES, MAX_SCOPE_BYTES, clean_name, looks_like_prefix};
 pub use options::{Options, keyword};
+pub use protocol::FIRST_PROTOCOL;
 pub use spec::{Overflow, Spec};

@@ -77,26 +77,41 @@ impl Options {
 
     /// Writes the given options over `spec`, and returns its compiled format.
     pub(super) fn apply(&self, spec: &mut Spec) -> Result<Template> {
-        if let Some(format) = &self.format {
+        let Self {
+            format,
+            reset,
+            fiscal_start_month,
+            time_zone,
+            start,
+            overflow,
+            max_length,
+            step,
+            cache,
+            scoped,
+            gapless,
+            scramble_key,
+            usage_role,
+        } = self;
+        if let Some(format) = format {
             spec.format = format.trim().into();
         }
-        if let Some(zone) = &self.time_zone {
+        if let Some(zone) = time_zone {
             spec.time_zone = zone.clone();
         }
-        if let Some(role) = &self.usage_role {
+        if let Some(role) = usage_role {
             spec.usage_role = Some(role.clone()).filter(|role| !role.is_empty());
         }
         let template = Template::compile(&spec.format, &spec.name)?;
-        spec.reset = self.reset.unwrap_or(spec.reset);
-        spec.fiscal_start_month = self.fiscal_start_month.unwrap_or(spec.fiscal_start_month);
-        spec.start = self.start.unwrap_or(spec.start);
-        spec.overflow = self.overflow.unwrap_or(spec.overflow);
-        spec.max_length = self.max_length.or(spec.max_length);
-        spec.step = self.step.unwrap_or(spec.step);
-        spec.cache = self.cache.unwrap_or(spec.cache);
-        spec.scoped = self.scoped.unwrap_or(spec.scoped || template.has(&Field::Scope));
-        spec.gapless = self.gapless.unwrap_or(spec.gapless);
-        spec.scramble_key = self.scramble_key.unwrap_or(spec.scramble_key);
+        spec.reset = reset.unwrap_or(spec.reset);
+        spec.fiscal_start_month = fiscal_start_month.unwrap_or(spec.fiscal_start_month);
+        spec.start = start.unwrap_or(spec.start);
+        spec.overflow = overflow.unwrap_or(spec.overflow);
+        spec.max_length = max_length.or(spec.max_length);
+        spec.step = step.unwrap_or(spec.step);
+        spec.cache = cache.unwrap_or(spec.cache);
+        spec.scoped = scoped.unwrap_or(spec.scoped || template.has(&Field::Scope));
+        spec.gapless = gapless.unwrap_or(spec.gapless);
+        spec.scramble_key = scramble_key.unwrap_or(spec.scramble_key);
         Ok(template)
     }
 }

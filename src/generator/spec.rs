@@ -48,22 +48,44 @@ pub struct Spec {
 }
 
 impl Spec {
-    /// Differs between any two versions of a definition, and agrees across servers.
+    /// A hash that differs between any two versions of a definition, and agrees across servers.
+    ///
+    /// Servers of different versions compare fingerprints. So a new option must leave the
+    /// fingerprint as it is while it has its default: hash its name and value only otherwise.
     pub fn fingerprint(&self) -> i64 {
-        let texts = [&self.format, &self.time_zone].into_iter().chain(&self.usage_role);
+        // A fingerprint is always compared under one name, and former formats do not affect a draw.
+        let Self {
+            name: _,
+            former_formats: _,
+            nonce,
+            format,
+            reset,
+            fiscal_start_month,
+            time_zone,
+            start,
+            overflow,
+            max_length,
+            step,
+            cache,
+            scoped,
+            gapless,
+            scramble_key,
+            usage_role,
+        } = self;
+        let texts = [format, time_zone].into_iter().chain(usage_role);
         let numbers = [
-            self.reset as i64,
-            self.fiscal_start_month,
-            self.start.0,
-            self.overflow as i64,
-            self.max_length.unwrap_or(0),
-            self.step,
-            self.cache,
-            self.scoped.into(),
-            self.gapless.into(),
-            self.scramble_key.unwrap_or(0),
+            *reset as i64,
+            *fiscal_start_month,
+            start.0,
+            *overflow as i64,
+            max_length.unwrap_or(0),
+            *step,
+            *cache,
+            i64::from(*scoped),
+            i64::from(*gapless),
+            scramble_key.unwrap_or(0),
         ];
-        let digest = texts.fold(Digest(self.nonce as u64), |digest, text| digest.text(text));
+        let digest = texts.fold(Digest(*nonce as u64), |digest, text| digest.text(text));
         numbers.into_iter().fold(digest, Digest::number).0 as i64
     }
 }

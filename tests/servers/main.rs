@@ -8,6 +8,7 @@ mod link;
 mod management;
 mod no_hub;
 mod outages;
+mod protocol;
 mod replication;
 mod rights;
 mod waiting;
