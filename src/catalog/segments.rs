@@ -26,7 +26,8 @@ impl Address<'_> {
     }
 }
 
-/// An update of a row that reserves `count` positions above `after`, or as many as there are up to `limit`.
+/// An update of a row that reserves `count` positions above `after`, or as many as there are up to
+/// `limit`.
 #[derive(Clone, Copy, Shareable)]
 pub struct Bump {
     pub after: Position,

@@ -1,8 +1,8 @@
 //! What a call site remembers from one row to the next.
 //!
 //! A call site is one mention of a function in a running query or trigger. PostgreSQL gives each a
-//! pointer of its own, `fn_extra`, which is NULL at first. Here it then becomes [`CHECKED`], perhaps
-//! [`ASKED`], and at last the address of a [`Memory`].
+//! pointer of its own, `fn_extra`, which is NULL at first. Here it then becomes [`CHECKED`],
+//! perhaps [`ASKED`], and at last the address of a [`Memory`].
 
 use std::cell::{Ref, RefCell};
 use std::ffi::c_void;
@@ -159,19 +159,19 @@ struct Watched {
 }
 
 impl Watched {
-    /// Shows `look` the argument's contents. Its address would not do, because the next row may
-    /// have other contents in the same place.
+    /// Passes the argument's contents to `receive`. Its address would not do, because the next row
+    /// may have other contents in the same place.
     #[inline]
-    fn read<R>(&self, call: Call, look: impl Fn(Option<&[u8]>) -> R) -> R {
-        let Some(datum) = call.datum(self.index) else { return look(None) };
+    fn read<R>(&self, call: Call, receive: impl Fn(Option<&[u8]>) -> R) -> R {
+        let Some(datum) = call.datum(self.index) else { return receive(None) };
         // SAFETY: the datum is read in the way that its declared type is stored.
         unsafe {
             match (self.is_by_value, self.length) {
-                (true, _) => look(Some(&datum.value().to_ne_bytes())),
-                (false, -1) => look(Some(text::bytes(datum))),
+                (true, _) => receive(Some(&datum.value().to_ne_bytes())),
+                (false, -1) => receive(Some(text::bytes(datum))),
                 (false, length) => {
                     let length = length.try_into().expect("no argument is a C string");
-                    look(Some(std::slice::from_raw_parts(datum.cast_mut_ptr(), length)))
+                    receive(Some(std::slice::from_raw_parts(datum.cast_mut_ptr(), length)))
                 }
             }
         }

@@ -3,7 +3,8 @@
 //! - A *counter* is the series of one generator, scope and period. `src/segment/` has its rules.
 //! - Its *granted* position is the highest that this server has been given. That position is
 //!   *unsettled* if the fallback won it, since a rollback may have undone that bump.
-//! - A *prefetch* is a refill that is queued before the counter is empty, and that nobody waits for.
+//! - A *prefetch* is a refill that is queued before the counter is empty, and that nobody waits
+//!   for.
 //! - A counter's *revision* rises whenever values that it has given out must no longer be used.
 //! - Snowflakes and UUIDs have one atomic word for each *family* of layouts, in place of a counter.
 

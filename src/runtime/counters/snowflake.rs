@@ -113,7 +113,8 @@ fn next_slowly(family: Family) -> Result<(State, i64)> {
             && candidate.take(word)
         {
             if turn.is_some() && !candidate.is_early {
-                // The ID fitted in a tick that another backend borrowed, so this turn is given back.
+                // The ID fitted in a tick that another backend borrowed, so this turn is given
+                // back.
                 last_turn.update(|last| last - family.tick_length());
             }
             return Ok((candidate.next, node));

@@ -14,7 +14,8 @@ use crate::runtime::jobs::attempts::Attempts;
 
 const CAPACITY: usize = 1024;
 
-/// A generation, and the definitions that were read in it. The lock is never held across a call to PostgreSQL.
+/// A generation, and the definitions that were read in it. The lock is never held across a call to
+/// PostgreSQL.
 static CACHE: Mutex<(u64, BTreeMap<String, Arc<Definition>>)> = Mutex::new((0, BTreeMap::new()));
 
 pub fn find(name: &str) -> Result<Option<Arc<Definition>>> {

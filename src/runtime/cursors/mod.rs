@@ -4,7 +4,8 @@
 //! - A *definition* is a generator's row, checked and compiled. Each backend caches those it uses.
 //! - A backend's *generation* rises with each change to the catalog. A cursor is *current* only in
 //!   the generation in which it was made.
-//! - A *dated stencil* is all of an ID but its counter, for as long as the clock leaves it the same.
+//! - A *dated stencil* is all of an ID but its counter, for as long as the clock leaves it the
+//!   same.
 //! - A *lease* is the cursor's hold on a window of the shared counter.
 
 mod cache;

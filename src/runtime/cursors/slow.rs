@@ -23,7 +23,8 @@ use crate::time::Instant;
 use crate::time::calendar::Moment;
 
 impl Cursor {
-    /// Returns the next value, however long that takes, or `None` if the cursor is no longer current.
+    /// Returns the next value, however long that takes, or `None` if the cursor is no longer
+    /// current.
     pub fn next(&self) -> Result<Option<Value>> {
         let mut attempts = Attempts::default();
         while let Some(catalog) = self.catalog()? {
@@ -39,8 +40,8 @@ impl Cursor {
         Ok(None)
     }
 
-    /// Returns `count` consecutive values of a plain generator, or `None` if the cursor is no longer
-    /// current. If they do not all fit, none is used up.
+    /// Returns `count` consecutive values of a plain generator, or `None` if the cursor is no
+    /// longer current. If they do not all fit, none is used up.
     pub fn reserve(&self, count: i64) -> Result<Option<Span<Value>>> {
         let (generator, mut attempts) = (self.generator(), Attempts::default());
         let wanted = Run { count, highest: generator.highest_plain_value().position() };

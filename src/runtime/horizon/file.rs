@@ -2,9 +2,9 @@
 //!
 //! Snowflakes are unique across databases, but one database cannot read another's sequence.
 //!
-//! This is a stored format. It has four words of 64 bits, little-endian: the timeline, the snowflake
-//! horizon, the stamp horizon, and the highest reading of the clock. The last three are microseconds
-//! since 1970. A file that 0.1.0 wrote lacks the fourth word.
+//! This is a stored format. It has four words of 64 bits, little-endian: the timeline, the
+//! snowflake horizon, the stamp horizon, and the highest reading of the clock. The last three are
+//! microseconds since 1970. A file that 0.1.0 wrote lacks the fourth word.
 
 use std::fs::File;
 use std::io::{self, Write};

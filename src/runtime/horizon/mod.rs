@@ -15,7 +15,8 @@
 //! - If its instant is not ahead of the clock, the next start-up is later than it.
 //! - If it is ahead, the log is flushed, so that a crash does not lose the record.
 //! - A failover can still lose the record. So a promoted standby begins [`UNREPLICATED_LEAD`] ahead
-//!   of its clock, and an instant that is further ahead waits until the synchronous standbys have it.
+//!   of its clock, and an instant that is further ahead waits until the synchronous standbys have
+//!   it.
 
 mod file;
 pub mod reset;

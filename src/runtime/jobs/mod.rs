@@ -1,6 +1,7 @@
 //! Jobs and the worker: what a backend needs committed, whatever becomes of its own transaction.
 //!
-//! - The *worker* is a background process. Each database has at most one, and only while it has jobs.
+//! - The *worker* is a background process. Each database has at most one, and only while it has
+//!   jobs.
 //! - A *job* is one piece of work for the worker, and its *outcome* says how it ended.
 //! - A *refill* gets a counter its next segment, by a *bump* of the counter's row in the catalog.
 //!   On a member, it does so by a *request* to the hub.

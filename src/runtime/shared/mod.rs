@@ -5,8 +5,8 @@
 //!   Code that holds it must not wait for another process, or take the lock again.
 //! - A *key* names a counter, and a *slot* holds one. When all slots are taken, a counter is
 //!   *evicted* from its slot.
-//! - A counter's *carryover* is what it knows and the catalog does not. An eviction *spills* that to
-//!   a file, which is the only I/O done under the shared lock.
+//! - A counter's *carryover* is what it knows and the catalog does not. An eviction *spills* that
+//!   to a file, which is the only I/O done under the shared lock.
 //! - The *queue* holds the jobs for the workers, and how each ended.
 
 #[allow(unsafe_code)]
