@@ -32,7 +32,12 @@ impl LogPosition {
     }
 
     /// True if the synchronous standbys have flushed the log up to here, or if there are none.
+    ///
+    /// A process does not reload its settings during a statement or a commit, so it would miss a
+    /// standby that was named meanwhile, or one that an operator has given up. Hence this reloads
+    /// them. A new `segid.node_id` ends the generation, so it applies from the next draw.
     pub fn is_replicated(self) -> bool {
+        settings::reload_if_asked();
         // SAFETY: the setting is NULL or a C string. The position is one aligned word of shared
         // memory, which other processes raise meanwhile, so it is read as an atomic.
         unsafe {
@@ -48,8 +53,6 @@ impl LogPosition {
     pub fn wait_until_replicated(self) {
         while !self.is_replicated() {
             clock::sleep(MILLISECOND, Wait::Standby);
-            // Clearing `synchronous_standby_names` is how an operator ends all such waits.
-            settings::reload_if_asked();
         }
     }
 }

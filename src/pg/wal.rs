@@ -41,10 +41,20 @@ pub fn after_start_up() -> Instant {
     Instant::EPOCH + (unsafe { pg_sys::GetLastSegSwitchData(&mut 0) } + 1) * SECOND
 }
 
-/// Rises with each promotion. On a primary only.
-pub fn timeline() -> i64 {
-    // SAFETY: it reads a value that is fixed once recovery has ended.
-    unsafe { pg_sys::GetWALInsertionTimeLine() }.into()
+/// A branch of the write-ahead log. Each promotion begins a new one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Timeline {
+    pub number: i64,
+    /// The system identifier. `pg_upgrade` makes a new system, whose numbers begin at 1 again.
+    pub system: i64,
+}
+
+/// On a primary only.
+pub fn timeline() -> Timeline {
+    // SAFETY: both read values that are fixed once recovery has ended.
+    let (number, system) =
+        unsafe { (pg_sys::GetWALInsertionTimeLine(), pg_sys::GetSystemIdentifier()) };
+    Timeline { number: number.into(), system: system.cast_signed() }
 }
 
 pub fn is_logical() -> bool {

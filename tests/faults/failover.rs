@@ -1,10 +1,12 @@
 //! A failover to a synchronous standby that lacks the last of its primary's log.
 
-use segid_tests::hub::synchronous_standby;
+use std::fs;
+
+use segid_tests::hub::{name_standby, synchronous_standby};
 use segid_tests::{Cluster, Database, Session, Signal, signal};
 
 use crate::support::{
-    MANY, Pending, WORKER, assert_rising, draws, impatient, repeat, start_counter,
+    MANY, Pending, Stall, WORKER, assert_rising, draws, impatient, repeat, start_counter,
 };
 
 /// It holds 900 IDs a second, and its first segment lasts through each test.
@@ -63,6 +65,89 @@ fn borrowed_time_is_not_used_again_after_a_failover_and_a_restart() {
     standby.restart();
     ids.extend(impatient(&promoted).column::<i64>(&narrow(1000)));
     assert_rising(&ids);
+}
+
+/// The standby has a horizon's file that names timeline 2, to which it is then promoted. So it is
+/// if `pg_upgrade` took the primary from timeline 2 to 1. `rest` is what follows the instants.
+fn fail_over_with_an_inherited_file(rest: &[i64]) {
+    let (db, standby) = primary_and_standby(Cluster::new());
+    let words = [&[2, 0, 0], rest].concat();
+    let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+    fs::write(standby.data_dir().join("segid_horizon"), bytes).unwrap();
+    pause_the_sender(db.cluster());
+    let mut ids: Vec<i64> = open_transaction(&db).column(&narrow(4000));
+    let promoted = fail_over(&db, &standby);
+    // This writes the file, which must not yet pass for this server's own.
+    promoted.connect().run("SELECT snowflake_id()");
+    standby.restart();
+    ids.extend(impatient(&promoted).column::<i64>(&narrow(1000)));
+    assert_rising(&ids);
+}
+
+#[test]
+fn a_promotion_is_noticed_though_the_file_of_another_system_names_the_new_timeline() {
+    let (clock, system_identifier) = (0, 7_000_000_000_000_000_000);
+    fail_over_with_an_inherited_file(&[clock, system_identifier]);
+}
+
+#[test]
+fn a_promotion_is_noticed_though_a_file_with_no_system_names_the_new_timeline() {
+    fail_over_with_an_inherited_file(&[]);
+}
+
+#[test]
+fn a_promoted_server_takes_no_lead_at_a_restart_once_its_clock_has_passed_the_first() {
+    let db = Cluster::new().create_database();
+    let standby = Cluster::builder().fake_clock().standby_of(db.cluster());
+    standby.catch_up_with(db.cluster());
+    let promoted = fail_over(&db, &standby);
+    let is_ahead = "SELECT segid.snowflake_time(snowflake_id()) > clock_timestamp() + '3 s'";
+    promoted.connect().run(is_ahead);
+    standby.clock().shift(60.0);
+    promoted.connect().run(is_ahead);
+    standby.restart();
+    assert!(!promoted.connect().one::<bool>(is_ahead));
+}
+
+#[test]
+fn a_running_statement_waits_for_a_standby_that_was_named_after_it_began() {
+    let cluster = Cluster::builder().setting("segid.max_drift", "10min").start();
+    let db = cluster.create_database();
+    let mut gate = db.connect();
+    gate.run(CREATE_NARROW);
+    gate.run(&narrow(1));
+    gate.run("SELECT pg_advisory_lock(1)");
+    let draw = "SELECT segid.next_id('narrow')
+                FROM (SELECT pg_advisory_xact_lock(1) OFFSET 0) gate, generate_series(1, 30000)";
+    let mut caller = Pending::start_in(&db, open_transaction(&db), draw);
+    caller.waits_on("Lock");
+    name_standby(&cluster, "absent");
+    drop(gate);
+    caller.waits_on("Extension");
+    name_standby(&cluster, "");
+    assert_rising(&caller.ids());
+}
+
+#[test]
+fn a_segment_is_not_used_if_the_wait_for_a_standby_named_during_its_bump_is_cancelled() {
+    let db = Cluster::new().create_database();
+    let mut session = db.connect();
+    session.run("SELECT segid.create_generator('late', '{seq}', step => 1000)");
+    let mut stall = Stall::begin(&db);
+    let caller = Pending::start_in(&db, open_transaction(&db), "SELECT segid.next_id('late')");
+    stall.worker();
+    name_standby(db.cluster(), "absent");
+    drop(stall);
+    session.wait_for(&format!(
+        "SELECT pg_cancel_backend(pid) FROM {WORKER} AND wait_event = 'SyncRep'"
+    ));
+    // Either the segment is in use, or a second bump waits for the standby.
+    session.wait_for(
+        "SELECT refills > 0 OR EXISTS (SELECT FROM pg_stat_activity WHERE wait_event = 'SyncRep')
+         FROM segid.status WHERE reserved_through > 0",
+    );
+    name_standby(db.cluster(), "");
+    assert_eq!(caller.ids(), [1001]);
 }
 
 #[test]

@@ -82,3 +82,13 @@ pub fn synchronous_standby(builder: ClusterBuilder, primary: &Cluster) -> Cluste
     standby.catch_up_with(primary);
     standby
 }
+
+/// Names a synchronous standby that never connects, or with `""` none.
+pub fn name_standby(cluster: &Cluster, name: &str) {
+    cluster.set("synchronous_standby_names", name);
+    let mut session = cluster.connect();
+    session.run("SELECT pg_reload_conf()");
+    session.wait_for(&format!("SELECT current_setting('synchronous_standby_names') = '{name}'"));
+    // Commits wait only once the checkpointer has read the setting.
+    session.run("CHECKPOINT");
+}

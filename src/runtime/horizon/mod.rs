@@ -206,11 +206,10 @@ fn record(
         sequence.set(horizon.recorded);
         if instant > now || was_lowered {
             wal::flush();
-            let position = LogPosition::of_this_transaction();
-            if horizon.recorded <= now + UNREPLICATED_LEAD || position.is_replicated() {
+            if horizon.recorded <= now + UNREPLICATED_LEAD {
                 horizon.durable = horizon.recorded;
             } else {
-                unreplicated = Some(position);
+                unreplicated = Some(LogPosition::of_this_transaction());
             }
         }
         mirror(kind, horizon.recorded)?;

@@ -79,6 +79,17 @@ fn the_horizon_file_is_written_as_it_was() {
 }
 
 #[test]
+fn the_horizon_file_ends_with_the_clock_and_the_system_identifier() {
+    let cluster = Cluster::builder().clock_at("2031-05-06 12:00:00").start();
+    let mut session = cluster.create_database().connect();
+    cluster.clock().freeze("2031-05-06 13:00:00");
+    session.run("SELECT snowflake_id()");
+    let system: i64 = session.one("SELECT system_identifier FROM pg_control_system()");
+    let written = fs::read(cluster.data_dir().join("segid_horizon")).unwrap();
+    assert_eq!(written[24..], [1_935_838_800_000_000, system].map(i64::to_le_bytes).concat());
+}
+
+#[test]
 fn the_horizon_file_is_read_as_it_was() {
     on_both_versions(|builder| {
         let cluster = builder.clock_at("2031-05-06 12:00:00").create();
