@@ -60,8 +60,9 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     hours_ahead numeric := (reached / 1000 - extract(epoch FROM clock_timestamp())) / 3600;
 BEGIN
+    -- If the reply to an earlier leave was lost, the node is free and the member has drawn on.
     UPDATE segid.members SET token = NULL, horizon = greatest(horizon, reached)
-    WHERE node = claimed AND token = proof;
+    WHERE node = claimed AND (token = proof OR token IS NULL);
     IF FOUND AND hours_ahead > 26 THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('the IDs of node %s are %s hours ahead of the hub''s clock',

@@ -100,6 +100,10 @@ CREATE FUNCTION segid.join_hub(server name) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     incidental constant text[] := '{nonce, origin, created_at, former_formats, scramble_key}';
+    hand_over  constant text :=
+        'Advance the hub''s generator past them or, if it cycles, wait until the clocks of the hub '
+        'and its members have passed the time in the last ID drawn here. Then drop the local one '
+        'with segid.drop_generator.';
     joined     name;
     culprit    text;
     reply      jsonb;
@@ -148,8 +152,7 @@ BEGIN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('generator "%s" has local counters', culprit),
             DETAIL = 'The hub could grant values that were already issued here.',
-            HINT = 'Advance the hub''s generator past them, then drop the local one with '
-                   'segid.drop_generator.';
+            HINT = hand_over;
     END IF;
 
     PERFORM segid.link_to_hub(server);
@@ -173,8 +176,7 @@ BEGIN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('generator "%s" is not the one that this database drew from', culprit),
             DETAIL = 'The hub could grant values that were already issued here.',
-            HINT = 'Advance the hub''s generator past them, then drop the local one with '
-                   'segid.drop_generator.';
+            HINT = hand_over;
     END IF;
     DELETE FROM segid.generators;
     PERFORM segid.keep_definition(h->>'name', h) FROM jsonb_array_elements(reply->'generators') h;

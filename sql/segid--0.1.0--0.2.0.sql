@@ -72,8 +72,9 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     hours_ahead numeric := (reached / 1000 - extract(epoch FROM clock_timestamp())) / 3600;
 BEGIN
+    -- If the reply to an earlier leave was lost, the node is free and the member has drawn on.
     UPDATE segid.members SET token = NULL, horizon = greatest(horizon, reached)
-    WHERE node = claimed AND token = proof;
+    WHERE node = claimed AND (token = proof OR token IS NULL);
     IF FOUND AND hours_ahead > 26 THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('the IDs of node %s are %s hours ahead of the hub''s clock',
@@ -231,6 +232,10 @@ CREATE OR REPLACE FUNCTION segid.join_hub(server name) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     incidental constant text[] := '{nonce, origin, created_at, former_formats, scramble_key}';
+    hand_over  constant text :=
+        'Advance the hub''s generator past them or, if it cycles, wait until the clocks of the hub '
+        'and its members have passed the time in the last ID drawn here. Then drop the local one '
+        'with segid.drop_generator.';
     joined     name;
     culprit    text;
     reply      jsonb;
@@ -279,8 +284,7 @@ BEGIN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('generator "%s" has local counters', culprit),
             DETAIL = 'The hub could grant values that were already issued here.',
-            HINT = 'Advance the hub''s generator past them, then drop the local one with '
-                   'segid.drop_generator.';
+            HINT = hand_over;
     END IF;
 
     PERFORM segid.link_to_hub(server);
@@ -304,8 +308,7 @@ BEGIN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('generator "%s" is not the one that this database drew from', culprit),
             DETAIL = 'The hub could grant values that were already issued here.',
-            HINT = 'Advance the hub''s generator past them, then drop the local one with '
-                   'segid.drop_generator.';
+            HINT = hand_over;
     END IF;
     DELETE FROM segid.generators;
     PERFORM segid.keep_definition(h->>'name', h) FROM jsonb_array_elements(reply->'generators') h;

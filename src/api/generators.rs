@@ -8,7 +8,7 @@ use crate::number::Value;
 use crate::pg::function::sql_function;
 use crate::pg::lock::Mode;
 use crate::pg::zone::Zone;
-use crate::pg::{clock, random, report, rights, settings};
+use crate::pg::{clock, random, rights, settings};
 use crate::runtime::counters;
 use crate::time::calendar::Reset;
 use crate::time::zone::Zone as _;
@@ -171,11 +171,8 @@ fn zone(given: &str) -> Result<String> {
     Zone::chosen(given).map(Zone::name).ok_or_else(|| Error::option("time_zone", given, hint))
 }
 
-/// A doubtful zone is not refused or read otherwise, since stored IDs may show it.
 fn warn_of_doubtful_zone(name: &str) {
-    if let Some((why, hint)) = Zone::named(name).and_then(|zone| zone.doubt(clock::now())) {
-        report::warning(format!("time zone \"{name}\" {why}"), hint);
-    }
+    Zone::named(name).expect("the zone was checked").warn_if_doubtful();
 }
 
 /// As written or, as for a name in SQL, in lower case.

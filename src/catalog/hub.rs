@@ -8,8 +8,13 @@ use super::segments::{Address, Bump, BumpResult};
 use crate::error::Result;
 use crate::number::Position;
 use crate::pg::spi::{BOOL, DATE, INT, Statement, TEXT};
-use crate::pg::{Oid, rights};
+use crate::pg::{Oid, rights, table};
 use crate::segment::buffer::Span;
+
+/// Whether the foreign table exists. It comes with a member's schema, but the membership does not.
+pub fn is_linked() -> bool {
+    table::named(c"hub").is_some()
+}
 
 /// Inserts a request into the foreign table, through the user mapping of `role`. Returns the
 /// reply, which stays `unanswered` unless the hub's trigger replaces it. All three are JSON.
@@ -43,12 +48,15 @@ pub fn bump(catalog: &Catalog, at: Address, fingerprint: i64, bump: Bump) -> Res
               'latest_start', $7)))
           AS reply (is_stale boolean, first bigint, last bigint)",
     );
+    // A hub of 0.1.0 ignores `latest_start`. If the segment is sure to begin too late, a floor at
+    // the limit keeps that hub from granting it. The hub still tells if the definition has changed.
+    let floor = if bump.after > bump.latest_start { bump.limit } else { bump.after };
     let values = [
         &at.name as _,
         &at.scope as _,
         &at.period as _,
         &fingerprint as _,
-        &bump.after as _,
+        &floor as _,
         &bump.count as _,
         &bump.latest_start as _,
     ];
@@ -62,6 +70,7 @@ pub fn bump(catalog: &Catalog, at: Address, fingerprint: i64, bump: Bump) -> Res
                 bump.after < first && first <= last && last <= bump.limit
             };
             let won = ends.filter(is_sound).map(|(first, last)| Span { after: first - 1, last });
+            let won = won.filter(|won| won.after <= bump.latest_start);
             won.map_or(BumpResult::Exhausted, BumpResult::Won)
         })
     })?;

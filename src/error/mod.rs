@@ -65,11 +65,13 @@ pub enum Error {
 
     // Several servers.
     OnMember(String),
+    NotJoined { name: String },
     NotShareable { name: String },
     MemberTooOld { name: String, option: &'static str },
     Retired { name: String },
     NodeNotClaimed { node: i64, claimed: i64 },
     NodeOfMember { node: i64 },
+    CatalogLockedOnMember { name: String },
     HubUnavailable { name: String, why: &'static str },
 }
 

@@ -150,6 +150,9 @@ impl Error {
 
             Self::OnMember(action) => say!("55000", "cannot {action} on a member of a hub",
                 "Do it on the hub."),
+            Self::NotJoined { name } => say!("55000",
+                "cannot draw from generator \"{name}\" in a copy of a member that has not joined a hub",
+                "Call segid.join_hub, or drop the foreign table segid.hub to stand alone."),
             Self::NotShareable { name } => say!("22023",
                 "generator \"{name}\" cycles, but its format does not show the node",
                 "Among several servers a cycling format needs {{node:N}}, since one of them \
@@ -160,14 +163,18 @@ impl Error {
                  UPDATE there."),
             Self::Retired { name } => say!("55000",
                 "generator \"{name}\" belongs to a hub that this database has left",
-                "Join the hub again. Or drop the generator, create it anew and advance it \
-                 past every value in use."),
+                "Join the hub again. Or drop the generator, create it anew and, unless it \
+                 cycles, advance it past every value in use."),
             Self::NodeNotClaimed { node, claimed } => say!("55000",
                 "segid.node_id is {node}, but this database joined its hub as node {claimed}",
                 "Set segid.node_id to {claimed}, or leave the hub and join again."),
             Self::NodeOfMember { node } => say!("55000",
                 "segid.node_id is {node}, which a member of this hub has claimed",
                 "Set segid.node_id to a value that is not in segid.members."),
+            Self::CatalogLockedOnMember { name } => say!("55P03",
+                "could not ask the hub for generator \"{name}\": this transaction has locked or \
+                 changed segid's catalog",
+                "Commit first. The transaction that calls segid.join_hub cannot draw."),
             Self::HubUnavailable { name, why } => say!("55P03",
                 "could not ask the hub for generator \"{name}\": {why}",
                 "A member never numbers by itself. Remove the cause and try again."),

@@ -5,6 +5,7 @@ use std::ffi::{CStr, CString};
 use pgrx::{IntoDatum, pg_sys};
 
 use super::datum::POSTGRES_EPOCH;
+use super::{clock, report};
 use crate::time::{DAY, Duration, Instant, MICROSECOND, SECOND};
 
 /// The names in the zone database that have a digit, apart from those under `Etc/`.
@@ -44,8 +45,15 @@ impl Zone {
         if is_refused { None } else { Self::named(name) }
     }
 
+    /// A doubtful zone is not refused or read otherwise, since stored IDs may show it.
+    pub fn warn_if_doubtful(self) {
+        if let Some((why, hint)) = self.doubt(clock::now()) {
+            report::warning(format!("time zone \"{}\" {why}", self.name()), hint);
+        }
+    }
+
     /// If this zone is probably not what its name was meant to say, the reason and the remedy.
-    pub fn doubt(self, now: Instant) -> Option<(&'static str, &'static str)> {
+    fn doubt(self, now: Instant) -> Option<(&'static str, &'static str)> {
         use crate::time::zone::Zone as _;
         let differs = |instant| self.offset(instant) != self.offset_in_at_time_zone(instant);
         if is_posix_offset(&self.name()) {
@@ -55,7 +63,7 @@ impl Zone {
             ))
         } else if [now, now + 182 * DAY].into_iter().any(differs) {
             Some((
-                "follows the rules of a place, but is a fixed offset to AT TIME ZONE",
+                "has summer time in IDs, but none in AT TIME ZONE",
                 "Name a place, such as 'Europe/Brussels', or a fixed zone, such as 'Etc/GMT-1' \
                  for one hour east of Greenwich.",
             ))

@@ -38,6 +38,14 @@ fn a_zone_that_at_time_zone_reads_otherwise_or_that_hides_an_offset_gets_a_warni
 }
 
 #[test]
+fn a_prefix_that_is_created_in_such_a_zone_gets_the_warning_too() {
+    let mut s = session();
+    s.run("SET segid.time_zone = 'CET'; SELECT next_business_id('BL'), next_business_id('BL')");
+    let warnings: Vec<_> = s.notices().into_iter().filter(|n| n.code == "01000").collect();
+    assert!(matches!(&warnings[..], [w] if w.message.contains("summer time")), "{warnings:?}");
+}
+
+#[test]
 fn cet_keeps_its_summer_time_as_stored_ids_show_it() {
     let mut s = session();
     s.define("'n', '{YYYYMMDDHH24MISS}{seq:3}', time_zone => 'CET'");

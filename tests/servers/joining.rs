@@ -53,6 +53,35 @@ fn local_counters_are_refused_until_the_hub_has_taken_them_over() {
 }
 
 #[test]
+fn a_local_prefix_is_refused_with_advice_that_suits_a_cycling_generator() {
+    let hub = fleet::hub();
+    let mut session = applicant(&hub, 1).connect();
+    session.run("SELECT next_business_id('BL')");
+    let error = session.error(JOIN);
+    assert!(error.code == "55000" && error.hint.contains("if it cycles"), "{error}");
+    session.run("SELECT segid.drop_generator('BL')");
+    session.run(JOIN);
+    session.run("SELECT next_business_id('BL')");
+}
+
+#[test]
+fn a_join_needs_a_user_mapping_and_segid_in_the_database_of_the_hub() {
+    let hub = fleet::hub();
+    let mut session = applicant(&hub, 1).connect();
+    session.run("ALTER SERVER hub OPTIONS (SET dbname 'postgres')");
+    assert_eq!(session.error(JOIN).code, "42P01");
+    session.run("DROP USER MAPPING FOR postgres SERVER hub");
+    assert_eq!(session.error(JOIN).code, "42704");
+}
+
+#[test]
+fn a_draw_in_the_transaction_of_the_join_is_told_to_commit_first() {
+    let hub = fleet::hub();
+    let error = applicant(&hub, 1).connect().error(&format!("{JOIN}; {NEXT}"));
+    assert!(error.code == "55P03" && error.hint.starts_with("Commit"), "{error}");
+}
+
+#[test]
 fn a_local_definition_is_refused_unless_the_hub_has_the_same() {
     let hub = fleet::hub();
     let database = applicant(&hub, 1);

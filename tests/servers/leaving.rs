@@ -1,8 +1,14 @@
 //! Leaving a hub, and handing a node ID on.
 
+use std::thread;
+
 use segid_tests::Cluster;
+use segid_tests::hub::name_standby;
 
 use crate::fleet::{self, CREATE_PLAIN, JOIN, LEAVE, NEXT, applicant, member};
+
+const CANCEL_THE_WAIT: &str =
+    "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'";
 
 #[test]
 fn a_server_that_has_left_draws_nothing_from_the_generators_of_its_hub() {
@@ -101,4 +107,44 @@ fn a_server_that_has_left_cannot_join_a_hub_whose_generator_starts_afresh() {
     hub.database().connect().run(&format!("SELECT segid.drop_generator('plain'); {CREATE_PLAIN}"));
     let error = session.error(JOIN);
     assert!(error.code == "55000" && error.message.contains("plain"), "{error}");
+}
+
+#[test]
+fn a_leave_whose_reply_was_lost_records_the_later_horizon_when_it_is_repeated() {
+    let hub = fleet::own_hub();
+    let first = hub.start_member(Cluster::builder().fake_clock(), 1);
+    let (mut session, mut on_hub) = (first.connect(), hub.database().connect());
+    name_standby(hub.cluster(), "absent");
+    thread::scope(|scope| {
+        scope.spawn(|| assert!(session.error(LEAVE).code.starts_with("08")));
+        on_hub.wait_for(CANCEL_THE_WAIT);
+    });
+    name_standby(hub.cluster(), "");
+    assert_eq!(on_hub.text("SELECT token IS NULL FROM segid.members"), "t");
+
+    first.cluster().clock().shift(300.0);
+    let last: i64 = session.one("SELECT snowflake_id()");
+    assert!(session.one::<bool>(LEAVE));
+    let second = hub.start_member(Cluster::builder(), 1);
+    assert!(second.connect().one::<i64>("SELECT snowflake_id()") > last);
+}
+
+#[test]
+fn a_hub_hangs_up_if_the_wait_for_a_standby_named_during_its_commit_is_cancelled() {
+    let hub = fleet::own_hub();
+    let (mut session, mut on_hub) = (member(&hub, 1).connect(), hub.database().connect());
+    on_hub.run(
+        "CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql
+             AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END';
+         CREATE CONSTRAINT TRIGGER stall AFTER UPDATE ON segid.members INITIALLY DEFERRED
+             FOR EACH ROW EXECUTE FUNCTION stall();
+         SELECT pg_advisory_lock(1)",
+    );
+    thread::scope(|scope| {
+        scope.spawn(|| assert!(session.error(LEAVE).code.starts_with("08")));
+        on_hub.wait_for("SELECT wait_event = 'advisory' FROM pg_stat_activity");
+        name_standby(hub.cluster(), "absent");
+        on_hub.run("SELECT pg_advisory_unlock(1)");
+        on_hub.wait_for(CANCEL_THE_WAIT);
+    });
 }

@@ -60,10 +60,31 @@ fn a_schema_only_copy_of_a_member_can_join() {
     let copy = fleet::database_on(2).cluster().create_empty_database();
     let reader = create_role(&original, "");
     original.command("pg_dump").args(["--schema-only", "-U", &reader]).run();
+    original.command("pg_dump").args(["-N", "segid", "-U", &reader]).run();
     copy.psql(&original.command("pg_dump").arg("--schema-only").run());
     assert!(copy.connect().one::<bool>(JOIN));
     assert_eq!(original.connect().one::<i64>(NEXT), 1);
     assert_eq!(copy.connect().one::<i64>(NEXT), 10_001);
+}
+
+#[test]
+fn a_schema_only_copy_of_a_member_draws_nothing_until_it_joins_or_drops_the_link() {
+    let hub = fleet::hub();
+    let schema = member(&hub, 1).command("pg_dump").arg("--schema-only").run();
+    for remedy in [JOIN, "DROP FOREIGN TABLE segid.hub"] {
+        let copy = fleet::database_on(2).cluster().create_empty_database();
+        copy.psql(&schema);
+        let mut session = copy.connect();
+        session.run(fleet::CREATE_PLAIN);
+        let draws = ["SELECT next_business_id('BL')", NEXT, "SELECT segid.reserve('plain', 5)"];
+        for draw in draws {
+            let error = session.error(draw);
+            assert!(error.code == "55000" && error.hint.contains("segid.join_hub"), "{error}");
+        }
+        assert_eq!(session.text("SELECT name FROM segid.generators"), "plain");
+        copy.connect().run(remedy);
+        draws.iter().for_each(|draw| session.run(draw));
+    }
 }
 
 #[test]

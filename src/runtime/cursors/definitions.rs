@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::catalog::Catalog;
 use crate::catalog::generators::{self, Definition, Origin};
+use crate::catalog::{Catalog, hub};
 use crate::error::{Error, Result};
 use crate::generator::looks_like_prefix;
 use crate::pg::{invalidation, settings, transaction};
@@ -47,6 +47,10 @@ pub fn for_drawing(name: &str) -> Result<Arc<Definition>> {
     loop {
         transaction::check_for_interrupts();
         let (found, catalog) = (find(name)?, Catalog::get()?);
+        // A schema-only copy of a member would issue the same IDs as the hub.
+        if !catalog.is_member() && hub::is_linked() {
+            return Err(Error::NotJoined { name: name.into() }.into());
+        }
         let may_create = found.is_none() && settings::auto_create() && looks_like_prefix(name);
         let refusal = match found {
             None => Error::UnknownGenerator(name.into()),

@@ -104,6 +104,9 @@ impl Attempts {
         if matches!(outcome, Outcome::Created) {
             let hint = "For another format, call segid.create_generator before the first use.";
             report::notice(format!("created generator \"{name}\" with the default format"), hint);
+            if let Some(created) = generators::read(catalog, name)? {
+                created.zone.warn_if_doubtful();
+            }
         }
         Ok(matches!(outcome, Outcome::Created | Outcome::Done))
     }
@@ -112,6 +115,9 @@ impl Attempts {
     pub fn must_fall_back(&self, locks: &JobLocks) -> Result<bool> {
         let is_member = locks.catalog.is_member();
         let why = if locks.are_mine()? {
+            if is_member {
+                return Err(Error::CatalogLockedOnMember { name: locks.name.into() }.into());
+            }
             "this transaction has locked or changed segid's catalog"
         } else if self.has_no_worker {
             "max_worker_processes leaves no slot for a worker"

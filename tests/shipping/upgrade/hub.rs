@@ -29,6 +29,28 @@ fn both_get_the_library_before_either_updates() {
     upgrade_in_order([HubLibrary, MemberLibrary, HubUpdate, MemberUpdate]);
 }
 
+/// A hub of 0.1.0 grants a segment even if it begins too late to hold the run.
+#[test]
+fn a_run_that_does_not_fit_is_refused_by_a_member_of_an_old_hub() {
+    let hub = Hub::open(&start_released(Cluster::builder()).create_database());
+    let mut on_hub = hub.database().connect();
+    on_hub.run("SELECT segid.create_generator('short', '{seq}', max_length => 6, step => 1000)");
+    let mut member = hub.start_member(Cluster::builder(), 1).connect();
+    member.run("SET statement_timeout = '20s'; SELECT segid.next_id('short')");
+    let reserve = |count: i64| format!("SELECT segid.reserve('short', {count})");
+    let granted = "SELECT max_id FROM segid.segments";
+
+    assert_eq!(member.error(&reserve(1_000_000)).code, "22001");
+    assert_eq!(on_hub.one::<i64>(granted), 1000, "the member knew that there is no room");
+
+    on_hub.run("SELECT segid.advance('short', 900000)");
+    assert_eq!(member.error(&reserve(200_000)).code, "22001");
+    assert!(on_hub.one::<i64>(granted) < 1_300_000, "the hub lost more than one run");
+
+    on_hub.run("SELECT segid.alter_generator('short', max_length => 7)");
+    member.run(&reserve(1_000_000));
+}
+
 fn upgrade_in_order(steps: [Step; 4]) {
     let [hub, member] = [0, 1].map(|node| {
         start_released(Cluster::builder().setting("segid.node_id", node)).create_database()
