@@ -40,7 +40,8 @@ pub enum Event {
     /// The clock was set back while the server lay crashed.
     ClockSetBackAfterCrash { from: i64, to: i64 },
     /// A standby took over, and clients connected before each of its databases had drawn.
-    PromotedWithoutDraws { clock: i64 },
+    /// `max_drift` is its setting, in milliseconds.
+    PromotedWithoutDraws { clock: i64, max_drift: i64 },
     /// Requests to the hub are meant to fail with this SQLSTATE.
     Refusal(&'static str),
 }

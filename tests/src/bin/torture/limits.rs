@@ -3,8 +3,10 @@
 use crate::history::{Event, History, Origin};
 use crate::kinds::Source;
 
-/// How far ahead of its clock a promoted standby begins, in milliseconds: `segid.max_drift` + 2 s.
-const LEAD_AFTER_PROMOTION: i64 = 7000;
+/// How far ahead of its clock a promoted standby begins. Both are in milliseconds.
+fn lead_after_promotion(max_drift: i64) -> i64 {
+    (max_drift + 2000).max(7000)
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Limit {
@@ -51,10 +53,11 @@ impl Limit {
                     && earlier.must_fall_back
                     && matches!(earlier.kind.source, Source::Counter | Source::Cycle)
             }
-            (Self::SnowflakesAcrossDatabases, Event::PromotedWithoutDraws { clock }) => {
+            (Self::SnowflakesAcrossDatabases, Event::PromotedWithoutDraws { clock, max_drift }) => {
+                let beginning = clock + lead_after_promotion(max_drift);
                 earlier.kind.source == Source::Clock
                     && earlier.database != later.database
-                    && instant.is_some_and(|instant| instant > clock + LEAD_AFTER_PROMOTION)
+                    && instant.is_some_and(|instant| instant > beginning)
             }
             _ => false,
         }

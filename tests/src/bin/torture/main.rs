@@ -31,6 +31,9 @@ use sites::{Role, Site};
 use totals::Totals;
 use watch::{Crew, Pulse};
 
+/// A fault can miss, as when the worker that it was to kill has just left.
+const TRIES_FOR_A_FAULT: u32 = 10;
+
 /// All that the threads of a run share.
 pub struct World {
     pub sites: Vec<Site>,
@@ -129,6 +132,8 @@ fn keep_drawing(
 
 /// Deals the faults like cards, so that a short run meets as many kinds as it can.
 fn keep_striking(world: &World, options: &Options, mut rng: Rng, pulse: &Pulse) -> Verdict {
+    // The totals also list a fault that never found anything to hit.
+    options.deck.iter().for_each(|fault| world.totals.faults.add(fault.name, 0));
     let mut deck = Vec::<&faults::Fault>::new();
     while world.started.elapsed() < options.duration
         || world.totals.ids.sum() < options.ids
@@ -138,8 +143,14 @@ fn keep_striking(world: &World, options: &Options, mut rng: Rng, pulse: &Pulse) 
             deck.extend(&options.deck);
             rng.shuffle(&mut deck);
         }
-        deck.pop().unwrap().inject(world, rng.fork());
-        pulse.beat();
+        let (fault, mut dice) = (deck.pop().unwrap(), rng.fork());
+        for _ in 0..TRIES_FOR_A_FAULT {
+            let has_hit = fault.inject(world, dice.fork());
+            pulse.beat();
+            if has_hit {
+                break;
+            }
+        }
     }
     world.is_over.store(true, Relaxed);
     Ok(())

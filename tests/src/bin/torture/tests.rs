@@ -109,7 +109,8 @@ fn a_crash_with_the_clock_set_back_excuses_only_uncommitted_ids_of_the_time_skip
 
 #[test]
 fn a_crash_or_a_failover_alone_excuses_nothing() {
-    for event in [Event::WentDown, Event::PromotedWithoutDraws { clock: TIME - 5000 }] {
+    let promotion = Event::PromotedWithoutDraws { clock: TIME - 5000, max_drift: 5000 };
+    for event in [Event::WentDown, promotion] {
         for (kind, id) in [("narrow", STAMPED), ("twitter", SNOWFLAKE), ("plain", 1)] {
             assert_eq!(limit_for(uncommitted(kind), id, event, "db1"), None);
             assert_eq!(limit_for(uncommitted(kind), id, event, "db2"), None);
@@ -129,11 +130,17 @@ fn the_fallback_excuses_only_uncommitted_values_of_a_counter_after_a_restart() {
 
 #[test]
 fn a_promotion_excuses_only_snowflakes_of_another_database_that_were_far_ahead() {
-    let event = Event::PromotedWithoutDraws { clock: TIME - 7001 };
-    let limit = |kind, id, database| limit_for(uncommitted(kind), id, event, database);
-    assert_eq!(limit("twitter", SNOWFLAKE, "db2"), Some(Limit::SnowflakesAcrossDatabases));
-    assert_eq!(limit("twitter", SNOWFLAKE, "db1"), None);
-    assert_eq!(limit("narrow", STAMPED, "db2"), None);
+    for (max_drift, lead) in [(0, 7000), (5000, 7000), (60_000, 62_000)] {
+        let limit = |kind, id, database, ahead: i64| {
+            let event = Event::PromotedWithoutDraws { clock: TIME - ahead, max_drift };
+            limit_for(uncommitted(kind), id, event, database)
+        };
+        let excused = Some(Limit::SnowflakesAcrossDatabases);
+        assert_eq!(limit("twitter", SNOWFLAKE, "db2", lead + 1), excused);
+        assert_eq!(limit("twitter", SNOWFLAKE, "db2", lead), None);
+        assert_eq!(limit("twitter", SNOWFLAKE, "db1", lead + 1), None);
+        assert_eq!(limit("narrow", STAMPED, "db2", lead + 1), None);
+    }
 }
 
 #[test]

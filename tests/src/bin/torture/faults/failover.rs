@@ -7,13 +7,17 @@ use segid_tests::hub::{self, Hub};
 use segid_tests::{Cluster, Signal, signal};
 
 use super::Target;
-use crate::client::Plan;
+use crate::client::{Client, Plan};
 use crate::history::Event;
 use crate::kinds;
-use crate::sites::{self, Role};
+use crate::sites::{self, DATABASES, Role};
 
 /// Long enough for draws to pass the last horizon that the standby received.
 const STANDBY_LAG: Duration = Duration::from_millis(2500);
+
+/// Seconds by which a clock leaps: well past the lead of a promoted standby, but short of
+/// `wal_sender_timeout`.
+const LEAP: f64 = 20.0;
 
 impl Target<'_> {
     /// A clean shutdown sends a standby everything, so nothing may be lost.
@@ -38,8 +42,24 @@ impl Target<'_> {
             sleep(STANDBY_LAG);
             self.during(Event::WentDown, || self.site.cluster().crash());
         });
-        self.promote(standby);
+        let _former_primary = self.promote(standby);
         self.client().run_during_fault(&draws(10));
+        true
+    }
+
+    /// One database draws during a brief leap of the clock, and the other draws first afterwards.
+    pub fn fail_over_with_one_database_ahead(&mut self) -> bool {
+        let (standby, mut client) = (self.start_standby(), self.client());
+        let draw = Plan::committing(kinds::named("twitter"));
+        client.run_during_fault(&draw);
+        self.move_clock_forward(LEAP);
+        client.run_during_fault(&draw);
+        self.move_clock_back(LEAP);
+        // This commit takes the horizons of the leap to the standby.
+        client.run_during_fault(&draw);
+        self.during(Event::WentDown, || self.site.cluster().crash());
+        let _former_primary = self.promote(standby);
+        Client::new(self.world, self.site, DATABASES[1], self.rng.fork()).run_during_fault(&draw);
         true
     }
 
@@ -83,11 +103,7 @@ impl Target<'_> {
     }
 
     fn start_standby(&self) -> Cluster {
-        let standby = hub::synchronous_standby(self.site.standby_builder(), &self.site.cluster());
-        if let Some(offset) = &self.site.fake_clock {
-            standby.clock().set_offset(offset.lock().unwrap().now);
-        }
-        standby
+        hub::synchronous_standby(self.site.standby_builder(), &self.site.cluster())
     }
 
     /// It stays paused until the server is killed.
@@ -96,25 +112,33 @@ impl Target<'_> {
         assert!(signal(self.connect().one(query), Signal::SIGSTOP));
     }
 
-    fn promote(&self, standby: Cluster) {
+    /// Returns the former primary. Dropping it removes its files, which takes a while.
+    fn promote(&self, standby: Cluster) -> Cluster {
+        if let Some(offset) = &self.site.fake_clock {
+            standby.clock().set_offset(offset.lock().unwrap().now);
+        }
         let clock = self.site.clock();
         standby.promote();
         // Only a fake clock can be far behind the snowflakes. The manual then asks for one draw in
         // each database before clients connect.
         if self.site.fake_clock.is_some() && self.world.ledger.allows_limits {
-            self.during(Event::PromotedWithoutDraws { clock }, || ());
+            let query = "SELECT setting::bigint FROM pg_settings WHERE name = 'segid.max_drift'";
+            let mut session = standby.connect();
+            session.run("LOAD 'segid'");
+            let max_drift = session.one(query);
+            self.during(Event::PromotedWithoutDraws { clock, max_drift }, || ());
         } else if self.site.fake_clock.is_some() {
             for database in self.site.databases() {
                 standby.database(database).connect().run("SELECT snowflake_id()");
             }
         }
-        // Removing its files takes a while, so that comes last.
-        let _former_primary = self.site.replace(standby.clone());
+        let former_primary = self.site.replace(standby.clone());
         if self.site.role == Role::Hub {
             for member in sites::members(&self.world.sites) {
                 hub::repoint(&member.database(), &standby);
                 member.flush();
             }
         }
+        former_primary
     }
 }

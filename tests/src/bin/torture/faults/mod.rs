@@ -67,6 +67,9 @@ pub const FAULTS: &[Fault] = {
         fault("failover with borrowed time", is_alone_on_time, |t| {
             t.fail_over_with_borrowed_time()
         }),
+        fault("failover with one database far ahead", is_alone_and_skewed, |t| {
+            t.fail_over_with_one_database_ahead()
+        }),
         fault("hub failover after cancelled waits", is_hub, |t| {
             t.fail_over_after_cancelled_waits()
         }),
@@ -93,15 +96,16 @@ impl Fault {
         Self { provokes_limit: true, ..self }
     }
 
-    /// Strikes a server that it suits, and returns once that server is whole again.
-    pub fn inject(&self, world: &World, mut rng: Rng) {
+    /// Strikes a server that it suits, and returns once that server is whole again. Returns
+    /// whether it found something to hit.
+    pub fn inject(&self, world: &World, mut rng: Rng) -> bool {
         let suited: Vec<_> = world.sites.iter().filter(|site| (self.suits)(site)).collect();
         let mut target = Target { world, site: rng.choice(suited).unwrap(), rng };
         let (site, event) = (target.site.name, Event::Fault(self.name));
-        if world.ledger.history.during(site, event, || (self.strike)(&mut target)) {
-            world.totals.faults.add(self.name, 1);
-        }
+        let has_hit = world.ledger.history.during(site, event, || (self.strike)(&mut target));
+        world.totals.faults.add(self.name, has_hit.into());
         target.pause(400);
+        has_hit
     }
 }
 

@@ -62,21 +62,21 @@ impl Target<'_> {
     /// old time are flushed before the next one.
     pub fn set_clock_back(&mut self) -> bool {
         self.connect().run("SELECT snowflake_id()");
-        self.move_clock_back();
+        let step = self.step();
+        self.move_clock_back(step);
         self.site.flush();
         true
     }
 
     pub fn set_clock_back_after_crash(&mut self) -> bool {
-        let from = self.site.clock();
-        self.move_clock_back();
+        let (from, step) = (self.site.clock(), self.step());
+        self.move_clock_back(step);
         self.during(Event::ClockSetBackAfterCrash { from, to: self.site.clock() }, || true)
     }
 
-    fn move_clock_back(&mut self) {
-        let step = self.step();
+    pub(super) fn move_clock_back(&self, seconds: f64) {
         let mut offset = self.site.fake_clock.as_ref().unwrap().lock().unwrap();
-        offset.now -= step;
+        offset.now -= seconds;
         self.site.cluster().clock().set_offset(offset.now);
     }
 
