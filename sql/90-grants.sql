@@ -24,7 +24,7 @@ FROM pg_proc WHERE pronamespace = 'segid'::regnamespace;
 
 -- These check for themselves what a caller may do.
 GRANT USAGE ON SCHEMA segid TO PUBLIC;
-GRANT SELECT ON segid.status TO PUBLIC;
+GRANT SELECT ON segid.status, segid.columns, segid.journal TO PUBLIC;
 GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA segid TO PUBLIC;
 GRANT EXECUTE ON FUNCTION
     @extschema@.next_business_id(text, text, date),
@@ -44,7 +44,8 @@ REVOKE EXECUTE ON FUNCTION
 FROM PUBLIC;
 
 -- What a dump and a restore need.
-GRANT SELECT, INSERT ON segid.generators, segid.segments, segid.members, segid.membership
+GRANT SELECT, INSERT ON segid.generators, segid.segments, segid.members, segid.membership,
+    segid.journal_entries
 TO pg_database_owner;
 GRANT SELECT ON segid.horizons TO pg_database_owner;
 GRANT SELECT, UPDATE ON SEQUENCE segid.snowflake_horizon, segid.stamp_horizon

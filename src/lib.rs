@@ -9,6 +9,7 @@ mod format;
 mod generator;
 mod hash;
 mod number;
+mod numbering;
 mod segment;
 #[allow(unsafe_code)] // It declares an unsafe trait, and runs no code.
 mod shareable;

@@ -1,18 +1,17 @@
 //! `segid.advance` and `segid.drop_counter`.
 
-use std::sync::Arc;
-
+use super::arguments::{self, lock_definition, refuse_cycling};
 use crate::catalog::generators::Definition;
-use crate::catalog::{Catalog, segments};
+use crate::catalog::journal::{Action, Entry};
+use crate::catalog::{Catalog, gapless, segments};
 use crate::error::{Error, Result};
 use crate::generator::Generator;
-use crate::number::Value;
+use crate::number::{Position, Value};
 use crate::pg::clock;
 use crate::pg::datum::Day;
 use crate::pg::function::{Scope, sql_function};
 use crate::pg::lock::Mode;
 use crate::runtime::counters;
-use crate::runtime::cursors::definitions;
 use crate::runtime::shared::key::CounterKey;
 
 #[sql_function]
@@ -23,25 +22,38 @@ fn advance(
     on_date: Option<Day>,
 ) -> Result<bool> {
     let function = "segid.advance";
-    let catalog = super::manage(function)?;
-    let definition = lock_definition(&catalog, &super::clean(&name)?)?;
+    let catalog = arguments::manage(function)?;
+    let definition = lock_definition(&catalog, &arguments::clean(&name)?)?;
     let generator = &definition.generator;
     refuse_cycling(function, generator)?;
     let key = key(&catalog, &definition, scope, on_date)?;
-    match past {
-        Some(past) if past > generator.limit() => {
-            Err(Error::option("past", past, format!("The counter ends at {}.", generator.limit())))
-        }
-        Some(past) => move_past(&catalog, generator, &key, past),
-        None => Ok(false),
+    let Some(past) = past else { return Ok(false) };
+    if past > generator.limit() {
+        let hint = format!("The counter ends at {}.", generator.limit());
+        return Err(Error::option("past", past, hint));
     }
+    let note = format!("advanced past {past}");
+    let mut entry = Entry::new(Action::Advance, &generator.spec, &key.scope, key.period, note);
+    let mut has_moved = false;
+    if past >= generator.spec.start {
+        let first = first_unissued(&catalog, generator, &key)?.filter(|&first| first <= past);
+        first.map_or(Ok(()), |first| entry.explain(first..=past))?;
+        has_moved = move_past(&catalog, &key, past)?;
+    }
+    entry.record().map(|()| has_moved)
 }
 
 #[sql_function]
 fn drop_counter(name: String, scope: Option<Scope>, on_date: Option<Day>) -> Result<bool> {
-    let catalog = super::manage("segid.drop_counter")?;
-    let key = key(&catalog, &*lock_definition(&catalog, &super::clean(&name)?)?, scope, on_date)?;
+    let catalog = arguments::manage("segid.drop_counter")?;
+    let definition = lock_definition(&catalog, &arguments::clean(&name)?)?;
+    let key = key(&catalog, &definition, scope, on_date)?;
+    gapless::write(&catalog, key.address())?;
     let deleted = segments::delete(&catalog, key.address())?;
+    if let Some(row) = &deleted {
+        let (spec, note) = (&definition.generator.spec, format!("dropped at {}", row.max_id));
+        Entry::new(Action::DropCounter, spec, &row.scope, row.period, note).record()?;
+    }
     if deleted.is_some() && counters::is_unsettled(&key)? {
         // On a rollback the row is free before the counter is told, but this lock is not.
         catalog.generator_lock(&key.name).take(Mode::Exclusive);
@@ -50,36 +62,25 @@ fn drop_counter(name: String, scope: Option<Scope>, on_date: Option<Day>) -> Res
     Ok(deleted.is_some())
 }
 
-/// A definition that will be neither dropped nor given other terms before this transaction ends.
-pub fn lock_definition(catalog: &Catalog, name: &str) -> Result<Arc<Definition>> {
-    catalog.generator_lock(name).take(Mode::Shared);
-    definitions::require(name)
-}
-
-/// The row is locked first, so no bump from before it can be published after the skip.
-pub fn move_past(
+/// Locks a counter's row, and returns the value that a draw would give next, unless there is none.
+pub fn first_unissued(
     catalog: &Catalog,
     generator: &Generator,
     key: &CounterKey,
-    past: Value,
-) -> Result<bool> {
-    if past < generator.spec.start {
-        return Ok(false);
-    }
+) -> Result<Option<Value>> {
+    gapless::write(catalog, key.address())?;
+    segments::advance(catalog, key.address(), generator.before_start())?;
+    let reserved = segments::max_id(catalog, key.address())?.ok_or(Error::NoCatalog)?;
+    let buffered = if generator.spec.gapless { None } else { counters::next_buffered(key)? };
+    Ok(buffered.or((reserved < Position::MAX).then(|| reserved + 1)).map(Position::value))
+}
+
+/// Returns whether the row has moved. [`first_unissued`] has locked it, so no bump from before
+/// can be published after the skip.
+pub fn move_past(catalog: &Catalog, key: &CounterKey, past: Value) -> Result<bool> {
     let has_moved = segments::advance(catalog, key.address(), past.position())?;
     counters::skip_through(key, past.position())?;
     Ok(has_moved)
-}
-
-pub fn refuse_cycling(function: &'static str, generator: &Generator) -> Result<()> {
-    let hint = "Its timestamps keep its IDs apart, so its counter says nothing by itself.";
-    match generator.cycle() {
-        Some(_) => {
-            Err(Error::Unsupported { function, name: generator.name().into(), why: "cycles", hint }
-                .into())
-        }
-        None => Ok(()),
-    }
 }
 
 /// The counter that the arguments `scope` and `on_date` pick.
@@ -89,10 +90,9 @@ fn key(
     scope: Option<Scope>,
     on_date: Option<Day>,
 ) -> Result<CounterKey> {
-    let (generator, on_date) = (&definition.generator, super::on_date(on_date)?);
+    let (generator, on_date) = (&definition.generator, arguments::on_date(on_date)?);
     generator.check_on_date(on_date)?;
-    let date =
-        on_date.map_or_else(|| definition.moment(clock::now()).map(|moment| moment.date), Ok)?;
+    let date = on_date.map_or_else(|| definition.today(clock::now()), Ok)?;
     Ok(CounterKey::new(
         catalog,
         generator,

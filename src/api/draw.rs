@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::arguments;
 use crate::error::{Error, Result};
 use crate::number::Value;
 use crate::pg::datum::Day;
@@ -90,8 +91,8 @@ impl Draw<'_> {
     }
 
     fn open_cursor(&self) -> Result<Rc<Cursor>> {
-        let name = super::clean(&self.name.get()?)?;
-        let on_date = super::on_date(self.on_date.get()?)?;
+        let name = arguments::clean(&self.name.get()?)?;
+        let on_date = arguments::on_date(self.on_date.get()?)?;
         let cursor = Cursor::open(&name, self.scope.get()?.as_deref(), on_date)?;
         if self.as_number {
             cursor.check_numeric()?;
@@ -121,7 +122,7 @@ struct Reserved {
 fn reserve(name: String, count: i64, scope: Option<Scope>) -> Result<Out<Reserved>> {
     let function = "segid.reserve";
     transaction::require_writable(function)?;
-    let name = super::clean(&name)?;
+    let name = arguments::clean(&name)?;
     if !(1..=MAX_RESERVE).contains(&count) {
         return Err(Error::option("count", count, format!("Use a value from 1 to {MAX_RESERVE}.")));
     }

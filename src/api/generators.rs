@@ -1,7 +1,8 @@
 //! Creating, altering and dropping generators.
 
+use super::{arguments, columns};
 use crate::catalog::generators::{self, Definition};
-use crate::catalog::{Catalog, segments};
+use crate::catalog::{Catalog, gapless, segments};
 use crate::error::{Error, Result, excerpt};
 use crate::generator::{Change, Generator, Options, Overflow, Spec, keyword};
 use crate::number::Value;
@@ -31,8 +32,8 @@ fn create_generator(
     fiscal_start_month: Option<i64>,
     if_not_exists: Option<bool>,
 ) -> Result<String> {
-    let catalog = super::manage("segid.create_generator")?;
-    let (name, default_zone) = (super::clean(&name)?, settings::time_zone()?.name());
+    let catalog = arguments::manage("segid.create_generator")?;
+    let (name, default_zone) = (arguments::clean(&name)?, settings::time_zone()?.name());
     let options = Options {
         format,
         reset: reset.map(reset_option).transpose()?,
@@ -80,8 +81,8 @@ fn alter_generator(
     usage_role: Option<String>,
     fiscal_start_month: Option<i64>,
 ) -> Result<String> {
-    let catalog = super::manage("segid.alter_generator")?;
-    let name = super::clean(&name)?;
+    let catalog = arguments::manage("segid.alter_generator")?;
+    let name = arguments::clean(&name)?;
     let options = Options {
         format,
         reset: reset.map(reset_option).transpose()?,
@@ -120,6 +121,7 @@ fn alter_generator(
 /// issued, though no row shows them.
 fn change_terms(catalog: &Catalog, spec: &mut Spec, change: Change) -> Result<()> {
     catalog.generator_lock(&spec.name).take(Mode::Exclusive);
+    gapless::write_all()?;
     let mut own = counters::states(catalog)?;
     own.retain(|s| *s.key.name == *spec.name && s.key.nonce == spec.nonce);
     let unsettled: Vec<_> = own.iter().filter_map(|s| Some((s.key, s.unsettled?))).collect();
@@ -138,10 +140,14 @@ fn change_terms(catalog: &Catalog, spec: &mut Spec, change: Change) -> Result<()
 
 #[sql_function]
 fn drop_generator(name: String, if_exists: Option<bool>) -> Result<bool> {
-    let (catalog, name) = (super::manage("segid.drop_generator")?, super::clean(&name)?);
+    let (catalog, name) = (arguments::manage("segid.drop_generator")?, arguments::clean(&name)?);
     // In the order in which an alteration takes them.
     generators::lock_row(&catalog, &name)?;
     catalog.generator_lock(&name).take(Mode::Exclusive);
+    if generators::exists(&catalog, &name)? {
+        columns::refuse_if_attached(&name)?;
+    }
+    gapless::write_all()?;
     let existed = generators::delete(&catalog, &name)?;
     if !existed && if_exists != Some(true) {
         return Err(Error::UnknownGenerator(name).into());

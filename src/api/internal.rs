@@ -1,6 +1,7 @@
 //! What the triggers and PL/pgSQL functions of `sql/` call. `sql/90-grants.sql` closes them to
 //! ordinary roles, except for `require_superuser`.
 
+use super::arguments;
 use crate::catalog::Catalog;
 use crate::catalog::generators::{self, Definition, Origin};
 use crate::catalog::horizons::{self, Kind};
@@ -31,7 +32,7 @@ fn require_superuser(caller: String) -> Result<bool> {
 #[sql_function]
 fn invalidate(trigger: Option<Trigger<'_>>) -> Result<TriggerResult<'_>> {
     let trigger = trigger.ok_or(Error::NotSuperuser("invalidate outside a trigger".into()))?;
-    invalidation::announce(trigger.table_oid());
+    invalidation::announce(trigger.table().oid());
     Ok(trigger.done())
 }
 
@@ -62,7 +63,7 @@ fn share_definition(
     may_create: bool,
     protocol: Option<i64>,
 ) -> Result<Option<String>> {
-    let (catalog, name) = (Catalog::get()?, super::clean(&name)?);
+    let (catalog, name) = (Catalog::get()?, arguments::clean(&name)?);
     let may_create = may_create && settings::auto_create() && looks_like_prefix(&name);
     if may_create && !generators::exists(&catalog, &name)? {
         generators::insert_prefix(&catalog, &name, &settings::time_zone()?.name())?;
@@ -93,7 +94,7 @@ fn share_segment(
     protocol: Option<i64>,
 ) -> Result<Out<SharedSegment>> {
     let catalog = Catalog::get()?;
-    let found = generators::read(&catalog, &super::clean(&name)?)?;
+    let found = generators::read(&catalog, &arguments::clean(&name)?)?;
     // This comes before the fingerprint is compared. A member that is too old would compute
     // another one, and be told again and again that its definition is stale.
     if let Some(found) = &found {

@@ -1,5 +1,6 @@
 //! `segid.parse` and `segid.is_valid`.
 
+use super::arguments;
 use crate::error::{Error, Result, excerpt};
 use crate::number::Value;
 use crate::pg::function::{Out, Record, sql_function};
@@ -17,11 +18,11 @@ struct Parsed {
 
 #[sql_function]
 fn parse(name: String, id: String) -> Result<Out<Parsed>> {
-    let definition = definitions::require(&super::clean(&name)?)?;
+    let definition = definitions::require(&arguments::clean(&name)?)?;
     let generator = &definition.generator;
     let spec = &generator.spec;
     if spec.scramble_key.is_some() {
-        super::require_manager("unscramble IDs")?;
+        arguments::require_manager("unscramble IDs")?;
     }
     let invalid = || Error::InvalidId {
         name: spec.name.clone(),
@@ -39,6 +40,6 @@ fn parse(name: String, id: String) -> Result<Out<Parsed>> {
 
 #[sql_function]
 fn is_valid(name: String, id: String) -> Result<Option<bool>> {
-    let definition = definitions::find(&super::clean(&name)?)?;
+    let definition = definitions::find(&arguments::clean(&name)?)?;
     Ok(definition.map(|definition| definition.generator.read(&id).is_some()))
 }

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use super::arguments;
 use crate::catalog::generators::{Definition, Origin};
-use crate::catalog::{Catalog, segments};
+use crate::catalog::{Catalog, gapless, segments};
 use crate::error::{Error, Result};
 use crate::number::{Position, Value};
+use crate::pg::clock;
 use crate::pg::datum::Day;
 use crate::pg::function::{Record, Rows, sql_function};
-use crate::pg::{clock, rights};
 use crate::runtime::counters::{self, CounterState};
 use crate::runtime::cursors::definitions;
 use crate::time::Duration;
@@ -29,9 +30,8 @@ struct Status {
 
 #[sql_function]
 fn read_status(mut rows: Rows<'_, Status>) -> Result<()> {
-    if !rights::is_monitor() {
-        super::require_manager("read segid.status")?;
-    }
+    arguments::require_monitor("read segid.status")?;
+    gapless::write_all()?;
     let catalog = Catalog::get()?;
     let mut all: BTreeMap<(String, String, Day), (Position, Option<CounterState>)> =
         BTreeMap::new();

@@ -1,6 +1,7 @@
 //! `segid.generators`.
 
 use super::Catalog;
+use super::journal::{self, Action};
 use crate::error::{Error, Result, excerpt};
 use crate::generator::{Generator, Overflow, Spec, keyword};
 use crate::number::Value;
@@ -11,7 +12,7 @@ use crate::pg::row::Row;
 use crate::pg::spi::{BOOL, INT, Statement, TEXT, TEXTS};
 use crate::pg::table::{self, Key};
 use crate::pg::zone::Zone;
-use crate::time::calendar::{Moment, Reset};
+use crate::time::calendar::{Date, Moment, Reset};
 use crate::time::zone::Zone as _;
 use crate::time::{Instant, LocalTime};
 
@@ -38,6 +39,10 @@ impl Definition {
     /// The local date and time at `instant`.
     pub fn moment(&self, instant: Instant) -> Result<Moment> {
         moment(self.zone.local(instant))
+    }
+
+    pub fn today(&self, now: Instant) -> Result<Date> {
+        self.moment(now).map(|moment| moment.date)
     }
 }
 
@@ -127,7 +132,7 @@ pub fn insert(catalog: &Catalog, spec: &Spec) -> Result<bool> {
     );
     // Its counters commit before it does. Until then, a drop must not take them for leftovers.
     catalog.generator_lock(&spec.name).take(Mode::Shared);
-    write(catalog, &INSERT, spec)
+    write(catalog, &INSERT, spec, Action::Create)
 }
 
 pub fn update(catalog: &Catalog, spec: &Spec) -> Result<bool> {
@@ -139,10 +144,10 @@ pub fn update(catalog: &Catalog, spec: &Spec) -> Result<bool> {
               = ($2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)
           WHERE name = $1 RETURNING true",
     );
-    write(catalog, &UPDATE, spec)
+    write(catalog, &UPDATE, spec, Action::Alter)
 }
 
-fn write(catalog: &Catalog, statement: &Statement, spec: &Spec) -> Result<bool> {
+fn write(catalog: &Catalog, statement: &Statement, spec: &Spec, action: Action) -> Result<bool> {
     let Spec {
         name,
         nonce,
@@ -166,7 +171,11 @@ fn write(catalog: &Catalog, statement: &Statement, spec: &Spec) -> Result<bool> 
         name, format, former_formats, &reset.name(), fiscal_start_month, time_zone, start,
         &overflow.name(), max_length, step, cache, scoped, gapless, scramble_key, usage_role, nonce,
     ];
-    catalog.generators.enter(|| statement.finds(&values))
+    let is_written = catalog.generators.enter(|| statement.finds(&values))?;
+    if is_written {
+        journal::record_definition(action, &spec.name)?;
+    }
+    Ok(is_written)
 }
 
 /// Keeps others from altering or dropping it. Returns whether it exists.
@@ -180,6 +189,7 @@ pub fn lock_row(catalog: &Catalog, name: &str) -> Result<bool> {
 pub fn delete(catalog: &Catalog, name: &str) -> Result<bool> {
     static DELETE: Statement =
         Statement::new(&[TEXT], c"DELETE FROM segid.generators WHERE name = $1 RETURNING true");
+    journal::record_definition(Action::Drop, name)?;
     catalog.generators.enter(|| DELETE.finds(&[&name]))
 }
 

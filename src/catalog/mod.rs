@@ -1,11 +1,14 @@
 //! The extension's tables: every read of them, and every statement on them.
 
+pub mod gapless;
 pub mod generators;
 pub mod horizons;
 pub mod hub;
+pub mod journal;
+pub mod numbered;
 pub mod segments;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::CStr;
 use std::rc::Rc;
 
@@ -32,6 +35,7 @@ impl Relation {
     /// The lock keeps the extension from being dropped, and then the name must still be ours.
     fn enter<T>(self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         self.lock()?;
+        let _entered = Entered(IS_ENTERED.0.replace(true));
         rights::as_role(self.owner, work)
     }
 
@@ -43,6 +47,18 @@ impl Relation {
         } else {
             Err(Error::NoCatalog.into())
         }
+    }
+}
+
+/// Whether [`Relation::enter`] is running.
+static IS_ENTERED: Local<Cell<bool>> = Local(Cell::new(false));
+
+/// Puts back what [`IS_ENTERED`] was before, also after an error.
+struct Entered(bool);
+
+impl Drop for Entered {
+    fn drop(&mut self) {
+        IS_ENTERED.0.set(self.0);
     }
 }
 
@@ -75,7 +91,7 @@ impl Catalog {
         let generation = invalidation::generation();
         let (generators, segments) = (Relation::find(c"generators")?, Relation::find(c"segments")?);
         let (members, membership) = (Relation::find(c"members")?, Relation::find(c"membership")?);
-        invalidation::watch([generators.oid, members.oid, membership.oid]);
+        invalidation::watch([generators.oid, segments.oid, members.oid, membership.oid]);
         let claims = |table: Relation| {
             table::read(table.oid, &[], |row| row.get(c"node").filter(|_| !row.is_null(c"token")))
         };

@@ -8,7 +8,6 @@ use crate::pg::row::Row;
 use crate::pg::spi::{DATE, INT, Statement, TEXT};
 use crate::pg::table::{self, Key};
 use crate::pg::transaction;
-use crate::pg::update;
 use crate::segment::buffer::Span;
 use crate::shareable::Shareable;
 
@@ -104,38 +103,9 @@ pub fn bump(catalog: &Catalog, at: Address, bump: Bump) -> Result<BumpResult> {
     })
 }
 
-/// Moves a gapless counter by one, in the caller's transaction, and returns its new position.
-/// Returns `None` if it has reached `limit`.
-///
-/// The caller has locked the table. The usual case runs no SQL, and so needs no change of role.
-pub fn next_gapless(
-    catalog: &Catalog,
-    at: Address,
-    after: Position,
-    limit: Position,
-) -> Result<Option<Position>> {
-    static UPSERT: Statement = Statement::new(
-        &[TEXT, TEXT, DATE, INT, INT],
-        c"INSERT INTO segid.segments AS s (name, scope, period, max_id, step, version)
-          VALUES ($1, $2, $3, $4 + 1, 1, 1)
-          ON CONFLICT (name, scope, period) DO UPDATE
-          SET max_id = greatest(s.max_id, $4) + 1, step = 1, version = s.version + 1,
-              updated_at = now()
-          WHERE s.max_id < $5 RETURNING max_id",
-    );
-    let count = |[max_id, _, version]: [i64; 3]| {
-        (after..limit).contains(&Position(max_id)).then(|| [max_id + 1, 1, version.wrapping_add(1)])
-    };
-    let columns = [c"max_id", c"step", c"version"];
-    if let Some([max_id, ..]) = update::numbers(catalog.segments.oid, &at.key(), columns, count)? {
-        return Ok(Some(Position(max_id)));
-    }
-    let values = [&at.name as _, &at.scope as _, &at.period as _, &after as _, &limit as _];
-    Ok(catalog
-        .segments
-        .enter(|| UPSERT.run_isolated(&values, |row| row.get(c"max_id")))?
-        .pop()
-        .flatten())
+/// How far a counter is reserved, if it exists.
+pub fn max_id(catalog: &Catalog, at: Address) -> Result<Option<Position>> {
+    Ok(table::read(catalog.segments.oid, &at.key(), |row| row.get(c"max_id"))?.pop().flatten())
 }
 
 /// Locks the row, and raises it to `past`. Returns whether it was lower.

@@ -42,10 +42,28 @@ pub enum Error {
     NodeTooLarge { node: i64, most: i64, place: String },
     OutsideEpoch { layout: String, is_spent: bool },
 
+    // Gapless counters and attached columns. A `column` is described with its table.
+    NestedDraw(String),
+    CounterMoved(String),
+    CannotAttach { column: String, why: &'static str, hint: &'static str },
+    AttachedElsewhere { column: String, table: String },
+    StillAttached { name: String, column: String },
+    BrokenAttachment,
+    SuppliedValue { column: String, id: String },
+    DeleteRefused { column: String, id: String },
+    ChangedByLaterTrigger { column: String, id: String },
+    NumberNotStored(String),
+    ScopeNotStored(String),
+    NotIssued { name: String, id: String },
+    TableChanged(String),
+
     // Who is calling, and where.
+    NotOwner(String),
+    OwnerNotManager { table: String },
     ReadOnly(&'static str),
     InParallel,
     NotManager { action: &'static str },
+    NotMonitor { action: &'static str },
     NotSuperuser(String),
     NotInRole { name: String, role: String },
     RowsHidden(String),

@@ -205,6 +205,12 @@ impl Generator {
         }
     }
 
+    /// Whether a counter can be moved past an ID from elsewhere. That of a cycling generator says
+    /// nothing by itself, and a scrambled ID could stand for any value.
+    pub fn can_adopt(&self) -> bool {
+        self.cycle().is_none() && self.spec.scramble_key.is_none()
+    }
+
     /// Whether several servers can draw from it. One may be a lap ahead of another.
     pub fn is_shareable(&self) -> bool {
         self.cycle().is_none() || self.template.shows_node()

@@ -1,9 +1,13 @@
-//! The tables and columns of users.
+//! The columns of users' tables, and their values in a row.
 
-use pgrx::pg_sys::{self, Oid};
+use pgrx::pg_sys::{self, Datum, Oid, SysCacheIdentifier};
 
+use super::datum::{Day, FromDatum, show};
+use super::report::faithfully;
+use super::row::Row;
 use super::{text, transaction};
-use crate::error::{Error, Result, excerpt};
+use crate::error::{Error, Result};
+use crate::time::{Duration, Instant, LocalTime};
 
 /// The types that segid tells apart. A domain counts as its base type.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,131 +22,195 @@ pub enum Kind {
     Other,
 }
 
-#[derive(Clone, Copy)]
-pub struct Table(pub(super) Oid);
-
-impl Table {
-    pub fn with_oid(oid: Oid) -> Result<Self> {
-        transaction::assert_open();
-        // SAFETY: a catalog lookup, which returns 0 for an unknown OID.
-        match unsafe { pg_sys::get_rel_relkind(oid) } as u8 {
-            0 => Err(Error::UnknownTable(oid.into()).into()),
-            pg_sys::RELKIND_RELATION | pg_sys::RELKIND_PARTITIONED_TABLE => Ok(Self(oid)),
-            _ => Err(Error::NotATable(Self(oid).quoted()?).into()),
-        }
-    }
-
-    /// Its name as SQL, with its schema.
-    pub fn quoted(self) -> Result<String> {
-        transaction::assert_open();
-        // SAFETY: the lookups return C strings, or NULL if the table was dropped meanwhile.
-        unsafe {
-            let schema = pg_sys::get_namespace_name(pg_sys::get_rel_namespace(self.0));
-            let name = pg_sys::get_rel_name(self.0);
-            if schema.is_null() || name.is_null() {
-                return Err(Error::UnknownTable(self.0.into()).into());
-            }
-            Ok(text::from_c(pg_sys::quote_qualified_identifier(schema, name)))
-        }
-    }
-
-    /// Whether row security applies to the caller.
-    pub fn hides_rows(self) -> bool {
-        transaction::assert_open();
-        // SAFETY: a catalog lookup.
-        let verdict = unsafe { pg_sys::check_enable_rls(self.0, Oid::INVALID, true) };
-        verdict == pg_sys::CheckEnableRlsResult::RLS_ENABLED as i32
-    }
-
-    /// The column of this name. If there is none, letter case and outer spaces are forgiven.
-    pub fn column(self, name: &str) -> Result<Column> {
-        transaction::assert_open();
-        let found =
-            [name, name.trim(), &name.trim().to_ascii_lowercase()].into_iter().find_map(|name| {
-                let encoded = Some(text::encode(name))
-                    .filter(|name| name.count_bytes() < pg_sys::NAMEDATALEN as usize)?;
-                // SAFETY: a catalog lookup.
-                let number = unsafe { pg_sys::get_attnum(self.0, encoded.as_ptr()) };
-                (number > 0).then(|| (name.to_owned(), number))
-            });
-        let Some((name, number)) = found else {
-            return Err(
-                Error::UnknownColumn { table: self.quoted()?, column: excerpt(name) }.into()
-            );
-        };
-        let (mut declared, mut modifier, mut collation) = (Oid::INVALID, -1, Oid::INVALID);
-        let (mut category, mut is_preferred) = (0, false);
-        // SAFETY: catalog lookups of a column that exists, and of its type.
-        let base = unsafe {
-            pg_sys::get_atttypetypmodcoll(
-                self.0,
-                number,
-                &mut declared,
-                &mut modifier,
-                &mut collation,
-            );
-            pg_sys::get_type_category_preferred(declared, &mut category, &mut is_preferred);
-            pg_sys::getBaseType(declared)
-        };
-        let kind = match base {
-            pg_sys::INT2OID | pg_sys::INT4OID | pg_sys::INT8OID => Kind::Integer,
-            pg_sys::DATEOID => Kind::Date,
-            pg_sys::TIMESTAMPOID => Kind::Timestamp,
-            pg_sys::TIMESTAMPTZOID => Kind::TimestampTz,
-            _ if category as u8 == pg_sys::TYPCATEGORY_STRING => Kind::Text,
-            pg_sys::UUIDOID | pg_sys::NUMERICOID | pg_sys::BOOLOID => Kind::Label,
-            _ if category as u8 == pg_sys::TYPCATEGORY_ENUM => Kind::Label,
-            _ => Kind::Other,
-        };
-        // SAFETY: a catalog lookup of a column that exists.
-        let is_generated = unsafe { pg_sys::get_attgenerated(self.0, number) } != 0;
-        Ok(Column { name, kind, is_generated, number: number.into(), declared, base, modifier })
-    }
+/// The value of a column that dates a row.
+#[derive(PartialEq, Eq)]
+pub enum When {
+    Day(Day),
+    /// A `timestamp`, as a local time.
+    Local(LocalTime),
+    Instant(Instant),
 }
 
+#[derive(Clone)]
 pub struct Column {
     pub name: String,
-    pub kind: Kind,
     pub is_generated: bool,
+    pub is_nullable: bool,
+    kind: Kind,
     pub(super) number: i32,
-    pub(super) declared: Oid,
-    pub(super) base: Oid,
-    pub(super) modifier: i32,
+    declared: Oid,
+    base: Oid,
+    modifier: i32,
 }
 
 impl Column {
+    /// `None` if the table has no ordinary column of this number.
+    pub(super) fn find(table: Oid, number: i16) -> Option<Self> {
+        transaction::assert_open();
+        // SAFETY: these are catalog lookups. Each row is copied while it is pinned.
+        unsafe {
+            let row = pg_sys::SearchSysCacheAttNum(table, Some(number).filter(|&n| n > 0)?);
+            let column =
+                *pg_sys::heap_tuple_get_struct::<pg_sys::FormData_pg_attribute>(row).as_ref()?;
+            pg_sys::ReleaseSysCache(row);
+            let (mut base, mut is_nullable) = (column.atttypid, !column.attnotnull);
+            let category = loop {
+                let row = pg_sys::SearchSysCache1(SysCacheIdentifier::TYPEOID as i32, base.into());
+                let kind =
+                    *pg_sys::heap_tuple_get_struct::<pg_sys::FormData_pg_type>(row).as_ref()?;
+                pg_sys::ReleaseSysCache(row);
+                is_nullable &= !kind.typnotnull;
+                if kind.typbasetype == Oid::INVALID {
+                    break kind.typcategory as u8;
+                }
+                base = kind.typbasetype;
+            };
+            Some(Self {
+                name: text::from_c(column.attname.data.as_ptr()),
+                is_generated: column.attgenerated != 0,
+                is_nullable,
+                kind: kind_of(base, category),
+                number: number.into(),
+                declared: column.atttypid,
+                base,
+                modifier: column.atttypmod,
+            })
+        }
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
     /// Its name as SQL.
     pub fn quoted(&self) -> String {
-        format!("\"{}\"", self.name.replace('"', "\"\""))
+        text::identifier(&self.name)
+    }
+
+    /// The same column, at this index of another row.
+    pub fn at(&self, index: usize) -> Self {
+        Self { number: index as i32 + 1, ..self.clone() }
+    }
+
+    /// The column that a query makes of it with `::text`.
+    pub fn cast_to_text(&self) -> Self {
+        let (declared, base) = (pg_sys::TEXTOID, pg_sys::TEXTOID);
+        Self { kind: Kind::Text, declared, base, modifier: -1, ..self.clone() }
     }
 
     /// Refuses a column that cannot hold an ID.
-    pub fn for_ids(self) -> Result<Self> {
-        self.of_kind(&[Kind::Text, Kind::Integer], "a text or integer type")
+    pub fn require_id_type(&self) -> Result<()> {
+        self.require(&[Kind::Text, Kind::Integer], "a text or integer type")
     }
 
     /// Refuses a type such as `date`, whose text would name two counters under two `DateStyle`s.
-    pub fn for_scopes(self) -> Result<Self> {
-        self.of_kind(
-            &[Kind::Text, Kind::Integer, Kind::Label],
-            "a text, number, uuid, boolean or enum type",
-        )
+    pub fn require_label_type(&self) -> Result<()> {
+        let kinds = [Kind::Text, Kind::Integer, Kind::Label];
+        self.require(&kinds, "a text, number, uuid, boolean or enum type")
     }
 
-    pub fn for_dates(self) -> Result<Self> {
-        self.of_kind(
-            &[Kind::Date, Kind::Timestamp, Kind::TimestampTz],
-            "type date, timestamp or timestamptz",
-        )
+    pub fn require_date_type(&self) -> Result<()> {
+        let kinds = [Kind::Date, Kind::Timestamp, Kind::TimestampTz];
+        self.require(&kinds, "type date, timestamp or timestamptz")
     }
 
-    fn of_kind(self, kinds: &[Kind], wanted: &'static str) -> Result<Self> {
+    fn require(&self, kinds: &[Kind], wanted: &'static str) -> Result<()> {
         if kinds.contains(&self.kind) {
-            return Ok(self);
+            return Ok(());
         }
         transaction::assert_open();
         // SAFETY: the type exists, and its name is a C string.
         let found = unsafe { text::from_c(pg_sys::format_type_be(self.declared)) };
-        Err(Error::ColumnType { column: self.name, found, wanted }.into())
+        Err(Error::ColumnType { column: self.name.clone(), found, wanted }.into())
+    }
+
+    /// Whether the row has a column of this type in this place. Reading any other row panics.
+    pub fn is_in(&self, row: &Row) -> bool {
+        row.field(self.number).1 == self.declared
+    }
+
+    pub(super) fn datum(&self, row: &Row) -> Option<Datum> {
+        let (datum, kind) = row.field(self.number);
+        assert_eq!(kind, self.declared, "the column is of another table");
+        datum
+    }
+
+    /// Its value as its type prints it, but without the padding of `char(n)`.
+    pub fn text(&self, row: &Row) -> Option<String> {
+        // SAFETY: `datum` has compared the types.
+        self.datum(row).map(|datum| unsafe { self.print(datum) })
+    }
+
+    /// What [`Self::text`] would give for this input. Its type raises an error if it is invalid.
+    pub fn printed(&self, input: &str) -> Result<String> {
+        // SAFETY: the datum is of the column's type.
+        self.input(input).map(|datum| unsafe { self.print(datum) })
+    }
+
+    /// # Safety
+    /// `datum` must be of the column's type.
+    unsafe fn print(&self, datum: Datum) -> String {
+        // SAFETY: the caller's promise. The three kinds of string are stored alike.
+        unsafe {
+            match self.base {
+                pg_sys::TEXTOID | pg_sys::VARCHAROID => String::from_datum(datum),
+                pg_sys::BPCHAROID => String::from_datum(datum).trim_end_matches(' ').into(),
+                pg_sys::INT8OID => i64::from_datum(datum).to_string(),
+                pg_sys::INT4OID => (datum.value() as i32).to_string(),
+                _ => show(datum, self.declared),
+            }
+        }
+    }
+
+    /// A datum of the column's type in the current memory context, by that type's rules.
+    pub(super) fn input(&self, value: &str) -> Result<Datum> {
+        if self.declared == pg_sys::TEXTOID {
+            return text::datum(value.as_bytes());
+        }
+        transaction::assert_open();
+        let (value, mut function, mut parameter) =
+            (text::encode(value), Oid::INVALID, Oid::INVALID);
+        // SAFETY: the function is the input function of the type, and only reads the C string.
+        unsafe {
+            pg_sys::getTypeInputInfo(self.declared, &mut function, &mut parameter);
+            let text = value.as_ptr().cast_mut();
+            Ok(faithfully(|| {
+                pg_sys::OidInputFunctionCall(function, text, parameter, self.modifier)
+            }))
+        }
+    }
+
+    /// For a boolean, whether it is true. For any other type, whether it is not NULL.
+    pub fn is_true_or_not_null(&self, row: &Row) -> bool {
+        self.datum(row)
+            .is_some_and(|datum| self.base != pg_sys::BOOLOID || datum.value() as u8 != 0)
+    }
+
+    pub fn when(&self, row: &Row) -> Option<When> {
+        let datum = self.datum(row)?;
+        // SAFETY: `datum` has compared the types. Both kinds of timestamp are stored alike.
+        unsafe {
+            match self.kind {
+                Kind::Date => Some(When::Day(Day::from_datum(datum))),
+                Kind::Timestamp => {
+                    Some(When::Local(Instant::from_datum(datum).to_local(Duration::ZERO)))
+                }
+                Kind::TimestampTz => Some(When::Instant(Instant::from_datum(datum))),
+                _ => None,
+            }
+        }
+    }
+}
+
+fn kind_of(base: Oid, category: u8) -> Kind {
+    match base {
+        pg_sys::INT2OID | pg_sys::INT4OID | pg_sys::INT8OID => Kind::Integer,
+        pg_sys::DATEOID => Kind::Date,
+        pg_sys::TIMESTAMPOID => Kind::Timestamp,
+        pg_sys::TIMESTAMPTZOID => Kind::TimestampTz,
+        _ if category == pg_sys::TYPCATEGORY_STRING => Kind::Text,
+        pg_sys::UUIDOID | pg_sys::NUMERICOID | pg_sys::BOOLOID => Kind::Label,
+        _ if category == pg_sys::TYPCATEGORY_ENUM => Kind::Label,
+        _ => Kind::Other,
     }
 }

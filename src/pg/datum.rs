@@ -61,20 +61,11 @@ pub struct Name(pub String);
 /// # Safety
 /// `datum` must be of type `kind`, and a transaction must be in progress.
 pub unsafe fn show(datum: Datum, kind: Oid) -> String {
-    // SAFETY: the caller's promise.
-    text::decode(&unsafe { output(datum, kind) })
-}
-
-/// [`show`], in the database's encoding.
-///
-/// # Safety
-/// `datum` must be of type `kind`, and a transaction must be in progress.
-pub unsafe fn output(datum: Datum, kind: Oid) -> Vec<u8> {
     let (mut function, mut is_varlena) = (Oid::INVALID, false);
     // SAFETY: the caller's promise; an output function returns a C string.
     unsafe {
         pg_sys::getTypeOutputInfo(kind, &mut function, &mut is_varlena);
-        std::ffi::CStr::from_ptr(pg_sys::OidOutputFunctionCall(function, datum)).to_bytes().into()
+        text::from_c(pg_sys::OidOutputFunctionCall(function, datum))
     }
 }
 
@@ -173,9 +164,11 @@ sql_types! {
     }
     Oid = OIDOID {
         read: |datum| Oid::from(datum.value() as u32),
+        write: |value| Datum::from(*value),
     }
     Regclass = REGCLASSOID {
         read: |datum| Regclass(Oid::from_datum(datum)),
+        write: |value| Datum::from(value.0),
     }
     &str = TEXTOID {
         write: |value| text::datum(value.as_bytes())?,
@@ -186,6 +179,7 @@ sql_types! {
     }
     Name = NAMEOID {
         read: |datum| Name(text::from_c(datum.cast_mut_ptr())),
+        write: |value| name(&value.0),
     }
     Day = DATEOID {
         read: |datum| Day(datum.value() as i32),
@@ -202,9 +196,15 @@ sql_types! {
         write: |value| allocate(value.0),
     }
     Vec<String> = TEXTARRAYOID {
-        write: |value| text_array(value)?,
+        write: |value| array(value)?,
+    }
+    Vec<Value> = INT8ARRAYOID {
+        write: |value| array(value)?,
     }
     Vec<Option<String>> = TEXTARRAYOID {
+        read: |datum| items(datum),
+    }
+    Vec<Option<Name>> = NAMEARRAYOID {
         read: |datum| items(datum),
     }
 }
@@ -233,13 +233,23 @@ pub fn datums(values: &[&dyn ToDatum], kinds: &[Oid]) -> Result<(Vec<Datum>, Vec
     values.iter().map(|value| value.to_datum().map(pair)).collect()
 }
 
-fn text_array(texts: &[String]) -> Result<Datum> {
-    let mut items = texts.iter().map(|t| text::datum(t.as_bytes())).collect::<Result<Vec<_>>>()?;
+fn name(name: &str) -> Datum {
+    let (encoded, mut padded) = (text::encode(name), [0; pg_sys::NAMEDATALEN as usize]);
+    padded[..encoded.as_bytes_with_nul().len()].copy_from_slice(encoded.as_bytes_with_nul());
+    allocate(padded)
+}
+
+fn array<T: SqlType + ToDatum>(values: &[T]) -> Result<Datum> {
+    let item = |value: &T| Ok(value.to_datum()?.expect("an item is never NULL"));
+    let mut items = values.iter().map(item).collect::<Result<Vec<_>>>()?;
     let (first, count) = (items.as_mut_ptr(), items.len() as i32);
-    let alignment = pg_sys::TYPALIGN_INT as _;
-    // SAFETY: the items are that many texts.
-    Ok(unsafe { pg_sys::construct_array(first, count, pg_sys::TEXTOID, -1, false, alignment) }
-        .into())
+    let (mut length, mut is_by_value, mut alignment) = (0, false, 0);
+    // SAFETY: the items are that many datums of this type.
+    unsafe {
+        pg_sys::get_typlenbyvalalign(T::KIND, &mut length, &mut is_by_value, &mut alignment);
+        Ok(pg_sys::construct_array(first, count, T::KIND, length.into(), is_by_value, alignment)
+            .into())
+    }
 }
 
 /// The items of an array, however many dimensions it has.

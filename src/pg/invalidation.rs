@@ -10,7 +10,7 @@ use pgrx::pg_sys::{self, Datum, Oid};
 use super::{Local, transaction};
 
 static GENERATION: Local<Cell<u64>> = Local(Cell::new(1));
-static WATCHED: Local<Cell<[Oid; 3]>> = Local(Cell::new([Oid::INVALID; 3]));
+static WATCHED: Local<Cell<[Oid; 4]>> = Local(Cell::new([Oid::INVALID; 4]));
 
 #[inline]
 pub fn generation() -> u64 {
@@ -23,7 +23,7 @@ pub fn forget() {
 }
 
 /// Names the tables whose changes end a generation.
-pub fn watch(tables: [Oid; 3]) {
+pub fn watch(tables: [Oid; 4]) {
     WATCHED.0.set(tables);
 }
 

@@ -16,7 +16,7 @@ unsafe extern "C-unwind" {
 }
 
 /// An error that is ready to raise, in PostgreSQL's memory.
-pub(super) struct Prepared(*mut ErrorData);
+struct Prepared(*mut ErrorData);
 
 // SAFETY: a backend has one thread. What unwinds must be `Send`.
 unsafe impl Send for Prepared {}
@@ -52,6 +52,25 @@ impl Prepared {
         // SAFETY: the caller's promise.
         unsafe { ThrowErrorData(self.0) };
         unreachable!("an error does not return")
+    }
+}
+
+/// Runs `work` for PostgreSQL, and raises its error once no Rust frame is left to unwind.
+///
+/// # Safety
+/// The callers up to PostgreSQL must have nothing to drop.
+#[inline(always)]
+pub(super) unsafe fn raising<T>(work: impl FnOnce() -> Result<T>) -> T {
+    // SAFETY: the caller's promise. Each arm that raises has moved or dropped all else.
+    unsafe {
+        match panic::catch_unwind(AssertUnwindSafe(|| work().map_err(Prepared::error))) {
+            Ok(Ok(value)) => value,
+            Ok(Err(prepared)) => prepared.raise(),
+            Err(panic) => match panic.downcast().map(|prepared: Box<Prepared>| *prepared) {
+                Ok(prepared) => prepared.raise(),
+                Err(panic) => pg_sys::panic::pgrx_extern_c_guard(|| panic::resume_unwind(panic)),
+            },
+        }
     }
 }
 

@@ -53,22 +53,77 @@ pub fn is_member_of(role: &str) -> bool {
     role_named(role).map_or_else(is_superuser, is_member)
 }
 
-/// A plan is kept, so it must use the index even if the table is still small.
-const SETTINGS: [(&CStr, &CStr); 3] =
-    [(c"search_path", c"pg_catalog, pg_temp"), (c"enable_seqscan", c"off"), (c"jit", c"off")];
+pub fn current_role() -> Oid {
+    // SAFETY: it only reads the state of this process.
+    unsafe { pg_sys::GetUserId() }
+}
+
+/// The name of the role that the session has logged in as or has set. A function or a foreign key
+/// that acts with another role's rights does not change it.
+pub fn session_role() -> String {
+    transaction::assert_open();
+    // SAFETY: a catalog lookup, which returns a C string or raises an error.
+    unsafe { text::from_c(pg_sys::GetUserNameFromId(pg_sys::GetOuterUserId(), false)) }
+}
+
+pub fn has_rights_of(role: Oid) -> bool {
+    transaction::assert_open();
+    // SAFETY: a catalog lookup.
+    unsafe { pg_sys::has_privs_of_role(pg_sys::GetUserId(), role) }
+}
+
+/// Runs `work` as `role`. It must run no code of a user's.
+pub fn acting_as<T>(role: Oid, work: impl FnOnce() -> T) -> T {
+    switch(role, 0, work)
+}
+
+/// Runs `work`, which may fire the triggers of a table in `schema`, as that table's owner.
+///
+/// A caller without the owner's rights must not choose what the names in those triggers mean. It
+/// could otherwise put a temporary table in the way, and have its own code run as the owner.
+pub fn firing_triggers_as<T>(owner: Oid, schema: &str, work: impl FnOnce() -> T) -> T {
+    if has_rights_of(owner) {
+        return switch(owner, 0, work);
+    }
+    let path = text::encode(&format!("pg_catalog, {}, public, pg_temp", text::identifier(schema)));
+    switch(owner, 0, || with_settings(&[(c"search_path", &path)], work))
+}
 
 /// Runs `work` as `role`, in a restricted operation and out of reach of the caller's `search_path`.
+/// Row security hides nothing of that role's own tables, even where it is forced.
 pub fn as_role<T>(role: Oid, work: impl FnOnce() -> T) -> T {
+    // A plan is kept, so it must use the index even if the table is still small.
+    let settings =
+        [(c"search_path", c"pg_catalog, pg_temp"), (c"enable_seqscan", c"off"), (c"jit", c"off")];
+    let flags = pg_sys::SECURITY_RESTRICTED_OPERATION | pg_sys::SECURITY_NOFORCE_RLS;
+    switch(role, flags, || with_settings(&settings, work))
+}
+
+/// Runs `work` so that a query fails if row security would hide rows from it, also behind a view.
+pub fn refusing_hidden_rows<T>(work: impl FnOnce() -> T) -> T {
+    with_settings(&[(c"row_security", c"off")], work)
+}
+
+fn switch<T>(role: Oid, flags: u32, work: impl FnOnce() -> T) -> T {
     transaction::assert_open();
     let (mut user, mut context) = (Oid::INVALID, 0);
-    let restricted =
-        (pg_sys::SECURITY_LOCAL_USERID_CHANGE | pg_sys::SECURITY_RESTRICTED_OPERATION) as i32;
-    // SAFETY: both changes are undone below, or else by the abort.
+    let flags = (flags | pg_sys::SECURITY_LOCAL_USERID_CHANGE) as i32;
+    // SAFETY: the change is undone below, or else by the abort.
     unsafe {
         pg_sys::GetUserIdAndSecContext(&mut user, &mut context);
-        pg_sys::SetUserIdAndSecContext(role, context | restricted);
+        pg_sys::SetUserIdAndSecContext(role, context | flags);
+        let result = work();
+        pg_sys::SetUserIdAndSecContext(user, context);
+        result
+    }
+}
+
+pub(super) fn with_settings<T>(settings: &[(&CStr, &CStr)], work: impl FnOnce() -> T) -> T {
+    transaction::assert_open();
+    // SAFETY: the changes are undone below, or else by the abort.
+    unsafe {
         let level = pg_sys::NewGUCNestLevel();
-        for (name, value) in SETTINGS {
+        for (name, value) in settings {
             pg_sys::set_config_option(
                 name.as_ptr(),
                 value.as_ptr(),
@@ -82,7 +137,6 @@ pub fn as_role<T>(role: Oid, work: impl FnOnce() -> T) -> T {
         }
         let result = work();
         pg_sys::AtEOXact_GUC(true, level);
-        pg_sys::SetUserIdAndSecContext(user, context);
         result
     }
 }

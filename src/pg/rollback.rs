@@ -42,8 +42,9 @@ fn listen() {
     register_subxact_callback(PgSubXactCallbackEvent::AbortSub, |id, _parent| run_from(id));
 }
 
-/// Runs the actions of the subtransaction `first` and of those inside it, which have higher numbers.
+/// Runs the actions of the subtransaction `first` and of those inside it, the latest first. Those
+/// have higher numbers than all whose actions came before.
 fn run_from(first: SubTransactionId) {
-    let due: Vec<_> = ACTIONS.0.borrow_mut().extract_if(.., |(id, _)| *id >= first).collect();
-    due.into_iter().for_each(|(_, action)| action());
+    let latest = || ACTIONS.0.borrow_mut().pop_if(|(id, _)| *id >= first);
+    std::iter::from_fn(latest).for_each(|(_, action)| action());
 }

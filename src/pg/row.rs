@@ -6,6 +6,13 @@ use pgrx::pg_sys::{self, Datum, HeapTuple, Oid, TupleDesc};
 
 use super::datum::FromDatum;
 
+/// One version of a row of a user's table: the table, and the block and the item there.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RowVersion {
+    pub(super) table: u32,
+    pub(super) place: (u32, u16),
+}
+
 pub struct Row {
     pub(super) tuple: HeapTuple,
     pub(super) shape: TupleDesc,

@@ -1,6 +1,7 @@
 //! Running SQL.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char};
 use std::ptr::{null, null_mut};
 
@@ -8,12 +9,13 @@ use pgrx::pg_sys::{self, Oid, SPIPlanPtr};
 
 use super::datum::{ToDatum, datums};
 use super::report::faithfully;
-use super::row::Row;
-use super::{Local, text, transaction};
+use super::row::{Row, RowVersion};
+use super::{Local, rights, text, transaction};
 use crate::error::Result;
 
 pub use pg_sys::{
-    BOOLOID as BOOL, DATEOID as DATE, INT8OID as INT, TEXTARRAYOID as TEXTS, TEXTOID as TEXT,
+    BOOLOID as BOOL, DATEOID as DATE, INT8ARRAYOID as INTS, INT8OID as INT, OIDOID as OID,
+    TEXTARRAYOID as TEXTS, TEXTOID as TEXT,
 };
 
 /// A statement that each process plans once.
@@ -31,7 +33,8 @@ impl Statement {
 
     /// Runs it on all that is committed now, whatever the transaction's isolation level.
     pub fn run<T>(&self, values: &[&dyn ToDatum], read: impl Fn(&Row) -> T) -> Result<Vec<T>> {
-        self.execute(true, values, read)
+        // SAFETY: `execute` calls this in a transaction.
+        self.execute(|| unsafe { pg_sys::GetLatestSnapshot() }, values, read)
     }
 
     /// [`Self::run`], for whether it returns a row.
@@ -45,24 +48,28 @@ impl Statement {
         values: &[&dyn ToDatum],
         read: impl Fn(&Row) -> T,
     ) -> Result<Vec<T>> {
-        self.execute(false, values, read)
+        self.execute(null_mut, values, read)
+    }
+
+    /// Runs an `INSERT … VALUES … ON CONFLICT DO NOTHING`. Above READ COMMITTED that fails unless
+    /// its snapshot sees the row in its way, so it gets one that sees all rows. It reads no other.
+    pub fn insert_unless_taken(&self, values: &[&dyn ToDatum]) -> Result<()> {
+        self.execute(|| &raw mut pg_sys::SnapshotAnyData, values, |_| ()).map(drop)
     }
 
     fn execute<T>(
         &self,
-        is_fresh: bool,
+        snapshot: impl FnOnce() -> pg_sys::Snapshot,
         values: &[&dyn ToDatum],
         read: impl Fn(&Row) -> T,
     ) -> Result<Vec<T>> {
         connected(|| {
-            let (mut values, nulls) = datums(values, self.kinds)?;
-            let nulls: Vec<_> =
-                nulls.into_iter().map(|null| if null { b'n' } else { b' ' } as c_char).collect();
+            let (mut values, nulls) = parameters(values, self.kinds)?;
             // SAFETY: SPI is connected, and there is a value of the declared type for each
             // parameter. SPI copies the snapshot.
             unsafe {
                 let plan = self.plan();
-                let snapshot = if is_fresh { pg_sys::GetLatestSnapshot() } else { null_mut() };
+                let snapshot = snapshot();
                 let (values, nulls) = (values.as_mut_ptr(), nulls.as_ptr());
                 let status = pg_sys::SPI_execute_snapshot(
                     plan,
@@ -84,18 +91,59 @@ impl Statement {
     /// SPI must be connected.
     unsafe fn plan(&self) -> SPIPlanPtr {
         if self.plan.0.get().is_null() {
-            let (count, kinds) = (self.kinds.len() as i32, self.kinds.as_ptr().cast_mut());
-            // SAFETY: the caller's promise. SPI only reads the types, and a kept plan lasts for
-            // good.
-            unsafe {
-                let generic = pg_sys::CURSOR_OPT_GENERIC_PLAN as i32;
-                let plan = pg_sys::SPI_prepare_cursor(self.sql.as_ptr(), count, kinds, generic);
-                assert_eq!(pg_sys::SPI_keepplan(plan), 0);
-                self.plan.0.set(plan);
-            }
+            // SAFETY: the caller's promise.
+            self.plan.0.set(unsafe { kept_plan(self.sql, self.kinds) });
         }
         self.plan.0.get()
     }
+}
+
+/// # Safety
+/// SPI must be connected.
+unsafe fn kept_plan(sql: &CStr, kinds: &[Oid]) -> SPIPlanPtr {
+    let (count, generic) = (kinds.len() as i32, pg_sys::CURSOR_OPT_GENERIC_PLAN as i32);
+    // SAFETY: the caller's promise. SPI only reads the types, and a kept plan lasts for good.
+    unsafe {
+        let plan =
+            pg_sys::SPI_prepare_cursor(sql.as_ptr(), count, kinds.as_ptr().cast_mut(), generic);
+        assert_eq!(pg_sys::SPI_keepplan(plan), 0);
+        plan
+    }
+}
+
+/// The datums of `values`, and SPI's marks for those that are NULL.
+fn parameters(values: &[&dyn ToDatum], kinds: &[Oid]) -> Result<(Vec<pg_sys::Datum>, Vec<c_char>)> {
+    let (values, nulls) = datums(values, kinds)?;
+    Ok((values, nulls.into_iter().map(|null| if null { b'n' } else { b' ' } as c_char).collect()))
+}
+
+/// Runs a statement on a user's table, whose one parameter is the `ctid` of a row. Like those of a
+/// foreign key, its plan is kept for as long as the process lasts.
+pub fn on_row<T>(sql: &str, row: RowVersion, read: impl Fn(&Row) -> T) -> Vec<T> {
+    static PLANS: Local<RefCell<BTreeMap<String, SPIPlanPtr>>> =
+        Local(RefCell::new(BTreeMap::new()));
+    let mut place = pg_sys::ItemPointerData::default();
+    pgrx::itemptr::item_pointer_set_all(&mut place, row.place.0, row.place.1);
+    // SAFETY: SPI is connected, and the parameter is a `tid` that outlives the statement.
+    let run = || unsafe {
+        let kept = PLANS.0.borrow().get(sql).copied();
+        let plan = kept.unwrap_or_else(|| {
+            let plan = kept_plan(&text::encode(sql), &[pg_sys::TIDOID]);
+            PLANS.0.borrow_mut().insert(sql.into(), plan);
+            plan
+        });
+        // While the table is small, the planner would scan all of it. So the plan is made or renewed
+        // here, where the setting cannot reach the table's triggers.
+        rights::with_settings(&[(c"enable_seqscan", c"off")], || {
+            let cached = pg_sys::SPI_plan_get_cached_plan(plan);
+            assert!(!cached.is_null(), "it is a single statement");
+            pg_sys::ReleaseCachedPlan(cached, pg_sys::CurrentResourceOwner);
+        });
+        let status = pg_sys::SPI_execute_plan(plan, &mut (&raw mut place).into(), null(), false, 0);
+        assert!(status > 0, "SPI failed with {status}");
+        last_rows().iter().map(read).collect()
+    };
+    faithfully(|| connected(run))
 }
 
 /// Runs a command that returns nothing.
@@ -106,42 +154,84 @@ pub fn command(sql: &str) {
     faithfully(|| connected(run));
 }
 
-/// Visits the rows of a query on all that is committed now. Memory holds a few of them at a time.
-pub fn stream(sql: &str, mut visit: impl FnMut(&Row)) {
+/// All that was committed at one moment.
+pub struct Snapshot(pg_sys::Snapshot);
+
+/// Lends `work` a snapshot for reading these queries, and any of the extension's tables.
+pub fn with_snapshot<T>(
+    queries: impl Iterator<Item = impl AsRef<str>>,
+    work: impl FnOnce(&Snapshot) -> T,
+) -> T {
     // The locks come before the snapshot, to which a table that was rewritten since would be empty.
-    command(&format!("{sql} LIMIT 0"));
-    let sql = text::encode(sql);
-    // SAFETY: SPI is connected. A read-only cursor keeps the snapshot that is active when it
-    // opens. Each batch is freed after it has been visited, with what the visits allocated. The
-    // cursor is pinned, so that SQL which a visit runs cannot close it.
-    let run = || unsafe {
-        pg_sys::PushActiveSnapshot(pg_sys::GetLatestSnapshot());
-        let cursor = pg_sys::SPI_cursor_open_with_args(
-            null(),
-            sql.as_ptr(),
-            0,
-            null_mut(),
-            null_mut(),
-            null(),
-            true,
-            0,
-        );
-        pg_sys::PopActiveSnapshot();
+    queries.for_each(|query| command(&format!("{} LIMIT 0", query.as_ref())));
+    transaction::assert_open();
+    // SAFETY: the snapshot is only lent while it is registered.
+    unsafe {
+        pg_sys::CommandCounterIncrement();
+        let snapshot = pg_sys::RegisterSnapshot(pg_sys::GetLatestSnapshot());
+        let result = work(&Snapshot(snapshot));
+        pg_sys::UnregisterSnapshot(snapshot);
+        result
+    }
+}
+
+impl Snapshot {
+    /// Visits the rows of a query. Memory holds a few of them at a time.
+    pub fn stream(
+        &self,
+        query: &str,
+        values: &[&dyn ToDatum],
+        visit: impl FnMut(&Row) -> Result<()>,
+    ) -> Result<()> {
+        let (sql, mut kinds) =
+            (text::encode(query), Vec::from_iter(values.iter().map(|v| v.kind())));
+        // SAFETY: SPI is connected, and there is a value of the given type for each parameter. A
+        // read-only cursor keeps the snapshot that is active when it opens.
+        let run = || unsafe {
+            let (mut values, nulls) = parameters(values, &kinds)?;
+            let (count, kinds) = (kinds.len() as i32, kinds.as_mut_ptr());
+            let (sql, values, nulls) = (sql.as_ptr(), values.as_mut_ptr(), nulls.as_ptr());
+            pg_sys::PushActiveSnapshot(self.0);
+            let cursor = pg_sys::SPI_cursor_open_with_args(
+                null(),
+                sql,
+                count,
+                kinds,
+                values,
+                nulls,
+                true,
+                0,
+            );
+            pg_sys::PopActiveSnapshot();
+            drain(cursor, visit)
+        };
+        faithfully(|| connected(run))
+    }
+}
+
+/// Visits the rows of a cursor, and closes it.
+///
+/// # Safety
+/// SPI must be connected, and the cursor open.
+unsafe fn drain(cursor: pg_sys::Portal, mut visit: impl FnMut(&Row) -> Result<()>) -> Result<()> {
+    // SAFETY: the caller's promise. Each batch is freed after it has been visited, with what the
+    // visits allocated. The cursor is pinned, so that SQL which a visit runs cannot close it.
+    unsafe {
         pg_sys::PinPortal(cursor);
         loop {
             pg_sys::SPI_cursor_fetch(cursor, true, 1000);
             let (batch, rows) = (pg_sys::SPI_tuptable, last_rows());
             let outer = pg_sys::MemoryContextSwitchTo((*batch).tuptabcxt);
-            rows.iter().for_each(&mut visit);
+            let result = rows.iter().try_for_each(&mut visit);
             pg_sys::MemoryContextSwitchTo(outer);
             pg_sys::SPI_freetuptable(batch);
-            if rows.is_empty() {
+            if rows.is_empty() || result.is_err() {
                 pg_sys::UnpinPortal(cursor);
-                return pg_sys::SPI_cursor_close(cursor);
+                pg_sys::SPI_cursor_close(cursor);
+                return result;
             }
         }
-    };
-    faithfully(|| connected(run));
+    }
 }
 
 /// All that `work` allocates in PostgreSQL's memory is freed when it ends.

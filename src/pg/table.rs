@@ -33,14 +33,19 @@ pub fn named(name: &CStr) -> Option<Oid> {
 /// The owner of a relation that is part of the extension.
 pub fn extension_owner(relation: Oid) -> Option<Oid> {
     transaction::assert_open();
-    // SAFETY: these are catalog lookups. The row is read while it is pinned.
-    unsafe {
+    // SAFETY: these are catalog lookups.
+    let is_ours = unsafe {
         let extension = pg_sys::getExtensionOfObject(pg_sys::RelationRelationId, relation);
-        if extension == Oid::INVALID
-            || extension != pg_sys::get_extension_oid(c"segid".as_ptr(), true)
-        {
-            return None;
-        }
+        extension != Oid::INVALID && extension == pg_sys::get_extension_oid(c"segid".as_ptr(), true)
+    };
+    owner(relation).filter(|_| is_ours)
+}
+
+/// The owner of any relation, if that exists.
+pub fn owner(relation: Oid) -> Option<Oid> {
+    transaction::assert_open();
+    // SAFETY: a catalog lookup. The row is read while it is pinned.
+    unsafe {
         let row =
             pg_sys::SearchSysCache1(pg_sys::SysCacheIdentifier::RELOID as i32, relation.into());
         let owner =

@@ -91,10 +91,19 @@ pub fn datum(utf8: &[u8]) -> Result<Datum> {
 /// `context` must be a valid memory context.
 #[inline(always)]
 pub unsafe fn datum_in(context: MemoryContext, utf8: &[u8]) -> Result<Datum> {
+    // SAFETY: the caller's promise.
+    unsafe { varlena_in(context, &convert(utf8, pg_sys::pg_any_to_server)) }
+}
+
+/// A new value of variable length in `context`, with these bytes.
+///
+/// # Safety
+/// `context` must be a valid memory context.
+#[inline(always)]
+pub unsafe fn varlena_in(context: MemoryContext, bytes: &[u8]) -> Result<Datum> {
     const FLAGS: i32 = (pg_sys::MCXT_ALLOC_NO_OOM | pg_sys::MCXT_ALLOC_HUGE) as i32;
     /// The header of a `text` has 30 bits for its size.
     const LARGEST: usize = (1 << 30) - 1;
-    let bytes = convert(utf8, pg_sys::pg_any_to_server);
     let size = pg_sys::VARHDRSZ + bytes.len();
     if size > LARGEST {
         return Err(Error::OutOfMemory.into());
@@ -110,4 +119,15 @@ pub unsafe fn datum_in(context: MemoryContext, utf8: &[u8]) -> Result<Datum> {
         text.add(pg_sys::VARHDRSZ).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
         Ok(text.into())
     }
+}
+
+/// A name as SQL.
+pub fn identifier(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+/// A string as SQL, for a command that takes no parameters.
+pub fn literal(string: &str) -> String {
+    // SAFETY: it takes a C string and returns one.
+    unsafe { from_c(pg_sys::quote_literal_cstr(encode(string).as_ptr())) }
 }

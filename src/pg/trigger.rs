@@ -1,18 +1,18 @@
 //! A call of a trigger function.
 
 use std::marker::PhantomData;
+use std::ptr::null_mut;
 
+use pgrx::pg_sys::ffi::pg_guard_ffi_boundary as guard;
 use pgrx::pg_sys::{self, Datum, HeapTuple, Oid, TriggerData};
 
-use super::column::{Column, Kind, Table};
-use super::datum::{Day, FromDatum, output, show};
+use super::column::Column;
 use super::function::ResultMemory;
 use super::function::expansion::{Call, Parameter, Returned, Role, Shape};
-use super::report::faithfully;
-use super::row::Row;
-use super::text;
+use super::row::{Row, RowVersion};
+use super::trigger_list::Listed;
+use super::user_table::Table;
 use crate::error::Result;
-use crate::time::{Duration, Instant, LocalTime};
 
 /// The trigger that made a call. A function takes it as an `Option`, which is `None` if a query
 /// called the function instead.
@@ -48,93 +48,138 @@ unsafe impl Returned for TriggerResult<'_> {
     }
 }
 
+/// When a trigger fires, apart from the two cases in which it has a [`NewRow`].
+pub enum Event {
+    AfterRowStored,
+    AfterRowDeleted,
+    BeforeTruncate,
+    /// Any other trigger for a whole statement.
+    Statement,
+    Other,
+}
+
+const BEFORE_ROW: u32 = pg_sys::TRIGGER_EVENT_BEFORE | pg_sys::TRIGGER_EVENT_ROW;
+const AFTER_ROW: u32 = pg_sys::TRIGGER_EVENT_AFTER | pg_sys::TRIGGER_EVENT_ROW;
+
 impl<'call> Trigger<'call> {
-    pub fn table_oid(&self) -> Oid {
-        // SAFETY: a trigger's relation is open.
-        unsafe { (*self.data.tg_relation).rd_id }
-    }
-
     pub fn table(&self) -> Table {
-        Table(self.table_oid())
+        // SAFETY: a trigger's relation is open.
+        Table(unsafe { (*self.data.tg_relation).rd_id })
     }
 
-    pub fn arguments(&self) -> Vec<String> {
-        // SAFETY: a trigger has `tgnargs` C strings.
-        unsafe {
-            let trigger = &*self.data.tg_trigger;
-            (0..trigger.tgnargs as usize).map(|i| text::from_c(*trigger.tgargs.add(i))).collect()
+    pub fn function(&self) -> Oid {
+        // SAFETY: the trigger outlives the call.
+        unsafe { (*self.data.tg_trigger).tgfoid }
+    }
+
+    pub fn listed(&self) -> Listed {
+        // SAFETY: the trigger outlives the call.
+        unsafe { Listed::of(&*self.data.tg_trigger) }
+    }
+
+    pub fn argument_count(&self) -> usize {
+        // SAFETY: the trigger outlives the call.
+        unsafe { (*self.data.tg_trigger).tgnargs as usize }
+    }
+
+    fn timing_and_operation(&self) -> (u32, u32) {
+        let timing = pg_sys::TRIGGER_EVENT_TIMINGMASK | pg_sys::TRIGGER_EVENT_ROW;
+        (self.data.tg_event & timing, self.data.tg_event & pg_sys::TRIGGER_EVENT_OPMASK)
+    }
+
+    pub fn event(&self) -> Event {
+        match self.timing_and_operation() {
+            (AFTER_ROW, pg_sys::TRIGGER_EVENT_DELETE) => Event::AfterRowDeleted,
+            (AFTER_ROW, _) => Event::AfterRowStored,
+            (pg_sys::TRIGGER_EVENT_BEFORE, pg_sys::TRIGGER_EVENT_TRUNCATE) => Event::BeforeTruncate,
+            (timing, _) if timing & pg_sys::TRIGGER_EVENT_ROW == 0 => Event::Statement,
+            _ => Event::Other,
         }
     }
 
     /// The row that is about to be stored. Only a BEFORE INSERT or UPDATE row trigger has one.
     pub fn new_row(&self) -> Option<NewRow<'call>> {
-        let event = self.data.tg_event;
-        let timing = event & (pg_sys::TRIGGER_EVENT_TIMINGMASK | pg_sys::TRIGGER_EVENT_ROW);
-        let tuple = match event & pg_sys::TRIGGER_EVENT_OPMASK {
-            _ if timing != pg_sys::TRIGGER_EVENT_BEFORE | pg_sys::TRIGGER_EVENT_ROW => return None,
-            pg_sys::TRIGGER_EVENT_INSERT => self.data.tg_trigtuple,
-            pg_sys::TRIGGER_EVENT_UPDATE => self.data.tg_newtuple,
+        let tuple = match self.timing_and_operation() {
+            (BEFORE_ROW, pg_sys::TRIGGER_EVENT_INSERT) => self.data.tg_trigtuple,
+            (BEFORE_ROW, pg_sys::TRIGGER_EVENT_UPDATE) => self.data.tg_newtuple,
             _ => return None,
         };
         Some(NewRow { row: self.row(tuple), memory: self.memory })
     }
 
-    /// `tuple` is one of the two that the trigger was given.
+    /// The row before its update or deletion. Only a row trigger has one.
+    pub fn old_row(&self) -> Option<TriggerRow<'call>> {
+        let (timing, operation) = self.timing_and_operation();
+        let has_one =
+            [BEFORE_ROW, AFTER_ROW].contains(&timing) && operation != pg_sys::TRIGGER_EVENT_INSERT;
+        has_one.then(|| self.row(self.data.tg_trigtuple))
+    }
+
+    /// The row that an AFTER trigger fired for, as later updates have left it. It is `None` if the
+    /// row has been deleted, or has moved to another partition.
+    pub fn latest_row(&self) -> Option<TriggerRow<'call>> {
+        let stored = match self.timing_and_operation() {
+            (AFTER_ROW, pg_sys::TRIGGER_EVENT_INSERT) => self.data.tg_trigslot,
+            (AFTER_ROW, pg_sys::TRIGGER_EVENT_UPDATE) => self.data.tg_newslot,
+            _ => return None,
+        };
+        let (relation, snapshot) = (self.data.tg_relation, &raw mut pg_sys::SnapshotSelfData);
+        // SAFETY: the relation is open, and has an access method unless it is a foreign table. The
+        // scan and the slot are closed once, and the copy is in memory that outlives the call.
+        self.memory.during(|| unsafe {
+            let methods = (*relation).rd_tableam.as_ref()?;
+            let (begin, end) = (methods.scan_begin?, methods.scan_end?);
+            let (fetch, mut place) = (methods.tuple_fetch_row_version?, (*stored).tts_tid);
+            let kind = pg_sys::ScanOptions::SO_TYPE_TIDSCAN;
+            let scan = guard(|| begin(relation, snapshot, 0, null_mut(), null_mut(), kind));
+            pg_sys::table_tuple_get_latest_tid(scan, &mut place);
+            guard(|| end(scan));
+            let slot = pg_sys::table_slot_create(relation, null_mut());
+            let tuple = guard(|| fetch(relation, &mut place, snapshot, slot)).then(|| {
+                let copy =
+                    pg_sys::heap_copytuple(pg_sys::ExecFetchSlotHeapTuple(slot, false, null_mut()));
+                (*copy).t_self = place;
+                copy
+            });
+            pg_sys::ExecDropSingleTupleTableSlot(slot);
+            tuple.map(|tuple| self.row(tuple))
+        })
+    }
+
+    /// `tuple` is a row of the trigger's table, and outlives the call.
     fn row(&self, tuple: HeapTuple) -> TriggerRow<'call> {
         // SAFETY: a trigger's relation is open.
-        TriggerRow(Row { tuple, shape: unsafe { (*self.data.tg_relation).rd_att } }, PhantomData)
+        let shape = unsafe { (*self.data.tg_relation).rd_att };
+        TriggerRow { row: Row { tuple, shape }, table: self.table().0, call: PhantomData }
     }
 
     /// The result of an AFTER trigger or a statement trigger, which has no row to return.
     pub fn done(&self) -> TriggerResult<'call> {
-        TriggerResult(std::ptr::null_mut(), PhantomData)
+        TriggerResult(null_mut(), PhantomData)
     }
-}
-
-/// The value of a column that dates a row.
-pub enum When {
-    Day(Day),
-    /// A `timestamp`, as a local time.
-    Local(LocalTime),
-    Instant(Instant),
 }
 
 /// A row that a trigger was given, to read.
-pub struct TriggerRow<'call>(Row, PhantomData<Trigger<'call>>);
+pub struct TriggerRow<'call> {
+    row: Row,
+    table: Oid,
+    call: PhantomData<Trigger<'call>>,
+}
+
+impl std::ops::Deref for TriggerRow<'_> {
+    type Target = Row;
+
+    fn deref(&self) -> &Row {
+        &self.row
+    }
+}
 
 impl TriggerRow<'_> {
-    fn datum(&self, column: &Column) -> Option<Datum> {
-        let (datum, kind) = self.0.field(column.number);
-        assert_eq!(kind, column.declared, "the column is of another table");
-        datum
-    }
-
-    pub fn shown(&self, column: &Column) -> Option<String> {
-        // SAFETY: `datum` has compared the types.
-        self.datum(column).map(|datum| unsafe { show(datum, column.declared) })
-    }
-
-    /// Whether the column is NULL or `''`, which `char(n)` pads with spaces.
-    pub fn is_empty(&self, column: &Column) -> bool {
-        let is_padding = |&byte: &u8| byte == b' ' && column.base == pg_sys::BPCHAROID;
-        // SAFETY: `datum` has compared the types.
-        let is_blank = |datum| unsafe { output(datum, column.declared) }.iter().all(is_padding);
-        self.datum(column).is_none_or(is_blank)
-    }
-
-    pub fn when(&self, column: &Column) -> Option<When> {
-        let datum = self.datum(column)?;
-        // SAFETY: `datum` has compared the types. Both kinds of timestamp are stored alike.
-        unsafe {
-            match column.kind {
-                Kind::Date => Some(When::Day(Day::from_datum(datum))),
-                Kind::Timestamp => {
-                    Some(When::Local(Instant::from_datum(datum).to_local(Duration::ZERO)))
-                }
-                Kind::TimestampTz => Some(When::Instant(Instant::from_datum(datum))),
-                _ => None,
-            }
-        }
+    /// Where the row is. A row that is not stored yet is nowhere.
+    pub fn version(&self) -> RowVersion {
+        // SAFETY: the tuple outlives the call.
+        let place = unsafe { pgrx::itemptr::item_pointer_get_both((*self.row.tuple).t_self) };
+        RowVersion { table: self.table.into(), place }
     }
 }
 
@@ -144,10 +189,10 @@ pub struct NewRow<'call> {
     memory: ResultMemory<'call>,
 }
 
-impl<'call> std::ops::Deref for NewRow<'call> {
-    type Target = TriggerRow<'call>;
+impl std::ops::Deref for NewRow<'_> {
+    type Target = Row;
 
-    fn deref(&self) -> &Self::Target {
+    fn deref(&self) -> &Row {
         &self.row
     }
 }
@@ -155,26 +200,37 @@ impl<'call> std::ops::Deref for NewRow<'call> {
 impl<'call> NewRow<'call> {
     /// Has the row stored as it is now.
     pub fn store(self) -> TriggerResult<'call> {
-        TriggerResult(self.row.0.tuple, PhantomData)
+        TriggerResult(self.tuple, PhantomData)
     }
 
     /// The row with `value` in `column`, by the rules of the column's type.
-    pub fn with(mut self, column: &Column, value: &str) -> Self {
-        // This panics if the row has no such column of that type.
-        self.datum(column);
-        let (value, mut number) = (text::encode(value), column.number);
-        let (mut function, mut parameter) = (Oid::INVALID, Oid::INVALID);
-        let Row { tuple, shape } = self.row.0;
-        // SAFETY: the new datum comes from the input function of the column's type. The new tuple
-        // is in memory that outlives the call.
-        self.row.0.tuple = self.memory.during(|| unsafe {
-            pg_sys::getTypeInputInfo(column.declared, &mut function, &mut parameter);
-            let text = value.as_ptr().cast_mut();
-            let mut datum = faithfully(|| {
-                pg_sys::OidInputFunctionCall(function, text, parameter, column.modifier)
-            });
-            let (number, datum, mut is_null) = (&raw mut number, &raw mut datum, false);
-            pg_sys::heap_modify_tuple_by_cols(tuple, shape, 1, number, datum, &raw mut is_null)
+    pub fn with(self, column: &Column, value: &str) -> Result<Self> {
+        let datum = column.input(value)?;
+        // SAFETY: the datum was made for the column.
+        Ok(unsafe { self.with_datum(column, Some(datum)) })
+    }
+
+    pub fn with_null(self, column: &Column) -> Self {
+        // SAFETY: NULL suits any type.
+        if column.datum(&self).is_some() { unsafe { self.with_datum(column, None) } } else { self }
+    }
+
+    /// The row with the value that `other` has in `column`.
+    pub fn with_value_of(self, column: &Column, other: &TriggerRow<'call>) -> Self {
+        // SAFETY: the datum is read from the same column.
+        unsafe { self.with_datum(column, column.datum(other)) }
+    }
+
+    /// # Safety
+    /// `datum` must be of the column's type.
+    unsafe fn with_datum(mut self, column: &Column, datum: Option<Datum>) -> Self {
+        assert!(column.is_in(&self), "the column is of another table");
+        let (mut number, mut is_null) = (column.number, datum.is_none());
+        let (Row { tuple, shape }, mut datum) = (&self.row.row, datum.unwrap_or(Datum::null()));
+        // SAFETY: the caller's promise. The new tuple is in memory that outlives the call.
+        self.row.row.tuple = self.memory.during(|| unsafe {
+            let (number, datum, is_null) = (&raw mut number, &raw mut datum, &raw mut is_null);
+            pg_sys::heap_modify_tuple_by_cols(*tuple, *shape, 1, number, datum, is_null)
         });
         self
     }

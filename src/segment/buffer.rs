@@ -28,14 +28,26 @@ impl<T: Copy + Ord + Sub<Output = i64>> Span<T> {
     }
 }
 
-/// What `segid.reserve` asks for: `count` consecutive positions, none of them above `highest`.
+/// What a caller needs of a refill: `count` consecutive positions, all of them above `after` and
+/// none above `highest`.
 #[derive(Clone, Copy, Debug)]
 pub struct Run {
     pub count: i64,
+    pub after: Position,
     pub highest: Position,
 }
 
 impl Run {
+    /// What `segid.reserve` asks for.
+    pub fn within(count: i64, highest: Position) -> Self {
+        Self { count, after: Position::BEFORE_ALL, highest }
+    }
+
+    /// Asks for a segment that reaches `position`, or lies beyond it.
+    pub fn reaching(position: Position) -> Self {
+        Self { count: 1, after: position - 1, highest: Position::MAX }
+    }
+
     /// The highest position after which the whole run still fits.
     pub fn latest_start(self) -> Position {
         self.highest - self.count

@@ -250,6 +250,21 @@ impl Counter {
         self.buffer.skip_through(past);
     }
 
+    /// Whether the catalog's row has reached `position` for good, or in the caller's transaction.
+    pub fn has_reserved(&self, position: Position, is_mine: impl Fn(Owner) -> bool) -> bool {
+        self.granted >= position && (self.settled || self.owner.is_some_and(is_mine))
+    }
+
+    /// Gives up the buffered positions through `past`, which [`Self::has_reserved`]. A segment on
+    /// its way lies beyond them, and so is still welcome.
+    pub fn pass_over(&mut self, gate: &Gate<impl Word>, past: Position) {
+        if self.undrawn(gate).current().after < past {
+            self.close(gate);
+            self.buffer.skip_through(past);
+            self.notice_use(past);
+        }
+    }
+
     /// Gives up every position.
     pub fn discard(&mut self, gate: &Gate<impl Word>) {
         self.skip_through(gate, Position::MAX);

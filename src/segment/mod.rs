@@ -13,7 +13,6 @@ pub mod gate;
 pub mod lease;
 #[cfg(test)]
 mod model;
-pub mod runs;
 pub mod step;
 #[cfg(test)]
 mod tests;

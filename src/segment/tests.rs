@@ -17,7 +17,7 @@ pub const NEW: Carryover = Carryover { unsettled: None, spent: Instant::EPOCH };
 const UNSTAMPED: LocalTime = LocalTime::EPOCH;
 
 fn run_of(count: i64) -> Run {
-    Run { count, highest: Position::MAX }
+    Run::within(count, Position::MAX)
 }
 
 /// A counter with its catalog row, and a backend's copy of its window.

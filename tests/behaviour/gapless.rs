@@ -86,15 +86,64 @@ fn a_queued_caller_honours_lock_timeout() {
 }
 
 #[test]
-fn an_old_snapshot_gets_a_serialization_failure_and_never_a_repeat() {
-    let (mut first, mut second) = two_sessions();
-    for number in ["1", "2"] {
-        second.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT FROM pg_class");
-        first.gives(NEXT, number);
-        assert_eq!(second.error(&format!("SELECT {NEXT}")).code, "40001");
-        second.run("ROLLBACK");
+fn an_old_snapshot_gets_neither_a_serialization_failure_nor_a_repeat() {
+    for level in ["REPEATABLE READ", "SERIALIZABLE"] {
+        let (mut first, mut second) = two_sessions();
+        let (pid, begin) = (second.pid(), format!("BEGIN ISOLATION LEVEL {level}; SELECT 1"));
+        // The first round meets a row that is not committed yet, the second a locked row.
+        for expected in ["2", "4"] {
+            second.run(&begin);
+            first.run(&format!("{begin}; SELECT {NEXT}"));
+            thread::scope(|scope| {
+                scope.spawn(|| second.gives(NEXT, expected));
+                first.wait_until_blocked(pid);
+                first.run("COMMIT");
+            });
+            second.gives(
+                "count(*) FROM pg_locks WHERE mode = 'SIReadLock' AND pid = pg_backend_pid()",
+                "0",
+            );
+            second.run("COMMIT");
+        }
     }
-    second.gives(NEXT, "3");
+}
+
+#[test]
+fn a_transaction_writes_its_counter_once_however_many_savepoints_it_has() {
+    let mut s = database().connect();
+    s.run(&format!(
+        "DO $$ BEGIN FOR i IN 1..500 LOOP
+             BEGIN PERFORM {NEXT}, 1 / (i % 5); EXCEPTION WHEN division_by_zero THEN NULL; END;
+         END LOOP; END $$"
+    ));
+    s.gives("max_id, version FROM segid.segments", "400|1");
+}
+
+#[test]
+fn a_transaction_sees_its_own_count_in_the_catalog_and_can_bump_it() {
+    for level in ["READ COMMITTED", "SERIALIZABLE"] {
+        let mut s = database().connect();
+        s.run(&format!("BEGIN ISOLATION LEVEL {level}; SELECT {NEXT}, {NEXT}"));
+        s.gives("max_id FROM segid.segments", "2");
+        s.gives(NEXT, "3");
+        s.gives("next_value FROM segid.status", "4");
+        s.gives(NEXT, "4");
+        assert_eq!(
+            s.text("UPDATE segid.segments SET max_id = max_id + 100 RETURNING max_id"),
+            "104"
+        );
+        s.gives(NEXT, "105");
+        s.run("COMMIT");
+        s.gives(NEXT, "106");
+    }
+}
+
+#[test]
+fn a_statement_that_moves_the_row_under_its_own_draws_does_not_commit() {
+    let mut s = database().connect();
+    s.gives(NEXT, "1");
+    s.error(&format!("UPDATE segid.segments SET max_id = {NEXT} * 0"));
+    s.gives(NEXT, "2");
 }
 
 #[test]
@@ -132,4 +181,12 @@ fn a_transaction_goes_on_counting_after_it_has_moved_or_rewritten_the_row() {
     s.gives(NEXT, "402");
     s.run("TRUNCATE segid.segments");
     s.gives(&format!("{NEXT}, {NEXT}"), "1|2");
+}
+
+#[test]
+fn a_count_is_written_though_the_schema_is_renamed_before_the_commit() {
+    let mut s = database().connect();
+    s.run(&format!("SELECT {NEXT}; ALTER SCHEMA segid RENAME TO other"));
+    s.run("ALTER SCHEMA other RENAME TO segid");
+    s.gives(NEXT, "2");
 }

@@ -55,6 +55,8 @@ fn junk(kind: &str) -> Vec<&'static str> {
         "regclass" => {
             &["0", "4000000000", "'t_pkey'", "'a_view'", "'a_sequence'", "'a_type'", "'pg_class'"]
         }
+        "name[]" | "text[]" => &["'{}'", "'{NULL}'", "'{\"\"}'", "'{{tenant},{tenant}}'", "'{no}'"],
+        "record" => &["ROW()", "ROW(1, NULL)"],
         _ => panic!("no junk is listed for the type {kind}"),
     };
     [values, &["NULL"]].concat()
@@ -69,6 +71,9 @@ fn sound(function: &str, argument: &str, kind: &str, generator: &str) -> String 
         ("scope", "uuid") if scoped => "gen_random_uuid()",
         ("scope", _) if scoped => "'7'",
         ("scope_col", _) if scoped => "'tenant'",
+        ("scope_cols", _) if scoped => "'{tenant}'",
+        ("reason" | "key", _) => "'why'",
+        ("fields", _) => "ROW(1)",
         ("tbl", _) => "'t'",
         ("col", _) => "'no'",
         ("layout", _) => "'twitter'",

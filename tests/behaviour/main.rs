@@ -6,6 +6,7 @@ mod assign;
 mod call_sites;
 mod checks;
 mod column_defaults;
+mod columns;
 mod counters;
 mod declarations;
 mod encodings;

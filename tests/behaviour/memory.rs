@@ -106,14 +106,14 @@ fn a_hundred_thousand_scopes_fit_in_bounded_memory() {
 }
 
 #[test]
-fn adopting_a_million_rows_takes_memory_for_the_counters_only() {
+fn adopting_a_million_rows_stays_near_work_mem() {
     let mut s = session();
     s.define("'n', 'INV-{scope}-{seq:7}'");
     s.run(
         "CREATE UNLOGGED TABLE t AS SELECT 'INV-' || i % 10 || '-' || 1000000 + i AS no
          FROM generate_series(1, 1000000) i;
          CREATE TABLE few AS SELECT * FROM t LIMIT 10;
-         SELECT segid.adopt('n', 'few', 'no')",
+         SELECT segid.adopt('n', 'few', 'no'); SET work_mem = '1MB'",
     );
     let growth = growth_kb(&mut s, |s| s.gives("* FROM segid.adopt('n', 't', 'no')", "1000000|0"));
     assert!(growth < 4 * 1024, "{growth} kB");

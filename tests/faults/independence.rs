@@ -3,7 +3,7 @@
 use segid_tests::{Database, assert_no_duplicates};
 
 use crate::ledger::{Ledger, SCHEMA};
-use crate::support::{CREATE_GAPLESS_N, CREATE_N, MANY, NEXT, assert_rising, draws, impatient};
+use crate::support::{CREATE_N, MANY, NEXT, assert_rising, draws, impatient};
 
 #[test]
 fn open_transactions_at_any_isolation_level_draw_in_turn_and_all_commit() {
@@ -53,17 +53,4 @@ fn concurrent_serializable_draws_raise_no_serialization_failure() {
         }
     });
     assert_no_duplicates(db.connect().column::<String>("SELECT no FROM t"));
-}
-
-#[test]
-fn a_gapless_draw_above_read_committed_may_fail_to_serialize() {
-    let db = Database::new();
-    let (mut old, mut other) = (db.connect(), db.connect());
-    other.run(CREATE_GAPLESS_N);
-    other.run(NEXT);
-    old.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1");
-    other.run(NEXT);
-    assert_eq!(old.error(NEXT).code, "40001");
-    old.run("ROLLBACK");
-    assert_eq!(old.one::<i64>(NEXT), 3);
 }

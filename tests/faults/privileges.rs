@@ -173,11 +173,20 @@ fn the_owner_has_only_what_a_restore_needs_and_others_nothing_whatever_the_defau
     }
     db.connect_as(&owner).run("CREATE EXTENSION segid");
 
-    let of_anyone = ["snowflake_horizon|SELECT", "stamp_horizon|SELECT", "status|SELECT"];
+    let of_anyone = [
+        "columns|SELECT",
+        "journal|SELECT",
+        "snowflake_horizon|SELECT",
+        "stamp_horizon|SELECT",
+        "status|SELECT",
+    ];
     assert_eq!(rights(&db, &clerk), of_anyone.join("\n"));
     let of_owner = [
+        "columns|SELECT",
         "generators|INSERT,SELECT",
         "horizons|SELECT",
+        "journal|SELECT",
+        "journal_entries|INSERT,SELECT",
         "members|INSERT,SELECT",
         "membership|INSERT,SELECT",
         "segments|INSERT,SELECT",

@@ -22,7 +22,7 @@ impl Call<'_> {
     /// The argument at this index. It is `None` if it is NULL, or if the catalog is too old to
     /// declare it.
     #[inline]
-    pub(super) fn datum(self, index: usize) -> Option<Datum> {
+    pub(in crate::pg) fn datum(self, index: usize) -> Option<Datum> {
         // SAFETY: the call has `nargs` arguments.
         let argument = unsafe { (*self.info).args.as_slice((*self.info).nargs as usize) };
         argument.get(index).filter(|argument| !argument.isnull).map(|argument| argument.value)

@@ -1,14 +1,13 @@
 //! The way from PostgreSQL into a SQL function, and back with its result or its error.
 
 use std::marker::PhantomData;
-use std::panic::{self, AssertUnwindSafe};
 
-use pgrx::pg_sys::{self, Datum, FunctionCallInfo};
+use pgrx::pg_sys::{Datum, FunctionCallInfo};
 
 use super::call::Call;
 use super::signature::Signature;
 use crate::error::Result;
-use crate::pg::report::Prepared;
+use crate::pg::report::raising;
 
 /// Checks the declaration, runs `body`, and raises its error once no Rust frame is left to unwind.
 ///
@@ -22,19 +21,10 @@ pub unsafe fn enter(
     body: impl for<'call> FnOnce(Call<'call>) -> Result<Option<Datum>>,
 ) -> Datum {
     let call = Call { info, signature, lifetime: PhantomData };
-    let run = || call.check_once().and_then(|()| body(call)).map_err(Prepared::error);
-    // SAFETY: the caller's promises. Each arm that raises has moved or dropped all else.
+    // SAFETY: the caller's promises.
     unsafe {
-        match panic::catch_unwind(AssertUnwindSafe(run)) {
-            Ok(Ok(datum)) => {
-                (*info).isnull = datum.is_none();
-                datum.unwrap_or(Datum::null())
-            }
-            Ok(Err(prepared)) => prepared.raise(),
-            Err(panic) => match panic.downcast().map(|prepared: Box<Prepared>| *prepared) {
-                Ok(prepared) => prepared.raise(),
-                Err(panic) => pg_sys::panic::pgrx_extern_c_guard(|| panic::resume_unwind(panic)),
-            },
-        }
+        let datum = raising(|| call.check_once().and_then(|()| body(call)));
+        (*info).isnull = datum.is_none();
+        datum.unwrap_or(Datum::null())
     }
 }

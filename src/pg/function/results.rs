@@ -71,6 +71,33 @@ impl<'call> ResultMemory<'call> {
         Ok(Text(unsafe { text::datum_in(self.0, utf8) }?, PhantomData))
     }
 
+    pub(in crate::pg) fn address(self) -> usize {
+        self.0.addr()
+    }
+
+    /// Calls `action` when this memory is next reset or deleted. It must not fail.
+    pub(in crate::pg) fn on_reset<F: Copy + FnOnce() + 'static>(self, action: F) {
+        #[repr(C)]
+        struct Callback<F>(pg_sys::MemoryContextCallback, F);
+        const { assert!(align_of::<F>() <= 8, "PostgreSQL aligns memory to eight bytes") };
+
+        unsafe extern "C-unwind" fn call<F: Copy + FnOnce()>(callback: *mut std::ffi::c_void) {
+            // SAFETY: this is the `Callback` below, whose memory is freed only afterwards.
+            unsafe { (*callback.cast::<Callback<F>>()).1() }
+        }
+        // SAFETY: the callback lives in the context that it is registered with.
+        unsafe {
+            let place = pg_sys::MemoryContextAlloc(self.0, size_of::<Callback<F>>());
+            let header = pg_sys::MemoryContextCallback {
+                func: Some(call::<F>),
+                arg: place,
+                next: null_mut(),
+            };
+            place.cast::<Callback<F>>().write(Callback(header, action));
+            pg_sys::MemoryContextRegisterResetCallback(self.0, place.cast());
+        }
+    }
+
     /// Runs `work`, which allocates here. After an error, the abort restores the outer context.
     pub(in crate::pg) fn during<T>(self, work: impl FnOnce() -> T) -> T {
         // SAFETY: both contexts outlive this function.

@@ -20,6 +20,15 @@ pub fn is_unsettled(key: &CounterKey) -> Result<bool> {
     })
 }
 
+/// The position of the next draw, if it is in shared memory.
+pub fn next_buffered(key: &CounterKey) -> Result<Option<Position>> {
+    Ok(shared::get()?.with(|s| {
+        let index = s.slots.find(key)?;
+        let (slot, gate) = s.slots.get(index);
+        slot.counter.next(gate, is_mine)
+    }))
+}
+
 /// Where a counter in shared memory stands.
 pub struct CounterState {
     pub key: CounterKey,

@@ -11,10 +11,12 @@
 mod adjust;
 mod draw;
 mod inspect;
+mod pass_over;
 mod refill;
 pub mod snowflake;
 
 pub use adjust::{discard, restart, skip_through};
 pub(super) use draw::{Drawn, draw, reserve};
-pub use inspect::{CounterState, granted, is_unsettled, states};
+pub use inspect::{CounterState, granted, is_unsettled, next_buffered, states};
+pub use pass_over::pass_over;
 pub(super) use refill::refill;

@@ -4,6 +4,7 @@ use crate::catalog::Catalog;
 use crate::catalog::generators::Definition;
 use crate::catalog::segments::BumpResult;
 use crate::error::Result;
+use crate::number::Position;
 use crate::pg::clock;
 use crate::pg::transaction::{self, is_mine};
 use crate::runtime::jobs::attempts::{Attempts, JobLocks, reload_if_stale};
@@ -64,7 +65,7 @@ fn queue(
     let (slot, gate) = s.slots.get(index);
     let step = slot.counter.next_step(definition.generator.sizing(), clock::now());
     let count = run.map_or(0, |run| run.count) + step;
-    let refill = Refill::new(definition, &slot.key, slot.counter.granted(), count)
+    let refill = Refill::new(definition, &slot.key, beyond(slot.counter.granted(), run), count)
         .starting_by(run.map(|run| slot.counter.latest_start(gate, run)));
     let id = s.queue.submit(
         refill.key.database,
@@ -72,6 +73,11 @@ fn queue(
     );
     s.slots.get(index).0.last_job = id;
     (id, true)
+}
+
+/// The position that the next segment must lie beyond.
+fn beyond(granted: Position, run: Option<Run>) -> Position {
+    run.map_or(granted, |run| run.after.max(granted))
 }
 
 /// Does as [`queue`] does. Returns `None` if a segment has come since the counter was found empty.
@@ -103,7 +109,7 @@ fn fallback_refill(
         let counter = &s.slots.get(index).0.counter;
         let step = counter.next_fallback_step(definition.generator.sizing(), is_mine);
         let count = run.map_or(step, |run| run.count.max(step));
-        let refill = Refill::new(definition, key, counter.granted(), count);
+        let refill = Refill::new(definition, key, beyond(counter.granted(), run), count);
         Ok((refill.starting_by(run.map(Run::latest_start)), step))
     })
 }

@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 use crate::catalog::generators::{self, Definition, Origin};
 use crate::catalog::{Catalog, hub};
 use crate::error::{Error, Result};
-use crate::generator::looks_like_prefix;
-use crate::pg::{invalidation, settings, transaction};
+use crate::generator::{Generator, looks_like_prefix};
+use crate::pg::{invalidation, rights, settings, transaction};
 use crate::runtime::jobs::attempts::Attempts;
 
 const CAPACITY: usize = 1024;
@@ -43,6 +43,25 @@ pub fn require(name: &str) -> Result<Arc<Definition>> {
 /// Returns a generator that this database may draw from. An unknown name that looks like a prefix
 /// is created. A member asks its hub before it refuses.
 pub fn for_drawing(name: &str) -> Result<Arc<Definition>> {
+    usable(name, settings::auto_create() && looks_like_prefix(name))
+}
+
+/// As [`for_drawing`], but no prefix is created.
+pub fn for_column(name: &str) -> Result<Arc<Definition>> {
+    usable(name, false)
+}
+
+/// Refuses a caller who is not in the generator's `usage_role`.
+pub fn require_usage(generator: &Generator) -> Result<()> {
+    match &generator.spec.usage_role {
+        Some(role) if !rights::is_member_of(role) => {
+            Err(Error::NotInRole { name: generator.name().into(), role: role.clone() }.into())
+        }
+        _ => Ok(()),
+    }
+}
+
+fn usable(name: &str, is_prefix: bool) -> Result<Arc<Definition>> {
     let (mut attempts, mut has_asked) = (Attempts::default(), false);
     loop {
         transaction::check_for_interrupts();
@@ -51,7 +70,7 @@ pub fn for_drawing(name: &str) -> Result<Arc<Definition>> {
         if !catalog.is_member() && hub::is_linked() {
             return Err(Error::NotJoined { name: name.into() }.into());
         }
-        let may_create = found.is_none() && settings::auto_create() && looks_like_prefix(name);
+        let may_create = found.is_none() && is_prefix;
         let refusal = match found {
             None => Error::UnknownGenerator(name.into()),
             Some(definition) => match refusal(&catalog, &definition) {

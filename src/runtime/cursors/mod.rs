@@ -11,13 +11,16 @@
 mod cache;
 mod dated_stencil;
 pub mod definitions;
+mod gapless;
 mod slow;
 
 use std::cell::RefCell;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::shared::log;
 use crate::catalog::Catalog;
+use crate::catalog::gapless::Counter;
 use crate::catalog::generators::Definition;
 use crate::error::Result;
 use crate::generator::{Generator, Overflow};
@@ -47,6 +50,8 @@ struct State {
     dated: DatedStencil,
     /// The lease is for the stencil's period and, if the counter cycles, for the stencil's stamp.
     lease: Option<Lease<'static>>,
+    /// What a gapless generator has in place of a lease.
+    counter: Option<Rc<Counter>>,
     /// A value above this one goes through [`Cursor::check_value`].
     warn_above: Value,
 }
@@ -71,6 +76,7 @@ impl Cursor {
             state: RefCell::new(State {
                 dated: DatedStencil::default(),
                 lease: None,
+                counter: None,
                 warn_above: generator.warn_above(),
             }),
             definition,
@@ -95,7 +101,9 @@ impl Cursor {
     pub fn take(&self) -> Result<Option<Value>> {
         let spec = &self.definition.generator.spec;
         let mut state = self.state.borrow_mut();
-        let State { dated, lease: Some(lease), warn_above } = &mut *state else { return Ok(None) };
+        let State { dated, lease: Some(lease), warn_above, .. } = &mut *state else {
+            return Ok(None);
+        };
         if !self.is_current()
             || spec.usage_role.is_some()
             || lease.window.owner.is_some()
@@ -107,6 +115,16 @@ impl Cursor {
             Some(value) if value > *warn_above => self.check_value(warn_above, value).map(Some),
             value => Ok(value),
         }
+    }
+
+    /// Returns the next value, however long that takes, or `None` if the cursor is no longer current.
+    #[inline]
+    pub fn next(&self) -> Result<Option<Value>> {
+        if self.generator().spec.gapless { self.next_gapless() } else { self.next_shared() }
+    }
+
+    pub fn render_text(&self, value: Value) -> Result<String> {
+        self.render(value, |id| Ok(String::from_utf8_lossy(id).into_owned()))
     }
 
     /// Renders the value that was just drawn, and passes the ID to `receive` in UTF-8.

@@ -3,15 +3,14 @@
 use std::rc::Rc;
 
 use super::dated_stencil::DatedStencil;
-use super::{Cursor, State};
+use super::{Cursor, State, definitions};
 use crate::catalog::horizons::Kind;
-use crate::catalog::{Catalog, generators, segments};
+use crate::catalog::{Catalog, generators};
 use crate::error::{Error, Result};
 use crate::number::Value;
 use crate::pg::clock::{self, Wait};
 use crate::pg::datum::Day;
-use crate::pg::lock::Mode;
-use crate::pg::{invalidation, rights, transaction};
+use crate::pg::{invalidation, transaction};
 use crate::runtime::counters::{self, Drawn};
 use crate::runtime::horizon::{self, ClockReading, RENEW_BEFORE};
 use crate::runtime::jobs::attempts::Attempts;
@@ -23,16 +22,11 @@ use crate::time::Instant;
 use crate::time::calendar::Moment;
 
 impl Cursor {
-    /// Returns the next value, however long that takes, or `None` if the cursor is no longer
-    /// current.
-    pub fn next(&self) -> Result<Option<Value>> {
+    /// As [`Self::next`], for a counter in shared memory.
+    pub(super) fn next_shared(&self) -> Result<Option<Value>> {
         let mut attempts = Attempts::default();
         while let Some(catalog) = self.catalog()? {
-            let drawn = match self.generator().spec.gapless {
-                true => self.next_gapless(&catalog)?,
-                false => self.draw(&catalog, &mut attempts)?,
-            };
-            if let Some(value) = drawn {
+            if let Some(value) = self.draw(&catalog, &mut attempts)? {
                 let warn_above = &mut self.state.borrow_mut().warn_above;
                 return self.check_value(warn_above, value).map(Some);
             }
@@ -44,7 +38,7 @@ impl Cursor {
     /// longer current. If they do not all fit, none is used up.
     pub fn reserve(&self, count: i64) -> Result<Option<Span<Value>>> {
         let (generator, mut attempts) = (self.generator(), Attempts::default());
-        let wanted = Run { count, highest: generator.highest_plain_value().position() };
+        let wanted = Run::within(count, generator.highest_plain_value().position());
         let explain = |error: Box<Error>| match *error {
             Error::Exhausted { .. } => generator.no_room_for(count),
             _ => error,
@@ -67,23 +61,18 @@ impl Cursor {
     }
 
     /// The catalog, if the definition is still the latest and the caller may draw from it.
-    fn catalog(&self) -> Result<Option<Rc<Catalog>>> {
+    pub(super) fn catalog(&self) -> Result<Option<Rc<Catalog>>> {
         transaction::check_for_interrupts();
         transaction::refuse_parallel_mode()?;
         invalidation::accept();
         if !self.is_current() {
             return Ok(None);
         }
-        match &self.generator().spec.usage_role {
-            Some(role) if !rights::is_member_of(role) => {
-                Err(Error::NotInRole { name: self.generator().name().into(), role: role.clone() }
-                    .into())
-            }
-            _ => Catalog::get().map(Some),
-        }
+        definitions::require_usage(self.generator())?;
+        Catalog::get().map(Some)
     }
 
-    fn key(&self, catalog: &Catalog) -> CounterKey {
+    pub(super) fn key(&self, catalog: &Catalog) -> CounterKey {
         let period = Day::of(self.state.borrow().dated.period);
         CounterKey::new(catalog, self.generator(), &self.scope, period)
     }
@@ -134,26 +123,9 @@ impl Cursor {
         Ok(None)
     }
 
-    /// Tries once for a gapless value. The locks keep the definition as it is until the commit.
-    fn next_gapless(&self, catalog: &Catalog) -> Result<Option<Value>> {
-        let generator = self.generator();
-        catalog.segments.lock()?;
-        catalog.generator_lock(generator.name()).take(Mode::Shared);
-        if !self.is_current() {
-            return Ok(None);
-        }
-        self.redate(clock::now())?;
-        let (key, after, limit) =
-            (self.key(catalog), generator.before_start(), generator.limit().position());
-        match segments::next_gapless(catalog, key.address(), after, limit)? {
-            Some(position) => Ok(Some(position.value())),
-            None => Err(generator.exhausted()),
-        }
-    }
-
     /// Makes the stencil right for `now`, for a counter that does not cycle. The one instant gives
     /// both the text and the period, so they cannot disagree.
-    fn redate(&self, now: Instant) -> Result<()> {
+    pub(super) fn redate(&self, now: Instant) -> Result<()> {
         let state = &mut *self.state.borrow_mut();
         if (state.dated.from..state.dated.until).contains(&now) {
             return Ok(());
@@ -166,7 +138,9 @@ impl Cursor {
             .on_date
             .map_or_else(|| self.definition.moment(now), |date| Ok(Moment::midnight(date)))?;
         let dated = self.dated_stencil(moment, from, until)?;
-        state.lease.take_if(|_| dated.period != state.dated.period);
+        if dated.period != state.dated.period {
+            (state.lease, state.counter) = (None, None);
+        }
         state.dated = dated;
         Ok(())
     }

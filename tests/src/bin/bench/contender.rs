@@ -21,6 +21,8 @@ pub struct Contender {
     pub sql_type: &'static str,
     /// For IDs that can run ahead of the clock: draws one and gives the time in it.
     stamp: Option<&'static str>,
+    /// For IDs that a trigger fills in: the statements that have it do so for the table `ids`.
+    set_up: &'static str,
 }
 
 pub const CONSTANT: Contender = Contender::new("a constant", "1", "bigint");
@@ -53,7 +55,11 @@ pub const UUIDV7: Contender = Contender::new("`segid.uuidv7`", "segid.uuidv7()",
 
 impl Contender {
     pub const fn new(label: &'static str, sql: &'static str, sql_type: &'static str) -> Self {
-        Self { label, sql, sql_type, stamp: None }
+        Self { label, sql, sql_type, stamp: None, set_up: "" }
+    }
+
+    pub const fn set_up_by(label: &'static str, set_up: &'static str) -> Self {
+        Self { set_up, ..Self::new(label, "NULL", "bigint") }
     }
 
     const fn stamped(self, stamp: &'static str) -> Self {
@@ -76,6 +82,7 @@ impl Contender {
     pub fn create_table(&self, session: &mut Session, name: &str) {
         let Self { sql, sql_type, .. } = self;
         session.run(&format!("CREATE TABLE {name} (id {sql_type} PRIMARY KEY DEFAULT {sql})"));
+        session.run(&self.set_up.replace("ids", name));
         session.run("CHECKPOINT");
         self.drain(session);
     }

@@ -1,13 +1,11 @@
-//! A gapless generator beside the counter table that it replaces.
+//! Gapless numbers beside what they replace: a counter table, and `nextval` where gaps are borne.
 
-use crate::contender::{Contender, draws};
+use segid_tests::Session;
+
+use crate::contender::{Contender, NEXTVAL, draws};
 use crate::report::{self, Entry};
 use crate::rounds::{interleave, seconds};
 use crate::{Bench, pgbench};
-
-/// Both keep a row version for each draw until the commit, so a draw costs more as this grows.
-const DRAWS: u64 = 1000;
-const STATEMENTS: u64 = 5;
 
 const SET_UP: &str = "
     SELECT segid.create_generator('gapless', '{seq}', gapless => true);
@@ -19,32 +17,85 @@ const SET_UP: &str = "
     BEGIN
         UPDATE counters SET value = value + 1 WHERE name = counter RETURNING value INTO drawn;
         RETURN drawn;
+    END $$;
+    CREATE FUNCTION number_row() RETURNS trigger LANGUAGE plpgsql AS $$
+    BEGIN
+        UPDATE counters SET value = value + 1 WHERE name = 'gapless' RETURNING value INTO NEW.id;
+        RETURN NEW;
     END $$;";
 
-const BY_HAND: Contender =
+const COUNTER_TABLE: Contender =
     Contender::new("PL/pgSQL `UPDATE … RETURNING`", "next_number('gapless')", "bigint");
 const GAPLESS: Contender =
     Contender::new("gapless `segid.next_id`", "segid.next_id('gapless')", "bigint");
+const TRIGGER: Contender = Contender::set_up_by(
+    "PL/pgSQL trigger",
+    "CREATE TRIGGER number BEFORE INSERT ON ids FOR EACH ROW EXECUTE FUNCTION number_row()",
+);
+const ATTACHED: Contender =
+    Contender::set_up_by("attached", "SELECT segid.attach('gapless', 'ids', 'id')");
+const AT_COMMIT: Contender = Contender::set_up_by(
+    "attached, `at_commit`",
+    "ALTER TABLE ids DROP CONSTRAINT ids_pkey, ALTER id DROP NOT NULL, ADD UNIQUE (id);
+     SELECT segid.attach('gapless', 'ids', 'id', at_commit => true)",
+);
 
-const ENTRIES: [Entry; 2] = [Entry::of(BY_HAND), Entry::of(GAPLESS).beside(BY_HAND).at_least(1.0)];
+const ROWS: u64 = 200_000;
 
 pub fn run(bench: &Bench) {
     let mut session = bench.db.connect();
     session.run(SET_UP);
+    report::heading("Gapless");
+    in_query(bench, &mut session);
+    bulk(bench, &mut session);
+
+    let by_default =
+        [Entry::of(COUNTER_TABLE), Entry::of(GAPLESS).beside(COUNTER_TABLE).at_least(1.0)];
+    let by_trigger = [Entry::of(TRIGGER), Entry::of(ATTACHED).beside(TRIGGER).at_least(1.0)];
+    for clients in [1, 8] {
+        pgbench::compare(bench, &[by_default, by_trigger].concat(), clients);
+    }
+    pgbench::compare_slow(
+        bench,
+        &[
+            Entry::of(COUNTER_TABLE),
+            Entry::of(AT_COMMIT).beside(COUNTER_TABLE).at_least(15.0),
+            Entry::of(NEXTVAL),
+        ],
+    );
+}
+
+fn in_query(bench: &Bench, session: &mut Session) {
+    // A counter table keeps a row version for each draw until the commit, so it slows with more.
+    const DRAWS: u64 = 1000;
+    const STATEMENTS: u64 = 5;
+    let entries =
+        [Entry::of(COUNTER_TABLE), Entry::of(GAPLESS).beside(COUNTER_TABLE).at_least(1.0)];
     let mut microseconds = |contender: Contender| {
         session.run("VACUUM counters, segid.segments");
         let query = draws(contender.sql, DRAWS);
-        let total: f64 = (0..STATEMENTS).map(|_| seconds(&mut session, &query)).sum();
+        let total: f64 = (0..STATEMENTS).map(|_| seconds(session, &query)).sum();
         total * 1e6 / (STATEMENTS * DRAWS) as f64
     };
     // Untimed: loads the libraries and plans the statements.
-    interleave(1, &ENTRIES, &mut microseconds);
-    let results = interleave(bench.rounds, &ENTRIES, microseconds);
-
-    report::heading("Gapless");
+    interleave(1, &entries, &mut microseconds);
+    let results = interleave(bench.rounds, &entries, microseconds);
     let caption = format!("`{}`, in {STATEMENTS} transactions.", draws("f", DRAWS));
-    report::times(&caption, "µs a row", &ENTRIES, |contender| results.sample(contender, |&t| t));
-    for clients in [1, 8] {
-        pgbench::compare(bench, &ENTRIES, clients);
-    }
+    report::times(&caption, "µs a row", &entries, |contender| results.sample(contender, |&t| t));
+}
+
+fn bulk(bench: &Bench, session: &mut Session) {
+    let entries = [
+        Entry::of(NEXTVAL),
+        Entry::of(GAPLESS).beside(NEXTVAL).at_least(1.0 / 2.0).aiming_for(1.0 / 1.2),
+        Entry::of(ATTACHED).beside(NEXTVAL).at_least(1.0 / 3.0),
+    ];
+    let insert = format!("INSERT INTO ids SELECT FROM generate_series(1, {ROWS})");
+    let results = interleave(bench.rounds, &entries, |contender| {
+        contender.with_table(session, |session| seconds(session, &insert))
+    });
+    let caption = format!("`{insert}` into an empty table whose one column is its primary key.");
+    report::times(&caption, "ns a row", &entries, |contender| {
+        results.sample(contender, |time| time * 1e9 / ROWS as f64)
+    });
 }

@@ -8,6 +8,7 @@ mod first_call;
 mod gapless;
 mod in_query;
 mod insert;
+mod large;
 mod memory;
 mod pgbench;
 mod report;
@@ -28,9 +29,10 @@ struct Bench {
 
 type Section = (&'static str, fn(&Bench));
 
-const SECTIONS: [Section; 7] = [
+const SECTIONS: [Section; 8] = [
     ("loop", in_query::run),
     ("gapless", gapless::run),
+    ("large", large::run),
     ("insert", insert::run),
     ("pgbench", pgbench::run),
     ("first-call", first_call::run),

@@ -5,6 +5,7 @@ use std::fs;
 
 use segid_tests::{CommandExt, Database, scratch_dir};
 
+use crate::contender::NEXTVAL;
 use crate::insert::DEFAULTS;
 use crate::report::{self, Entry, number, range, verdict};
 use crate::rounds::{Results, Sample, interleave, together};
@@ -61,6 +62,29 @@ pub fn compare(bench: &Bench, entries: &[Entry], clients: usize) {
     report::table(
         &format!("`{SCRIPT}`, prepared. Clients: {clients}. {method}"),
         &["ID", "A second", "Range", "Speed", "Target", "p99 µs", "p99.9 µs", "p99.9 ratio"],
+        rows,
+    );
+}
+
+/// Prints a table of the entries under clients that do other work after they have inserted.
+pub fn compare_slow(bench: &Bench, entries: &[Entry]) {
+    const CLIENTS: usize = 32;
+    let script = [format!("BEGIN;\n{SCRIPT};\n\\sleep 20 ms\nCOMMIT")];
+    let mut session = bench.db.connect();
+    let results = interleave(bench.rounds, entries, |contender| {
+        contender.with_table(&mut session, |_| summarize(&pgbench(&bench.db, &script, CLIENTS, 4)))
+    });
+    let rate = |contender| results.sample(contender, |run| run.rate);
+    let rows = entries.iter().map(|entry| {
+        let own = entry.contender;
+        let mut row = vec![own.label.into(), number(rate(own).median()), range(&rate(own))];
+        row.extend(entry.comparison(entry.ratio(rate)));
+        row.push(format!("{:.0} %", 100.0 * rate(own).over(&rate(NEXTVAL))));
+        row
+    });
+    report::table(
+        &format!("{CLIENTS} clients, each waiting 20 ms between its `{SCRIPT}` and its COMMIT."),
+        &["ID", "A second", "Range", "Speed", "Target", "Of `nextval`"],
         rows,
     );
 }

@@ -44,7 +44,7 @@ impl Entry {
         };
         let goals =
             [("≥", self.target), ("aim", self.aim)].into_iter().filter_map(|(kind, goal)| {
-                goal.map(|goal| verdict(&format!("{kind} {goal:.1} ×"), speed >= goal))
+                goal.map(|goal| verdict(&format!("{kind} {goal:.2} ×"), speed >= goal))
             });
         [format!("{speed:.2} × {}", baseline.label), goals.collect::<Vec<_>>().join("; ")]
     }

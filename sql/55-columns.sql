@@ -1,0 +1,82 @@
+
+-- Numbered columns, and the journal that answers for their numbers.
+
+CREATE FUNCTION segid.attach(
+    name text, tbl regclass, col name, scope_cols name[] = NULL, date_col name = NULL,
+    when_col name = NULL, when_values text[] = NULL, at_commit boolean = false,
+    supplied text = 'follow', on_delete text = 'record', OUT adopted bigint, OUT skipped bigint)
+LANGUAGE c AS 'MODULE_PATHNAME', 'segid_attach';
+COMMENT ON FUNCTION segid.attach IS 'has a generator number a column, and adopts the IDs in it';
+
+CREATE FUNCTION segid.detach(tbl regclass, col name) RETURNS boolean
+LANGUAGE c AS 'MODULE_PATHNAME', 'segid_detach';
+COMMENT ON FUNCTION segid.detach IS 'stops numbering a column that was attached';
+
+-- Users' triggers and dumps name the next two functions, so they keep their signatures.
+CREATE FUNCTION segid.attached() RETURNS trigger
+LANGUAGE c AS 'MODULE_PATHNAME', 'segid_attached';
+COMMENT ON FUNCTION segid.attached IS 'internal: the triggers that segid.attach makes';
+
+CREATE FUNCTION segid.still_needs_number(key text, fields record) RETURNS boolean
+LANGUAGE c AS 'MODULE_PATHNAME', 'segid_still_needs_number';
+COMMENT ON FUNCTION segid.still_needs_number IS
+    'internal: the condition of a trigger, which learns that a row of an attached table is stored';
+
+CREATE FUNCTION segid.read_columns() RETURNS TABLE (name text, tbl regclass, col name, kind text)
+LANGUAGE c AS 'MODULE_PATHNAME', 'segid_read_columns';
+COMMENT ON FUNCTION segid.read_columns IS 'internal: the rows of segid.columns';
+
+CREATE VIEW segid.columns AS SELECT * FROM segid.read_columns();
+COMMENT ON VIEW segid.columns IS 'a row for each column that a generator numbers';
+
+CREATE FUNCTION segid.audit(name text)
+RETURNS TABLE (scope text, period date, first bigint, last bigint, finding text, note text)
+LANGUAGE c AS 'MODULE_PATHNAME', 'segid_audit';
+COMMENT ON FUNCTION segid.audit IS 'all that is amiss in the columns of a generator, and why';
+
+CREATE FUNCTION segid.void(name text, id text, reason text, scope text = NULL) RETURNS boolean
+LANGUAGE c AS 'MODULE_PATHNAME', 'segid_void';
+COMMENT ON FUNCTION segid.void(text, text, text, text) IS 'records why no row has a number';
+
+CREATE FUNCTION segid.void(name text, id text, reason text, scope bigint) RETURNS boolean
+LANGUAGE c AS 'MODULE_PATHNAME', 'segid_void';
+COMMENT ON FUNCTION segid.void(text, text, text, bigint) IS
+    'records why no row has a number, for a bigint scope';
+
+CREATE FUNCTION segid.void(name text, id text, reason text, scope uuid) RETURNS boolean
+LANGUAGE c AS 'MODULE_PATHNAME', 'segid_void';
+COMMENT ON FUNCTION segid.void(text, text, text, uuid) IS
+    'records why no row has a number, for a uuid scope';
+
+-- The key is random, so that restored entries never collide with those that a migration made.
+CREATE TABLE segid.journal_entries (
+    id     uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    at     timestamptz NOT NULL DEFAULT clock_timestamp(),
+    role   text NOT NULL,
+    action text NOT NULL,
+    name   text COLLATE "C" NOT NULL,
+    -- Tells the generator from an earlier or later one of the same name.
+    nonce  bigint NOT NULL,
+    scope  text COLLATE "C" NOT NULL DEFAULT '',
+    period date NOT NULL DEFAULT '-infinity',
+    -- The ranges of numbers that it explains. One adoption can pass over millions.
+    firsts bigint[] NOT NULL DEFAULT '{}',
+    lasts  bigint[] NOT NULL DEFAULT '{}',
+    note   text NOT NULL
+) USING heap;
+CREATE INDEX journal_entries_by_number
+ON segid.journal_entries (name, action, scope, period, (firsts[1]));
+COMMENT ON TABLE segid.journal_entries IS 'the rows of segid.journal';
+SELECT pg_extension_config_dump('segid.journal_entries', '');
+
+CREATE FUNCTION segid.require_journal_reader() RETURNS boolean
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'segid_require_journal_reader';
+COMMENT ON FUNCTION segid.require_journal_reader IS
+    'internal: an error unless the caller may read segid.journal';
+
+CREATE VIEW segid.journal WITH (security_barrier) AS
+SELECT at, role, action, name, nullif(scope, '') AS scope, nullif(period, '-infinity') AS period,
+       first, last, note
+FROM segid.journal_entries LEFT JOIN unnest(firsts, lasts) AS numbers (first, last) ON true
+WHERE segid.require_journal_reader();
+COMMENT ON VIEW segid.journal IS 'who changed a generator or passed over a number, when and why';

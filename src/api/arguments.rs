@@ -1,0 +1,73 @@
+//! What many SQL functions check first: their arguments, and the rights of their caller.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use crate::catalog::Catalog;
+use crate::catalog::generators::Definition;
+use crate::error::{Error, Result};
+use crate::generator::{Generator, clean_name};
+use crate::pg::datum::Day;
+use crate::pg::lock::Mode;
+use crate::pg::{rights, transaction};
+use crate::runtime::cursors::definitions;
+use crate::time::calendar::Date;
+
+/// A generator's name as the catalog stores it, or an error if it is too long.
+pub fn clean(name: &str) -> Result<String> {
+    clean_name(Some(name)).map(String::from)
+}
+
+/// Checks the argument `on_date`, which must be a date that an ID can show.
+pub fn on_date(day: Option<Day>) -> Result<Option<Date>> {
+    let check = |day: Day| {
+        let date = day.date().filter(|date| date.is_showable());
+        date.ok_or_else(|| {
+            Error::DateOutOfRange { what: "the date", value: day.to_string() }.into()
+        })
+    };
+    day.map(check).transpose()
+}
+
+pub fn require_manager(action: &'static str) -> Result<()> {
+    if rights::is_manager() { Ok(()) } else { Err(Error::NotManager { action }.into()) }
+}
+
+/// Begins a change of generators or counters. The lock keeps the database from joining a hub.
+pub fn manage(function: &'static str) -> Result<Rc<Catalog>> {
+    transaction::require_writable(function)?;
+    require_manager("manage generators")?;
+    Catalog::get()?.generators.lock()?;
+    let catalog = Catalog::get()?;
+    if catalog.is_member() {
+        Err(Error::OnMember(format!("call {function}")).into())
+    } else {
+        Ok(catalog)
+    }
+}
+
+/// A definition that will be neither dropped nor given other terms before this transaction ends.
+pub fn lock_definition(catalog: &Catalog, name: &str) -> Result<Arc<Definition>> {
+    catalog.generator_lock(name).take(Mode::Shared);
+    definitions::require(name)
+}
+
+pub fn refuse_cycling(function: &'static str, generator: &Generator) -> Result<()> {
+    let hint = "Its timestamps keep its IDs apart, so its counter says nothing by itself.";
+    match generator.cycle() {
+        Some(_) => {
+            Err(Error::Unsupported { function, name: generator.name().into(), why: "cycles", hint }
+                .into())
+        }
+        None => Ok(()),
+    }
+}
+
+/// Refuses a caller who may not read `segid.status`.
+pub fn require_monitor(action: &'static str) -> Result<()> {
+    if rights::is_monitor() || rights::is_manager() {
+        Ok(())
+    } else {
+        Err(Error::NotMonitor { action }.into())
+    }
+}

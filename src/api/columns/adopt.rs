@@ -1,0 +1,81 @@
+//! `segid.adopt`, which moves counters past the IDs that a column already has.
+
+use std::sync::Arc;
+
+use super::facts::{self, Facts, Source};
+use crate::api::arguments::{clean, lock_definition, manage, refuse_cycling};
+use crate::api::counters::{first_unissued, move_past};
+use crate::catalog::Catalog;
+use crate::catalog::generators::Definition;
+use crate::catalog::journal::{Action, Entry};
+use crate::error::{Error, Result};
+use crate::numbering::findings::{self, Fault};
+use crate::pg::datum::{Day, Name, Regclass};
+use crate::pg::function::{Out, Record, sql_function};
+use crate::pg::{rights, spi};
+use crate::runtime::shared::key::CounterKey;
+
+#[derive(Default, Record)]
+pub struct Adoption {
+    adopted: i64,
+    skipped: i64,
+}
+
+#[sql_function]
+fn adopt(name: String, tbl: Regclass, col: Name, scope_col: Option<Name>) -> Result<Out<Adoption>> {
+    let function = "segid.adopt";
+    let catalog = manage(function)?;
+    let definition = lock_definition(&catalog, &clean(&name)?)?;
+    let generator = &definition.generator;
+    refuse_cycling(function, generator)?;
+    if !generator.can_adopt() {
+        let (name, why) = (generator.name().into(), "is scrambled");
+        let hint =
+            "IDs from elsewhere lie all over its range. Give its IDs another prefix instead.";
+        return Err(Error::Unsupported { function, name, why, hint }.into());
+    }
+    let source = Source::of_arguments(generator, tbl, col, scope_col)?;
+    if source.table.can_be_locked() {
+        spi::command(&format!("LOCK TABLE {} IN SHARE MODE", source.table.quoted()?));
+    }
+    source.require_all_rows()?;
+    rights::refusing_hidden_rows(|| adopt_from(&catalog, &definition, source)).map(Out)
+}
+
+/// Moves each counter past its highest ID. The journal gets the numbers that this passes over and
+/// that no row has, so that it does not explain a row that is lost later.
+pub fn adopt_from(
+    catalog: &Catalog,
+    definition: &Arc<Definition>,
+    source: Source,
+) -> Result<Adoption> {
+    let (generator, mut adoption) = (&definition.generator, Adoption::default());
+    let (spec, note) = (&generator.spec, format!("adopted {}", source.table.quoted()?));
+    Entry::new(Action::Adopt, spec, "", Day::NONE, note.clone()).record()?;
+    let gather = |facts: &mut Facts| {
+        let count_foreign = |_| {
+            adoption.skipped += 1;
+            Ok(())
+        };
+        adoption.adopted = facts.read_now(definition, &source, count_foreign)?;
+        Ok(())
+    };
+    facts::by_counter(gather, |scope, period, facts| {
+        let mut facts = facts.filter(|(value, _)| *value >= generator.spec.start).peekable();
+        if facts.peek().is_none() {
+            return Ok(());
+        }
+        let key = CounterKey::new(catalog, generator, scope, period);
+        let Some(first) = first_unissued(catalog, generator, &key)? else { return Ok(()) };
+        let mut entry = Entry::new(Action::Adopt, spec, scope, period, note.clone());
+        let highest = findings::find(first, facts, |numbers, fault| match fault {
+            Fault::Missing => entry.explain(numbers),
+            _ => Ok(()),
+        })?;
+        if entry.explains_any() {
+            entry.record()?;
+        }
+        move_past(catalog, &key, highest.expect("there was a row")).map(drop)
+    })?;
+    Ok(adoption)
+}

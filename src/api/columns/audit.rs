@@ -1,0 +1,195 @@
+//! `segid.gaps`, `segid.audit` and `segid.void`, which answer for the numbers that no row has.
+
+use std::cell::RefCell;
+use std::ops::RangeInclusive;
+
+use super::facts::{self, Facts, Source};
+use super::fields::{Fields, Number, StoredId};
+use super::listing;
+use crate::api::arguments::{
+    clean, lock_definition, manage, refuse_cycling, require_manager, require_monitor,
+};
+use crate::catalog::journal::{self, Action, Entry};
+use crate::catalog::{Catalog, gapless, segments};
+use crate::error::{Error, Result, excerpt};
+use crate::format::template::Field;
+use crate::generator::Generator;
+use crate::number::Value;
+use crate::numbering::findings::{self, Fact, Fault};
+use crate::pg::column::Kind;
+use crate::pg::datum::{Day, Name, Regclass};
+use crate::pg::function::{Record, Rows, Scope, sql_function};
+use crate::pg::{report, rights};
+use crate::runtime::cursors::definitions;
+
+#[derive(Record)]
+struct Gap {
+    scope: Option<String>,
+    period: Option<Day>,
+    first: Value,
+    last: Value,
+}
+
+#[sql_function]
+fn gaps(
+    name: String,
+    tbl: Regclass,
+    col: Name,
+    scope_col: Option<Name>,
+    mut rows: Rows<'_, Gap>,
+) -> Result<()> {
+    let definition = definitions::require(&clean(&name)?)?;
+    let generator = &definition.generator;
+    require_readable("segid.gaps", generator)?;
+    let source = Source::of_arguments(generator, tbl, col, scope_col)?;
+    let gather = |facts: &mut Facts| {
+        if rights::is_manager() {
+            add_last_issued(facts, generator)?;
+        }
+        facts.read_now(&definition, &source, |_| Ok(())).map(drop)
+    };
+    facts::by_counter(gather, |scope, period, facts| {
+        let report = |numbers: RangeInclusive<Value>, fault| {
+            let ((scope, period), (first, last)) = (shown(scope, period), numbers.into_inner());
+            if fault == Fault::Missing {
+                rows.push(Gap { scope, period, first, last })
+            } else {
+                Ok(())
+            }
+        };
+        findings::find(generator.spec.start, facts, report).map(drop)
+    })
+}
+
+#[derive(Record)]
+struct Finding {
+    scope: Option<String>,
+    period: Option<Day>,
+    first: Option<Value>,
+    last: Option<Value>,
+    finding: String,
+    note: Option<String>,
+}
+
+#[sql_function]
+fn audit(name: String, rows: Rows<'_, Finding>) -> Result<()> {
+    require_monitor("audit generators")?;
+    let (definition, rows) = (definitions::require(&clean(&name)?)?, RefCell::new(rows));
+    let generator = &definition.generator;
+    require_readable("segid.audit", generator)?;
+    let sources = sources(generator)?;
+    let foreign = |StoredId { id, scope }| {
+        if id.is_empty() {
+            return Ok(());
+        }
+        let (period, first, last, finding) = (None, None, None, "foreign".into());
+        rows.borrow_mut().push(Finding { scope, period, first, last, finding, note: Some(id) })
+    };
+    let gather = |facts: &mut Facts| {
+        add_last_issued(facts, generator)?;
+        facts::with_snapshot(&sources, |now| {
+            for source in &sources {
+                rights::refusing_hidden_rows(|| facts.read(now, &definition, source, foreign))?;
+            }
+            journal::explanations(now, &generator.spec, |scope, period, first, explanation| {
+                facts.add(scope, period, first, &Fact::Explained(explanation))
+            })
+        })
+    };
+    facts::by_counter(gather, |scope, period, facts| {
+        let report = |numbers: RangeInclusive<Value>, fault: Fault| {
+            let ((scope, period), finding) = (shown(scope, period), fault.name().into());
+            let (first, last) = (Some(*numbers.start()), Some(*numbers.end()));
+            let note = if let Fault::Absent(_, note) = fault { Some(note) } else { None };
+            rows.borrow_mut().push(Finding { scope, period, first, last, finding, note })
+        };
+        findings::find(generator.spec.start, facts, report).map(drop)
+    })
+}
+
+/// All the columns that count as the generator's.
+fn sources(generator: &Generator) -> Result<Vec<Source>> {
+    let needs_scope = generator.spec.scoped && !generator.template.has(&Field::Scope);
+    let own = listing::all()?.into_iter().filter(|one| one.generator == generator.name());
+    let (own, ignored): (Vec<_>, Vec<_>) = own.partition(listing::has_rightful_owner);
+    for one in ignored {
+        let hint = "Grant the owner of its table CREATE on the database, and any usage_role.";
+        report::warning(format!("the audit ignores {}", one.describe()?), hint);
+    }
+    own.into_iter()
+        .map(|one| {
+            if needs_scope && one.roles.scopes.is_empty() {
+                return Err(Error::ScopeNotStored(one.describe()?).into());
+            }
+            let source =
+                Source::own_rows(one.table, &Fields::named(one.table, &one.columns, one.roles)?)?;
+            source.require_all_rows().map(|()| source)
+        })
+        .collect()
+}
+
+fn require_readable(function: &'static str, generator: &Generator) -> Result<()> {
+    refuse_cycling(function, generator)?;
+    if generator.spec.scramble_key.is_some() { require_manager("unscramble IDs") } else { Ok(()) }
+}
+
+/// Call this before the columns are read, so that each of these numbers is committed by then.
+fn add_last_issued(facts: &mut Facts, generator: &Generator) -> Result<()> {
+    if !generator.spec.gapless {
+        return Ok(());
+    }
+    gapless::write_all()?;
+    let counters = segments::of(&*Catalog::get()?, generator.name())?;
+    counters.iter().try_for_each(|row| {
+        facts.add(&row.scope, row.period, row.max_id.value(), &Fact::LastIssued)
+    })
+}
+
+/// A counter's scope and period as a result shows them: NULL where the generator has none.
+fn shown(scope: &str, period: Day) -> (Option<String>, Option<Day>) {
+    ((!scope.is_empty()).then(|| scope.into()), Some(period).filter(|&day| day != Day::NONE))
+}
+
+#[sql_function]
+fn void(name: String, id: String, reason: String, scope: Option<Scope>) -> Result<bool> {
+    let function = "segid.void";
+    let catalog = manage(function)?;
+    let definition = lock_definition(&catalog, &clean(&name)?)?;
+    let (generator, spec, note) =
+        (&definition.generator, &definition.generator.spec, reason.trim());
+    refuse_cycling(function, generator)?;
+    if note.is_empty() {
+        return Err(Error::option("reason", reason, "Say why the number is void."));
+    }
+    let given = scope.as_deref().map(str::trim).filter(|scope| !scope.is_empty());
+    if given.is_some() || !generator.template.has(&Field::Scope) {
+        generator.scope(given)?;
+    }
+    let (name, format) = (spec.name.clone(), spec.format.clone());
+    let number = [Kind::Text, Kind::Integer]
+        .into_iter()
+        .find_map(|kind| Number::of(generator, id.trim(), given, kind))
+        .ok_or_else(|| Error::InvalidId { name, id: excerpt(&id), format })?;
+    if let Some(other) = given.filter(|&given| given != number.scope) {
+        let hint = format!("The ID shows the scope \"{}\". Leave scope out.", number.scope);
+        return Err(Error::option("scope", other, hint));
+    }
+
+    let at = number.address(generator);
+    gapless::write(&catalog, at)?;
+    let reserved = segments::max_id(&catalog, at)?;
+    if !reserved.is_some_and(|last| (spec.start..=last.value()).contains(&number.value)) {
+        return Err(Error::NotIssued { name: spec.name.clone(), id }.into());
+    }
+    if journal::is_void(spec, at, number.value)? {
+        return Ok(false);
+    }
+    let mut entry = Entry::new(Action::Void, spec, at.scope, at.period, note.into());
+    entry.explain(number.value..=number.value)?;
+    entry.record().map(|()| true)
+}
+
+#[sql_function]
+fn require_journal_reader() -> Result<bool> {
+    require_monitor("read segid.journal").map(|()| true)
+}

@@ -1,0 +1,168 @@
+//! The columns that say which number a row has or needs, and how they are read.
+
+use std::sync::Arc;
+
+use crate::api::arguments;
+use crate::catalog::generators::Definition;
+use crate::catalog::segments::Address;
+use crate::error::{Error, Result};
+use crate::generator::Generator;
+use crate::number::Value;
+use crate::numbering::attachment::{Roles, join_scope};
+use crate::numbering::findings::RowDate;
+use crate::pg::column::{Column, Kind, When};
+use crate::pg::datum::Day;
+use crate::pg::row::Row;
+use crate::pg::user_table::Table;
+use crate::time::calendar::{Date, Moment};
+use crate::time::zone::Zone;
+
+/// What a row has in its numbered column, and the row's scope.
+#[derive(Clone, PartialEq, Eq)]
+pub struct StoredId {
+    pub id: String,
+    pub scope: Option<String>,
+}
+
+/// The counter that an ID came from, and its value there.
+#[derive(PartialEq, Eq)]
+pub struct Number {
+    pub scope: String,
+    pub period: Day,
+    pub value: Value,
+}
+
+impl Number {
+    pub fn address<'a>(&'a self, generator: &'a Generator) -> Address<'a> {
+        Address { name: generator.name(), scope: &self.scope, period: self.period }
+    }
+
+    /// `None` if it is no ID of the generator. A scope that the ID shows goes before `scope`.
+    pub fn of(generator: &Generator, id: &str, scope: Option<&str>, kind: Kind) -> Option<Self> {
+        let reading =
+            if kind == Kind::Integer { generator.read_number(id) } else { generator.read(id) }?;
+        let scope = generator.scope(reading.scope.as_deref().or(scope)).ok()?;
+        let period = Day::of(generator.period_of(&reading));
+        Some(Self { scope: scope.into(), period, value: generator.unscramble(&reading, scope) })
+    }
+}
+
+/// The numbered column, and the other columns that its roles refer to.
+#[derive(Clone)]
+pub struct Fields {
+    columns: Vec<Column>,
+    roles: Roles,
+}
+
+impl Fields {
+    /// Refuses a column whose type does not suit its role.
+    pub fn new(columns: Vec<Column>, roles: Roles) -> Result<Self> {
+        columns[0].require_id_type()?;
+        roles.scopes.iter().try_for_each(|&index| columns[index].require_label_type())?;
+        roles.date.iter().try_for_each(|&index| columns[index].require_date_type())?;
+        Ok(Self { columns, roles })
+    }
+
+    pub fn named(table: Table, names: &[String], roles: Roles) -> Result<Self> {
+        Self::new(names.iter().map(|name| table.column(name)).collect::<Result<_>>()?, roles)
+    }
+
+    /// A generated column has no value yet when a BEFORE trigger fires.
+    pub fn refuse_generated(self) -> Result<Self> {
+        match self.columns.iter().find(|column| column.is_generated) {
+            Some(column) => Err(Error::GeneratedColumn(column.name.clone()).into()),
+            None => Ok(self),
+        }
+    }
+
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    pub fn roles(&self) -> &Roles {
+        &self.roles
+    }
+
+    pub fn numbered(&self) -> &Column {
+        &self.columns[0]
+    }
+
+    /// The names of the columns as SQL, each with this prefix.
+    pub fn list(&self, prefix: &str) -> String {
+        let names = self.columns.iter().map(|column| format!("{prefix}{}", column.quoted()));
+        names.collect::<Vec<_>>().join(", ")
+    }
+
+    /// The same fields, in a row that is made of [`Self::list`].
+    pub fn listed(&self) -> Self {
+        let columns = self.columns.iter().enumerate().map(|(index, column)| column.at(index));
+        Self { columns: columns.collect(), roles: self.roles.clone() }
+    }
+
+    /// `None` if the numbered column is NULL or `''`.
+    pub fn id(&self, row: &Row) -> Option<String> {
+        self.numbered().text(row).filter(|id| !id.is_empty())
+    }
+
+    pub fn scope(&self, row: &Row) -> Result<Option<String>> {
+        join_scope(self.roles.scopes.iter().map(|&index| self.columns[index].text(row)).collect())
+    }
+
+    /// A scope that is invalid counts as none here, so that such a row can be changed or deleted.
+    pub fn stored_id(&self, row: &Row) -> Option<StoredId> {
+        Some(StoredId { id: self.id(row)?, scope: self.scope(row).ok().flatten() })
+    }
+
+    pub fn number(&self, generator: &Generator, stored: &StoredId) -> Option<Number> {
+        Number::of(generator, &stored.id, stored.scope.as_deref(), self.numbered().kind())
+    }
+
+    /// As [`Self::number`], but `None` for an ID that shows another scope than its row's. A role
+    /// that may write one tenant's rows must not reach another's counter or journal.
+    pub fn own_number(&self, generator: &Generator, stored: &StoredId) -> Option<Number> {
+        let scope = stored.scope.as_deref().unwrap_or_default();
+        self.number(generator, stored).filter(|number| number.scope == scope)
+    }
+
+    /// Whether the row is to have a number, as opposed to being a draft.
+    pub fn is_due(&self, row: &Row, when_values: &[String]) -> bool {
+        self.roles.when.map(|index| &self.columns[index]).is_none_or(|column| match when_values {
+            [] => column.is_true_or_not_null(row),
+            values => column.text(row).is_some_and(|value| values.contains(&value)),
+        })
+    }
+
+    pub fn when(&self, row: &Row) -> Option<When> {
+        self.columns[self.roles.date?].when(row)
+    }
+
+    /// The date to number the row on, or `None` for today. An instant is dated in the generator's
+    /// zone.
+    pub fn date(
+        &self,
+        row: &Row,
+        definition: impl FnOnce() -> Result<Arc<Definition>>,
+    ) -> Result<Option<Date>> {
+        let local = match self.when(row) {
+            None => return Ok(None),
+            Some(When::Day(day)) => return arguments::on_date(Some(day)),
+            Some(When::Local(local)) => local,
+            Some(When::Instant(instant)) => definition()?.zone.local(instant),
+        };
+        let value = || self.roles.date.and_then(|index| self.columns[index].text(row));
+        let out_of_range =
+            || Error::DateOutOfRange { what: "the date", value: value().unwrap_or_default() };
+        Ok(Some(Moment::from_local(local).ok_or_else(out_of_range)?.date))
+    }
+
+    /// The row's date, to compare with that of another row.
+    pub fn row_date(&self, row: &Row, definition: &Arc<Definition>) -> Option<RowDate> {
+        let exact = match self.when(row)? {
+            When::Day(_) => None,
+            When::Local(local) => Some(local.micros()),
+            When::Instant(instant) => Some(instant.micros()),
+        };
+        let date = self.date(row, || Ok(definition.clone())).ok()??;
+        Some(RowDate { day: date.unix_days(), exact })
+    }
+}

@@ -1,0 +1,63 @@
+//! Which columns count as a generator's: the view `segid.columns`.
+
+use std::collections::HashSet;
+
+use crate::catalog::numbered::{self, Kind, Numbered};
+use crate::error::{Error, Result};
+use crate::pg::datum::{Name, Regclass};
+use crate::pg::function::{Record, Rows, sql_function};
+use crate::pg::rights;
+use crate::runtime::cursors::definitions;
+
+/// The columns that name a generator, each once.
+pub fn all() -> Result<Vec<Numbered>> {
+    let mut all = numbered::by_trigger(None)?;
+    all.extend(numbered::by_default()?);
+    let key = |one: &Numbered, table| (table, one.generator.clone(), one.columns[0].clone());
+    let mut keys = HashSet::new();
+    all.retain(|one| keys.insert(key(one, one.table)));
+    // A partition repeats the default of its parent, through which it is read.
+    all.retain(|one| {
+        let mut above = std::iter::successors(one.table.parent(), |table| table.parent());
+        !above.any(|table| keys.contains(&key(one, table)))
+    });
+    Ok(all)
+}
+
+/// Anyone can make a table that names a generator. So it counts only if its owner may manage the
+/// generator and, if it is attached, may draw from it.
+pub fn has_rightful_owner(one: &Numbered) -> bool {
+    let definition = definitions::find(&one.generator).ok().flatten();
+    let may_draw = || definition.is_none_or(|d| definitions::require_usage(&d.generator).is_ok());
+    let has_rights = || rights::is_manager() && (one.kind != Kind::Attached || may_draw());
+    one.table.owner().is_ok_and(|owner| rights::acting_as(owner, has_rights))
+}
+
+/// Keeps a generator from being dropped. The caller holds its lock, which keeps `attach` out.
+pub fn refuse_if_attached(name: &str) -> Result<()> {
+    let is_attached = |one: &Numbered| {
+        one.kind == Kind::Attached && one.generator == name && has_rightful_owner(one)
+    };
+    let Some(one) = numbered::by_trigger(None)?.into_iter().find(is_attached) else {
+        return Ok(());
+    };
+    Err(Error::StillAttached { name: name.into(), column: one.describe()? }.into())
+}
+
+#[derive(Record)]
+struct ColumnRow {
+    name: String,
+    tbl: Regclass,
+    col: Name,
+    kind: String,
+}
+
+#[sql_function]
+fn read_columns(mut rows: Rows<'_, ColumnRow>) -> Result<()> {
+    all()?.into_iter().filter(has_rightful_owner).try_for_each(
+        |Numbered { kind, generator, table, mut columns, .. }| {
+            let (tbl, col) = (Regclass(table.oid()), Name(columns.swap_remove(0)));
+            rows.push(ColumnRow { name: generator, tbl, col, kind: kind.name().into() })
+        },
+    )
+}

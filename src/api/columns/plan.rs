@@ -1,0 +1,120 @@
+//! An attachment as one of its triggers finds it.
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use super::fields::Fields;
+use crate::api::arguments::require_manager;
+use crate::catalog::generators::Definition;
+use crate::catalog::journal::{Action, Entry};
+use crate::error::{Error, Result};
+use crate::generator::Generator;
+use crate::numbering::attachment::Attachment;
+use crate::pg::datum::Day;
+use crate::pg::row::Row;
+use crate::pg::trigger::Trigger;
+use crate::pg::trigger_list::{self, Listed};
+use crate::pg::user_table::Table;
+use crate::pg::{Oid, rights};
+use crate::runtime::cursors::definitions;
+
+pub struct Plan {
+    pub attachment: Attachment,
+    /// The table that was attached. The trigger may be on one of its partitions.
+    pub table: Table,
+    pub owner: Oid,
+    /// In the rows of the trigger's table.
+    pub fields: Fields,
+    /// In the row that the condition of the trigger `stored` passes.
+    pub listed: Fields,
+    /// The ID that was drawn for the last insert, unless its row was stored.
+    pub unused: Cell<Option<String>>,
+}
+
+impl Plan {
+    /// Anyone can write these triggers by hand, or drop or disable some of them. If `stored` did not
+    /// fire after `number`, every row would get the same number.
+    pub fn of(trigger: &Trigger) -> Result<Self> {
+        let (own, all) =
+            (trigger.listed(), trigger_list::calling(trigger.table(), trigger.function()));
+        let siblings = || all.iter().filter(|other| other.key() == own.key());
+        let options = siblings().find(|other| has_options(other)).ok_or(Error::BrokenAttachment)?;
+        let is_stored_in_step = siblings()
+            .any(|other| other.fires_after_each_insert_and_update() && other.mode == own.mode);
+        let has_rival = all.iter().any(|other| {
+            has_options(other)
+                && other.key() != own.key()
+                && other.columns.first() == options.columns.first()
+        });
+        if has_rival || (trigger.new_row().is_some() && !is_stored_in_step) {
+            return Err(Error::BrokenAttachment.into());
+        }
+
+        let attachment = Attachment::from_arguments(&options.arguments, options.columns.len())?;
+        let columns = options.columns.iter().map(|&number| trigger.table().column_numbered(number));
+        let fields = Fields::new(columns.collect::<Result<_>>()?, attachment.roles.clone())?
+            .refuse_generated()?;
+        let (mut table, mut is_copy) = (trigger.table(), options.is_copy);
+        while is_copy && let Some(parent) = table.parent() {
+            table = parent;
+            let above = trigger_list::calling(table, trigger.function());
+            is_copy = above.iter().any(|other| other.key() == own.key() && other.is_copy);
+        }
+        Ok(Self {
+            attachment,
+            table,
+            owner: table.owner()?,
+            listed: fields.listed(),
+            fields,
+            unused: Cell::default(),
+        })
+    }
+
+    /// The generator, which is never created on first use.
+    pub fn definition(&self) -> Result<Arc<Definition>> {
+        definitions::for_column(&self.attachment.generator)
+    }
+
+    /// The generator if it is gapless, since only then does anyone keep track of its numbers.
+    pub fn gapless_definition(&self) -> Result<Option<Arc<Definition>>> {
+        let found = definitions::find(&self.attachment.generator)?;
+        Ok(found.filter(|definition| definition.generator.spec.gapless))
+    }
+
+    pub fn is_due(&self, fields: &Fields, row: &Row) -> bool {
+        fields.is_due(row, &self.attachment.when_values)
+    }
+
+    /// Refuses unless the table's owner may manage the generator, and may draw from it.
+    pub fn require_managing_owner(&self, generator: &Generator) -> Result<()> {
+        rights::acting_as(self.owner, || {
+            let table = || self.table.quoted().unwrap_or_default();
+            require_manager("manage generators")
+                .map_err(|_| Error::OwnerNotManager { table: table() })?;
+            definitions::require_usage(generator)
+        })
+    }
+
+    /// Begins an entry of the journal. `note` gets the name of the table.
+    pub fn entry<'a>(
+        &self,
+        action: Action,
+        generator: &'a Generator,
+        (scope, period): (&'a str, Day),
+        note: impl FnOnce(&str) -> String,
+    ) -> Result<Entry<'a>> {
+        self.require_managing_owner(generator)?;
+        Ok(Entry::new(action, &generator.spec, scope, period, note(&self.table.quoted()?)))
+    }
+
+    /// The numbered column, for a message.
+    pub fn describe(&self) -> String {
+        let table = self.table.quoted().unwrap_or_default();
+        format!("column \"{}\" of {table}", self.fields.numbered().name)
+    }
+}
+
+/// The other triggers have the key as their only argument.
+fn has_options(trigger: &Listed) -> bool {
+    trigger.arguments.len() > 1
+}

@@ -1,0 +1,102 @@
+//! A gapless number that leaves an attached column.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use super::facts::{self, Source};
+use super::fields::{Number, StoredId};
+use super::plan::Plan;
+use crate::catalog::journal::Action;
+use crate::error::{Error, Result, excerpt};
+use crate::generator::Generator;
+use crate::numbering::attachment::OnDelete;
+use crate::pg::row::RowVersion;
+use crate::pg::trigger::TriggerRow;
+use crate::pg::{Local, rights, rollback};
+
+pub fn after_delete(plan: &Plan, row: &TriggerRow) -> Result<()> {
+    if MOVED.0.borrow_mut().remove(&(plan.attachment.key.clone(), row.version())) {
+        return Ok(());
+    }
+    let Some(stored) = plan.fields.stored_id(row) else { return Ok(()) };
+    let Some(definition) = plan.gapless_definition()? else { return Ok(()) };
+    refuse_if_asked(plan, &stored.id)?;
+    let Some(number) = plan.fields.own_number(&definition.generator, &stored) else {
+        return Ok(());
+    };
+    record(plan, &definition.generator, &number, |table| format!("deleted from {table}"))
+}
+
+/// A row that moves to another partition is deleted from its old one. These are the rows that have
+/// arrived in their new one, each with the key of its attachment, until that deletion's trigger fires.
+static MOVED: Local<RefCell<BTreeSet<(String, RowVersion)>>> = Local(RefCell::new(BTreeSet::new()));
+
+pub fn note_arrival(plan: &Plan, from: RowVersion) {
+    let moved = (plan.attachment.key.clone(), from);
+    MOVED.0.borrow_mut().insert(moved.clone());
+    rollback::on_rollback(move || _ = MOVED.0.borrow_mut().remove(&moved));
+}
+
+/// The table is read as its owner, from whom row security must hide nothing here.
+pub fn before_truncate(plan: &Plan) -> Result<()> {
+    let Some(definition) = plan.gapless_definition()? else { return Ok(()) };
+    let mut source = Source::own_rows(plan.table, &plan.fields)?;
+    source.is_own_scope_only = true;
+    let other =
+        |StoredId { id, .. }| if id.is_empty() { Ok(()) } else { refuse_if_asked(plan, &id) };
+    facts::by_counter(
+        |facts| {
+            rights::as_role(plan.owner, || facts.read_now(&definition, &source, other).map(drop))
+        },
+        |scope, period, facts| {
+            let mut values = facts.map(|(value, _)| value).peekable();
+            refuse_if_asked(plan, &values.peek().expect("a counter has a row").to_string())?;
+            let (generator, note) =
+                (&definition.generator, |table: &str| format!("truncated {table}"));
+            let mut entry = plan.entry(Action::Deleted, generator, (scope, period), note)?;
+            while let Some(first) = values.next() {
+                let mut last = first;
+                while let Some(next) = values.next_if(|&next| next - 1 <= last) {
+                    last = next;
+                }
+                entry.explain(first..=last)?;
+            }
+            entry.record()
+        },
+    )
+}
+
+fn refuse_if_asked(plan: &Plan, id: &str) -> Result<()> {
+    match plan.attachment.on_delete {
+        OnDelete::Record => Ok(()),
+        OnDelete::Refuse => {
+            Err(Error::DeleteRefused { column: plan.describe(), id: excerpt(id) }.into())
+        }
+    }
+}
+
+fn record(
+    plan: &Plan,
+    generator: &Generator,
+    number: &Number,
+    note: impl FnOnce(&str) -> String,
+) -> Result<()> {
+    let mut entry = plan.entry(Action::Deleted, generator, (&number.scope, number.period), note)?;
+    entry.explain(number.value..=number.value)?;
+    entry.record()
+}
+
+/// An edit of the ID, or of the scope, leaves the former number without a row.
+pub fn after_edit(plan: &Plan, former: &StoredId, stored: Option<&StoredId>) -> Result<()> {
+    let Some(definition) = plan.gapless_definition()? else { return Ok(()) };
+    let generator = &definition.generator;
+    let new = stored.and_then(|stored| plan.fields.own_number(generator, stored));
+    let old = plan.fields.own_number(generator, former).filter(|old| Some(old) != new.as_ref());
+    let Some(old) = old else { return Ok(()) };
+    let note = |table: &str| match stored {
+        Some(stored) if stored.id == former.id => format!("moved to another scope in {table}"),
+        Some(stored) => format!("changed to {} in {table}", excerpt(&stored.id)),
+        None => format!("emptied in {table}"),
+    };
+    record(plan, generator, &old, note)
+}

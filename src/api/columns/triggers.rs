@@ -1,0 +1,51 @@
+//! The functions that the triggers of an attachment call.
+
+use std::rc::Rc;
+
+use super::plan::Plan;
+use super::{commit, passage, removal};
+use crate::error::{Error, Result};
+use crate::pg::function::{CallSite, ResultMemory, sql_function};
+use crate::pg::record::RecordArgument;
+use crate::pg::trigger::{Event, Trigger, TriggerResult};
+
+#[sql_function]
+fn attached<'call>(
+    trigger: Option<Trigger<'call>>,
+    memory: ResultMemory<'call>,
+    site: CallSite<'call, Rc<Plan>>,
+) -> Result<TriggerResult<'call>> {
+    let trigger = trigger.ok_or(Error::BrokenAttachment)?;
+    let plan = || -> Result<Rc<Plan>> {
+        if site.recall().is_none() {
+            site.remember(Rc::new(Plan::of(&trigger)?))?;
+        }
+        Ok(site.recall().expect("just remembered").clone())
+    };
+    if let Some(row) = trigger.new_row() {
+        return passage::begin(plan()?, memory, row, trigger.old_row()).map(|row| row.store());
+    }
+    match trigger.event() {
+        // The triggers `deleted` and `truncate` name an UPDATE only to list their columns.
+        Event::AfterRowStored if trigger.argument_count() > 1 => {}
+        Event::Statement => {}
+        Event::AfterRowStored => commit::number(&*plan()?, &trigger)?,
+        Event::AfterRowDeleted => {
+            removal::after_delete(&*plan()?, &trigger.old_row().expect("a row was deleted"))?;
+        }
+        Event::BeforeTruncate => removal::before_truncate(&*plan()?)?,
+        Event::Other => return Err(Error::BrokenAttachment.into()),
+    }
+    Ok(trigger.done())
+}
+
+/// The condition of the trigger `stored`. PostgreSQL evaluates it as soon as a row is stored, while
+/// the trigger itself would fire only at the end of the statement.
+#[sql_function]
+fn still_needs_number<'call>(
+    key: String,
+    fields: RecordArgument<'call>,
+    memory: ResultMemory<'call>,
+) -> Result<bool> {
+    passage::end(memory, &key, &fields)
+}

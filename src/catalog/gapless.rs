@@ -1,0 +1,231 @@
+//! The gapless counters that the current transaction holds.
+//!
+//! A transaction's first draw locks the counter's row. From then on it counts in its own memory,
+//! and writes the row once, just before it commits or prepares. Nobody else can move the row
+//! meanwhile, and a crash loses the count together with the rows that were numbered. So a bulk load
+//! costs one update, however many rows and savepoints it has.
+//!
+//! The transaction itself may read or change the row earlier. Before any statement that uses
+//! `segid.segments`, the counts are therefore written and let go. The row stays locked.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::{Rc, Weak};
+
+use super::Catalog;
+use super::segments::Address;
+use crate::error::{Error, Result};
+use crate::generator::Generator;
+use crate::number::Value;
+use crate::pg::datum::Day;
+use crate::pg::hooks::Hooks;
+use crate::pg::lock::Mode;
+use crate::pg::spi::{DATE, INT, Statement, TEXT};
+use crate::pg::undo::Undoable;
+use crate::pg::update::{self, Outcome, SpareCommand};
+use crate::pg::{Local, Oid, invalidation, table, transaction};
+
+/// A gapless counter, for as long as one transaction lasts.
+pub struct Counter {
+    table: Oid,
+    name: String,
+    scope: String,
+    period: Day,
+    state: Undoable<State>,
+}
+
+#[derive(Clone, Default)]
+struct State {
+    /// `None` until the row is locked, and again once the count has been written.
+    count: Option<Count>,
+    /// Alive while the next number is in a row that is on its way into a table.
+    offer: Weak<()>,
+}
+
+#[derive(Clone, Copy)]
+struct Count {
+    /// The last number that is used.
+    last: Value,
+    /// The row's `max_id`.
+    written: Value,
+    /// A change to the catalog, such as a TRUNCATE of the table, has the row read again.
+    generation: u64,
+    command: SpareCommand,
+}
+
+type Counters = HashMap<(Oid, String, String, Day), Rc<Counter>>;
+
+static COUNTERS: Local<RefCell<Option<Counters>>> = Local(RefCell::new(None));
+/// `segid.segments`, once this transaction has held a counter.
+static TABLE: Local<Cell<Option<Oid>>> = Local(Cell::new(None));
+
+static HOOKS: Hooks = Hooks { table: table_of_interest, before_use: write_all, at_end: forget_all };
+
+/// Waits for the counter's holder, and then holds it until the transaction ends. The locks also
+/// keep the definition as it is. Returns `None` if that may have changed since `generation`.
+pub fn hold(
+    catalog: &Catalog,
+    generation: u64,
+    generator: &Generator,
+    at: Address,
+) -> Result<Option<Rc<Counter>>> {
+    catalog.segments.lock()?;
+    catalog.generator_lock(at.name).take(Mode::Shared);
+    if generation != invalidation::generation() {
+        return Ok(None);
+    }
+    HOOKS.install();
+    let (table, period) = (catalog.segments.oid, at.period);
+    let new = |(_, name, scope, _): &(Oid, String, String, Day)| {
+        let (name, scope, state) = (name.clone(), scope.clone(), Undoable::new(State::default()));
+        Rc::new(Counter { table, name, scope, period, state })
+    };
+    let key = (table, at.name.to_owned(), at.scope.to_owned(), period);
+    let mut all = COUNTERS.0.borrow_mut();
+    let counter = all.get_or_insert_default().entry(key).or_insert_with_key(new).clone();
+    drop(all);
+    counter.hold(catalog, generator.spec.start - 1).map(|()| Some(counter))
+}
+
+/// Brings the rows of all held counters up to date, so that the caller can read or change them.
+pub fn write_all() -> Result<()> {
+    let held: Vec<_> = COUNTERS.0.borrow().iter().flat_map(|all| all.values().cloned()).collect();
+    held.iter().try_for_each(|counter| counter.write())
+}
+
+/// [`write_all`] for one counter.
+pub fn write(catalog: &Catalog, at: Address) -> Result<()> {
+    let key = (catalog.segments.oid, at.name.to_owned(), at.scope.to_owned(), at.period);
+    let held = COUNTERS.0.borrow().as_ref().and_then(|all| all.get(&key).cloned());
+    held.map_or(Ok(()), |counter| counter.write())
+}
+
+/// segid's own statements write what they need, and not every counter each time.
+fn table_of_interest() -> Option<Oid> {
+    TABLE.0.get().filter(|_| !super::IS_ENTERED.0.get())
+}
+
+/// Cursors outlive the transaction, and may still point to its counters.
+fn forget_all() {
+    TABLE.0.set(None);
+    for counter in COUNTERS.0.take().into_iter().flat_map(HashMap::into_values) {
+        counter.state.change(|state| *state = State::default());
+    }
+}
+
+impl Counter {
+    #[inline]
+    pub fn is_held(&self) -> bool {
+        self.state.get().count.is_some_and(|count| count.generation == invalidation::generation())
+    }
+
+    /// The last number that is used. The counter must be held.
+    ///
+    /// It fails while the next number is on offer, since that number may yet be stored or not.
+    #[inline]
+    pub fn last(&self) -> Result<Value> {
+        let state = self.state.get();
+        if state.offer.strong_count() > 0 {
+            return Err(Error::NestedDraw(self.name.clone()).into());
+        }
+        Ok(state.count.expect("the counter is held").last)
+    }
+
+    /// Uses every number through this one. The counter must be held.
+    #[inline]
+    pub fn use_through(&self, number: Value) {
+        self.state.change(|state| state.count.as_mut().expect("the counter is held").last = number);
+    }
+
+    /// Sets the next number aside for a row that may not be stored.
+    pub fn offer(self: &Rc<Self>, number: Value) -> Result<Offer> {
+        let (previous, token) = (self.last()?, Rc::new(()));
+        self.state.change(|state| state.offer = Rc::downgrade(&token));
+        Ok(Offer { counter: self.clone(), previous, number, _token: token })
+    }
+
+    fn address(&self) -> Address<'_> {
+        Address { name: &self.name, scope: &self.scope, period: self.period }
+    }
+
+    /// A counter that does not exist yet is made to begin after `after`.
+    fn hold(&self, catalog: &Catalog, after: Value) -> Result<()> {
+        static INSERT: Statement = Statement::new(
+            &[TEXT, TEXT, DATE, INT],
+            c"INSERT INTO segid.segments (name, scope, period, max_id) VALUES ($1, $2, $3, $4)
+              ON CONFLICT DO NOTHING",
+        );
+        if self.is_held() {
+            return Ok(());
+        }
+        self.write()?;
+        TABLE.0.set(Some(self.table));
+        let (generation, at) = (invalidation::generation(), self.address());
+        loop {
+            let locked = update::lock(self.table, &at.key(), |row| row.get(c"max_id"))?;
+            if let Some((written, command)) = locked {
+                let written = written.ok_or(Error::NoCatalog)?;
+                let count = Count { last: written, written, generation, command };
+                self.state.change(|state| state.count = Some(count));
+                return Ok(());
+            }
+            let values = [&at.name as _, &at.scope as _, &at.period as _, &after as _];
+            catalog.segments.enter(|| INSERT.insert_unless_taken(&values))?;
+            transaction::check_for_interrupts();
+        }
+    }
+
+    fn write(&self) -> Result<()> {
+        static UPDATE: Statement = Statement::new(
+            &[TEXT, TEXT, DATE, INT],
+            c"UPDATE segid.segments SET max_id = $4, step = $4 - max_id, version = version + 1,
+                  updated_at = now()
+              WHERE name = $1 AND scope = $2 AND period = $3 RETURNING true",
+        );
+        let Some(Count { last, written, command, .. }) = self.state.get().count else {
+            return Ok(());
+        };
+        self.state.change(|state| state.count = None);
+        // The transaction may have dropped the extension since.
+        if last == written || table::owner(self.table).is_none() {
+            return Ok(());
+        }
+        let (at, columns) = (self.address(), [c"max_id", c"step", c"version"]);
+        let change = |[max_id, _, version]: [i64; 3]| {
+            (max_id == written.0)
+                .then(|| [last.0, last.0.saturating_sub(max_id), version.wrapping_add(1)])
+        };
+        let values = [&at.name as _, &at.scope as _, &at.period as _, &last as _];
+        let is_settled = match update::numbers(self.table, &at.key(), command, columns, change)? {
+            Outcome::Updated | Outcome::Missing => true,
+            Outcome::Changed => false,
+            Outcome::NeedsExecutor => Catalog::get()?.segments.enter(|| UPDATE.finds(&values))?,
+        };
+        if is_settled { Ok(()) } else { Err(Error::CounterMoved(self.name.clone()).into()) }
+    }
+}
+
+/// A number in a row that is on its way into a table. Unless it is accepted, the counter gives the
+/// same number to the next row.
+pub struct Offer {
+    counter: Rc<Counter>,
+    previous: Value,
+    number: Value,
+    _token: Rc<()>,
+}
+
+impl Offer {
+    /// Uses the number, now that its row is stored.
+    pub fn accept(self) -> Result<()> {
+        let Self { counter, previous, number, _token } = self;
+        drop(_token);
+        if !counter.is_held() {
+            counter.hold(&*Catalog::get()?, previous)?;
+        }
+        if counter.last()? != previous {
+            return Err(Error::CounterMoved(counter.name.clone()).into());
+        }
+        counter.use_through(number);
+        Ok(())
+    }
+}

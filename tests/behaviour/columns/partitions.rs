@@ -1,0 +1,120 @@
+//! Partitioned tables.
+
+use segid_tests::Session;
+
+use super::{GAPLESS, Numbers};
+use crate::checks::{Checks, session};
+
+/// The second partition has its columns in another order, and a partition of its own.
+fn partitioned(attachment: &str) -> Session {
+    let mut s = session();
+    s.define(&format!("'n', {GAPLESS}"));
+    s.run(&format!(
+        "CREATE TABLE t (key int, no text, region int, UNIQUE (key, region)) PARTITION BY LIST (region);
+         CREATE TABLE one PARTITION OF t FOR VALUES IN (1);
+         SELECT segid.attach('n', 't', 'no'{attachment});
+         CREATE TABLE rest (region int, no text, key int) PARTITION BY LIST (region);
+         CREATE TABLE two PARTITION OF rest DEFAULT;
+         ALTER TABLE t ATTACH PARTITION rest DEFAULT"
+    ));
+    s
+}
+
+#[test]
+fn all_partitions_share_one_series() {
+    for attachment in ["", ", at_commit => true"] {
+        let mut s = partitioned(attachment);
+        s.run("INSERT INTO t (key, region) VALUES (1, 1), (1, 1), (2, 2), (2, 2), (3, 1) ON CONFLICT DO NOTHING");
+        s.run("INSERT INTO two (key, region) VALUES (4, 2); DELETE FROM two WHERE key = 2");
+        s.has("N-1 N-3 N-4");
+        s.finds("2|2|deleted");
+        s.gives("tbl, kind FROM segid.columns", "t|attached");
+    }
+}
+
+#[test]
+fn a_row_that_moves_is_neither_deleted_nor_supplied() {
+    for at_commit in [false, true] {
+        let options = "supplied => 'refuse', on_delete => 'refuse'";
+        let mut s = partitioned(&format!(", {options}, at_commit => {at_commit}"));
+        s.run("ALTER TABLE t ADD PRIMARY KEY (region, key);
+               CREATE TABLE lines (region int, key int, FOREIGN KEY (region, key) REFERENCES t ON UPDATE CASCADE)");
+        s.run(
+            "INSERT INTO t (key, region) VALUES (1, 1), (2, 2); UPDATE t SET region = 3 - region",
+        );
+        s.run("UPDATE t SET region = 3 - region, no = NULL");
+        s.run("MERGE INTO t USING (SELECT) s ON true WHEN MATCHED THEN UPDATE SET region = 3 - region");
+        s.gives("string_agg(no, ' ' ORDER BY no) FROM t", "N-1 N-2");
+        s.gives("count(*) FROM segid.journal WHERE first IS NOT NULL", "0");
+        s.finds("");
+    }
+}
+
+#[test]
+fn a_draft_that_moves_as_it_is_issued_gets_one_number() {
+    let mut s = partitioned(", when_col => 'region', when_values => '{2}'");
+    s.run("INSERT INTO t (key, region) VALUES (1, 1), (2, 1); UPDATE t SET region = 2");
+    s.has("N-1 N-2");
+    s.finds("");
+}
+
+#[test]
+fn truncating_the_parent_is_caught_but_removing_a_partition_is_not() {
+    for removal in ["TRUNCATE one", "DROP TABLE one", "ALTER TABLE t DETACH PARTITION one"] {
+        let mut s = partitioned("");
+        s.run(&format!("INSERT INTO t (key, region) VALUES (1, 1), (2, 2); {removal}; TRUNCATE t"));
+        s.finds("1|1|missing\n2|2|deleted");
+    }
+}
+
+#[test]
+fn a_column_is_attached_at_one_level_only() {
+    let mut s = partitioned("");
+    s.refuses("segid.attach('n', 'two', 'no')", "55000", "public.t");
+    s.refuses("segid.detach('one', 'no')", "55000", "public.t");
+    s.run("SELECT segid.detach('t', 'no'), segid.attach('n', 'two', 'no')");
+    s.refuses("segid.attach('n', 't', 'no')", "55000", "public.two");
+
+    s.run(
+        "SELECT segid.detach('two', 'no'), segid.attach('n', 't', 'no');
+         CREATE TABLE three (LIKE t); SELECT segid.attach('n', 'three', 'no');
+         ALTER TABLE t ATTACH PARTITION three FOR VALUES IN (3)",
+    );
+    s.fails("INSERT INTO t (key, region) VALUES (1, 3)", "55000");
+    s.run("SELECT segid.detach('three', 'no'); INSERT INTO t (key, region) VALUES (1, 3)");
+    s.has("N-1");
+}
+
+#[test]
+fn a_row_that_is_dropped_as_it_moves_counts_as_deleted() {
+    let mut s = partitioned("");
+    s.run("INSERT INTO t (key, region) VALUES (1, 1), (2, 1)");
+    s.run("BEGIN; UPDATE t SET region = 2; ROLLBACK");
+    s.before("zzz", "INSERT", "IF NEW.key = 1 THEN RETURN NULL; END IF");
+    s.error("UPDATE t SET region = 2 WHERE key = 2 RETURNING 1 / (region - 2)");
+    s.run("DELETE FROM t WHERE key = 2; UPDATE t SET region = 2");
+    s.finds("1|2|deleted");
+}
+
+#[test]
+fn a_row_that_leaves_an_attached_partition_takes_no_new_number_with_it() {
+    let mut s = partitioned("");
+    s.run(
+        "SELECT segid.detach('t', 'no'); ALTER TABLE t ADD sent boolean;
+         SELECT segid.attach('n', 'one', 'no', when_col => 'sent');
+         INSERT INTO t (key, region, sent) VALUES (1, 1, true), (2, 1, false), (3, 1, false);
+         UPDATE t SET sent = true, region = CASE key WHEN 3 THEN 1 ELSE 2 END",
+    );
+    s.has("N-1 - N-2");
+    s.finds("1|1|deleted");
+}
+
+#[test]
+fn the_rows_of_a_new_partition_are_not_adopted_until_adopt_is_called() {
+    let mut s = partitioned("");
+    s.run("CREATE TABLE three (LIKE t); INSERT INTO three VALUES (1, 'N-5', 3)");
+    s.run("ALTER TABLE t ATTACH PARTITION three FOR VALUES IN (3)");
+    s.run("INSERT INTO t VALUES (2, NULL, 1); SELECT segid.adopt('n', 't', 'no')");
+    s.run("INSERT INTO t VALUES (3, NULL, 1)");
+    s.has("N-5 N-1 N-6");
+}

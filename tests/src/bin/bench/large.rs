@@ -1,0 +1,85 @@
+//! Gapless loads of millions of rows, and their audit.
+
+use segid_tests::{Session, anonymous_memory_kb};
+
+use crate::Bench;
+use crate::report::{self, number};
+use crate::rounds::seconds;
+
+const ROWS: u64 = 200_000;
+
+/// Shows that ten times the rows take about ten times as long, and what an audit takes.
+pub fn run(bench: &Bench) {
+    let mut session = bench.db.connect();
+    session.run("SELECT segid.create_generator('large', '{seq}', gapless => true, scoped => true)");
+    report::heading("Large gapless loads");
+    growth(&mut session);
+    audit(bench, &mut session);
+}
+
+fn growth(session: &mut Session) {
+    let insert =
+        |scopes| format!("INSERT INTO loaded SELECT i % {scopes} FROM generate_series(1, $n) i");
+    let loads = [
+        ("One counter", insert(1)),
+        ("Ten scopes", insert(10)),
+        ("SERIALIZABLE", format!("BEGIN ISOLATION LEVEL SERIALIZABLE; {}; COMMIT", insert(1))),
+        (
+            "A savepoint for each row",
+            "DO $$ BEGIN FOR i IN 1..$n LOOP
+                 BEGIN INSERT INTO loaded VALUES (0); EXCEPTION WHEN unique_violation THEN NULL; END;
+             END LOOP; END $$"
+                .into(),
+        ),
+    ];
+    let by_default = "ALTER TABLE loaded ALTER id SET DEFAULT segid.next_id('large', 0)";
+    let attached = "SELECT segid.attach('large', 'loaded', 'id', '{tenant}')";
+    let at_commit = "SELECT segid.attach('large', 'loaded', 'id', '{tenant}', at_commit => true)";
+    let mut cases = vec![("DEFAULT", by_default, &loads[0]), ("DEFAULT", by_default, &loads[2])];
+    cases.extend(loads.iter().map(|load| ("attached", attached, load)));
+    cases.push(("`at_commit`", at_commit, &loads[0]));
+    let rows = cases.into_iter().map(|(column, set_up, (label, load))| {
+        let [small, large] = [ROWS, 10 * ROWS].map(|rows| {
+            session.run(&format!("CREATE TABLE loaded (tenant int, id bigint); {set_up}"));
+            let time = seconds(session, &load.replace("$n", &rows.to_string()));
+            session.run("DROP TABLE loaded");
+            time
+        });
+        let times = [small, large].map(|time| format!("{time:.2}"));
+        [[column.into(), label.to_string()], times]
+            .concat()
+            .into_iter()
+            .chain([format!("{:.1} ×", large / small)])
+            .collect()
+    });
+    let header = ["Column", "Load", "200,000 rows, s", "2,000,000 rows, s", "Ratio"];
+    report::table("One transaction into a table with no index, measured once.", &header, rows);
+}
+
+fn audit(bench: &Bench, session: &mut Session) {
+    const STORED: u64 = 10_000_000;
+    // The factor is a prime, so this is every number once, in an order that has no runs.
+    session.run(&format!(
+        "SELECT segid.create_generator('audited', 'INV-{{seq}}', gapless => true);
+         CREATE UNLOGGED TABLE audited (no text DEFAULT next_business_id('audited'));
+         INSERT INTO audited SELECT 'INV-' || i * 7654321::bigint % {STORED} + 1
+         FROM (SELECT generate_series(1, {STORED}) AS i) numbers"
+    ));
+    let rows = ["segid.gaps('audited', 'audited', 'no')", "segid.audit('audited')"].map(|call| {
+        let mut reader = bench.db.connect();
+        let (pid, sql) = (reader.pid(), format!("SELECT count(*) FROM {call}"));
+        let (before, mut peak) = (anonymous_memory_kb(pid), 0);
+        let time = std::thread::scope(|scope| {
+            let reading = scope.spawn(|| seconds(&mut reader, &sql));
+            while !reading.is_finished() {
+                peak = peak.max(anonymous_memory_kb(pid));
+                std::thread::sleep(std::time::Duration::from_millis(20));
+            }
+            reading.join().unwrap()
+        });
+        vec![format!("`{call}`"), number(time), number((peak - before) as f64 / 1024.0)]
+    });
+    session.run("DROP TABLE audited");
+    let caption = "Ten million rows in no order, with the default `work_mem` of 4 MB.";
+    report::table(caption, &["Call", "Seconds", "The backend's growth, MB"], rows);
+}
