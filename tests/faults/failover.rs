@@ -129,7 +129,7 @@ fn a_running_statement_waits_for_a_standby_that_was_named_after_it_began() {
 }
 
 #[test]
-fn a_segment_is_not_used_if_the_wait_for_a_standby_named_during_its_bump_is_cancelled() {
+fn a_segment_still_waits_for_a_standby_named_during_its_bump_if_its_commit_is_cancelled() {
     let db = Cluster::new().create_database();
     let mut session = db.connect();
     session.run("SELECT segid.create_generator('late', '{seq}', step => 1000)");
@@ -141,13 +141,10 @@ fn a_segment_is_not_used_if_the_wait_for_a_standby_named_during_its_bump_is_canc
     session.wait_for(&format!(
         "SELECT pg_cancel_backend(pid) FROM {WORKER} AND wait_event = 'SyncRep'"
     ));
-    // Either the segment is in use, or a second bump waits for the standby.
-    session.wait_for(
-        "SELECT refills > 0 OR EXISTS (SELECT FROM pg_stat_activity WHERE wait_event = 'SyncRep')
-         FROM segid.status WHERE reserved_through > 0",
-    );
+    session.run("SET statement_timeout = '500ms'");
+    assert_eq!(session.error("SELECT segid.next_id('late')").code, "57014");
     name_standby(db.cluster(), "");
-    assert_eq!(caller.ids(), [1001]);
+    assert_eq!(caller.ids(), [1]);
 }
 
 #[test]
@@ -195,4 +192,30 @@ fn a_segment_waits_for_the_standby_though_the_server_commits_locally() {
     ids.extend(caller.ids());
     ids.extend(fail_over(&db, &standby).connect().column::<i64>(&draws(10)));
     assert_rising(&ids);
+}
+
+/// Commits wait for a standby only once the checkpointer has read the setting that names it.
+#[test]
+fn a_standby_that_commits_do_not_yet_wait_for_sends_no_draw_to_the_fallback() {
+    let primary = Cluster::new();
+    let db = primary.create_database();
+    let mut admin = db.connect();
+    admin.run("SELECT segid.create_generator('n', '{seq}', step => 1)");
+    let standby = primary.standby();
+    let checkpointer =
+        admin.one("SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'");
+    signal(checkpointer, Signal::SIGSTOP);
+    let sender = pause_the_sender(&primary);
+    primary.set("synchronous_standby_names", "*");
+    admin.run("SELECT pg_reload_conf()");
+    admin.wait_for("SELECT current_setting('synchronous_standby_names') = '*'");
+
+    let next = "SELECT segid.next_id('n')";
+    let mut hasty = open_transaction(&db);
+    hasty.run("SET statement_timeout = '1s'");
+    assert_eq!(hasty.error(next).code, "57014");
+    signal(checkpointer, Signal::SIGCONT);
+    signal(sender, Signal::SIGCONT);
+    let before: i64 = open_transaction(&db).one(next);
+    assert_rising(&[before, impatient(&fail_over(&db, &standby)).one(next)]);
 }

@@ -143,7 +143,7 @@ fn a_logical_cutover_overtakes_a_subscriber_that_was_migrated_and_has_drawn() {
 }
 
 #[test]
-fn a_segment_is_not_used_if_the_wait_for_the_standby_was_cancelled() {
+fn a_segment_still_waits_for_the_standby_if_the_wait_of_its_commit_was_cancelled() {
     let cluster = Cluster::new();
     let db = cluster.create_database();
     start_counter(&db);
@@ -156,12 +156,14 @@ fn a_segment_is_not_used_if_the_wait_for_the_standby_was_cancelled() {
         "SELECT pg_cancel_backend(pid) FROM {WORKER} AND wait_event = 'SyncRep'"
     ));
     session.wait_for("SELECT max_id > 32 FROM segid.segments");
-    let unconfirmed: i64 = session.one("SELECT max_id FROM segid.segments");
+    session.run("SET statement_timeout = '500ms'");
+    assert_eq!(session.error(NEXT).code, "57014");
+    session.run("RESET statement_timeout");
     caller.waits_on("Extension");
 
     cluster.set("synchronous_standby_names", "");
     session.run("SELECT pg_reload_conf()");
-    assert!(caller.ids()[0] > unconfirmed);
+    assert_eq!(caller.ids(), [33]);
 }
 
 #[test]

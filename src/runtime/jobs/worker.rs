@@ -93,9 +93,14 @@ fn serve(shared: &Shared, batch: &[(JobId, Job)]) {
     let for_all = |outcome| vec![Uncommitted::Other(outcome); batch.len()];
     let results = match committed {
         Err(report) => for_all(report.into()),
-        // The wait for the synchronous standbys was cancelled, so a failover could lose the bumps.
-        Ok((_, true)) if !LogPosition::of_last_commit().is_replicated() => for_all(Outcome::Lost),
-        Ok((results, _)) => results,
+        Ok((results, is_awaited)) => {
+            // A commit returns without its synchronous standbys if its wait is cancelled, or if
+            // they have only just been named. A failover could then lose the bumps.
+            if is_awaited {
+                LogPosition::of_last_commit().wait_until_replicated();
+            }
+            results
+        }
     };
 
     let now = clock::now();
