@@ -3,6 +3,7 @@
 
 mod backup;
 mod clock;
+mod columns;
 mod crashes;
 mod deadlocks;
 mod eviction;
