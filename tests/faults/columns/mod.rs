@@ -1,5 +1,7 @@
 //! Attached columns under concurrent use, and in copies of their database.
 
+mod books;
+mod copies;
 mod history;
 mod mixes;
 mod statements;

@@ -1,0 +1,136 @@
+//! Attached columns and the journal through a dump and restore, and a logical cutover.
+
+use segid_tests::{Cluster, CommandExt, Database, Session, scratch_dir};
+
+use super::books::{self, GENERATORS, JOURNAL, TABLES, assert_carries_on};
+use crate::support::{create_owner, owned_database};
+
+fn migrate(mut session: Session) -> Session {
+    session.run(GENERATORS);
+    session.run(TABLES);
+    session
+}
+
+fn source() -> (Database, Session) {
+    let db = Database::new();
+    let mut session = migrate(db.connect());
+    books::fill(&mut session);
+    (db, session)
+}
+
+#[test]
+fn a_plain_dump_restores_attached_columns_and_adds_nothing_to_the_journal() {
+    let ((source, mut old), target) = (source(), Database::empty());
+    target.psql(&source.command("pg_dump").run());
+    assert_eq!(target.connect().text(JOURNAL), old.text(JOURNAL));
+    assert_carries_on(&mut old, &mut target.connect());
+}
+
+#[test]
+fn a_parallel_dump_restores_attached_columns_also_over_an_earlier_restore() {
+    let ((source, mut old), target, dir) = (source(), Database::empty(), scratch_dir());
+    let dump = dir.path().join("dump");
+    source.command("pg_dump").args(["-Fd", "-j4", "--no-sync", "-f"]).arg(&dump).run();
+    for options in [&[][..], &["--clean", "--if-exists"]] {
+        let mut restore = target.command("pg_restore");
+        restore.args(["-j4", "-e", "-d", target.name()]).args(options).arg(&dump).run();
+        assert_carries_on(&mut old, &mut target.connect());
+    }
+}
+
+#[test]
+fn a_schema_only_dump_has_the_attachments_which_work_once_their_generators_exist() {
+    let ((source, _), target) = (source(), Database::empty());
+    target.psql(&source.command("pg_dump").arg("--schema-only").run());
+    let mut new = target.connect();
+    assert_eq!(new.text(JOURNAL), "");
+    assert_eq!(new.error("INSERT INTO receipts VALUES (1)").code, "42704");
+
+    new.run(GENERATORS);
+    books::fill(&mut new);
+    assert_carries_on(&mut target.connect(), &mut new);
+}
+
+#[test]
+fn a_data_only_restore_works_as_a_replica_or_with_the_column_detached() {
+    let (source, mut old) = source();
+    for options in [&["--data-only"][..], &["--data-only", "--inserts"]] {
+        let dump = source.command("pg_dump").args(options).run();
+
+        let target = Database::new();
+        let mut new = migrate(target.connect());
+        let of_migration: Vec<String> = new.column(JOURNAL);
+        let mut psql = target.command("psql");
+        let failure = psql.args(["-1", "-v", "ON_ERROR_STOP=1", "-f-"]).input(&dump).try_run();
+        assert!(failure.unwrap_err().to_string().contains("\"R1\""), "it counts as supplied");
+        target.psql(&format!("SET session_replication_role = replica;\n{dump}"));
+        let entries = new.column::<String>(JOURNAL).len();
+        assert_eq!(entries, of_migration.len() + old.column::<String>(JOURNAL).len());
+        assert_carries_on(&mut old, &mut new);
+
+        let target = Database::new();
+        let mut new = migrate(target.connect());
+        new.run(DETACH);
+        target.psql(&dump);
+        new.run(ATTACH);
+        assert_carries_on(&mut old, &mut new);
+    }
+}
+
+const DETACH: &str = "SELECT segid.detach(tbl, col) FROM segid.columns";
+const ATTACH: &str = "
+    SELECT segid.attach('invoice', 'invoices', 'no', '{tenant}', 'day', 'status',
+                        '{sent,\"it''s paid\"}');
+    SELECT segid.attach('receipt', 'receipts', 'no', at_commit => true, supplied => 'refuse',
+                        on_delete => 'refuse')";
+
+#[test]
+fn an_owner_who_is_no_superuser_restores_attached_columns_whole_or_as_data() {
+    let ((source, owner), dir) = (owned_database(), scratch_dir());
+    let (mut old, dump) = (migrate(source.connect_as(&owner)), dir.path().join("dump"));
+    books::fill(&mut old);
+    source.command("pg_dump").args(["-Fc", "-U", &owner, "-f"]).arg(&dump).run();
+    let restore = |target: &Database, role: &str, options: &[&str]| {
+        let common = ["--no-owner", "-e", "-U", role, "-d", target.name()];
+        target.command("pg_restore").args(common).args(options).arg(&dump).run();
+    };
+
+    let target = Database::empty();
+    let new_owner = create_owner(&target);
+    restore(&target, &new_owner, &[]);
+    assert_carries_on(&mut old, &mut target.connect_as(&new_owner));
+
+    let (target, new_owner) = owned_database();
+    let mut new = migrate(target.connect_as(&new_owner));
+    new.run(DETACH);
+    restore(&target, &new_owner, &["--data-only"]);
+    new.run(ATTACH);
+    assert_carries_on(&mut old, &mut new);
+}
+
+/// The definitions reach the subscriber in the first copy, and the numbers as a stream of changes.
+#[test]
+fn a_logical_cutover_carries_attached_columns_and_their_journal() {
+    const NAMED: &str = "TABLE invoices, receipts, segid.generators, segid.segments, \
+                         segid.horizons, segid.journal_entries";
+    let publishers = Cluster::builder().setting("wal_level", "logical").start();
+    let subscribers = Cluster::builder().setting("wal_retrieve_retry_interval", "50ms").start();
+    for (tables, is_migrated) in [("ALL TABLES", false), (NAMED, true)] {
+        let (publisher, subscriber) = (publishers.create_database(), subscribers.create_database());
+        let mut old = migrate(publisher.connect());
+        if is_migrated {
+            migrate(subscriber.connect());
+        } else {
+            subscriber.psql(&publisher.command("pg_dump").arg("--schema-only").run());
+        }
+        old.run(&format!("CREATE PUBLICATION p FOR {tables}"));
+        let (mut new, source) = (subscriber.connect(), publisher.conninfo());
+        new.run(&format!("CREATE SUBSCRIPTION move CONNECTION '{source}' PUBLICATION p"));
+        new.wait_for("SELECT bool_and(srsubstate = 'r') FROM pg_subscription_rel");
+
+        books::fill(&mut old);
+        new.wait_for("SELECT count(no) = 3 FROM receipts");
+        new.run("DROP SUBSCRIPTION move");
+        assert_carries_on(&mut old, &mut new);
+    }
+}
