@@ -54,6 +54,54 @@ fn names_formats_and_scopes_keep_their_letters() {
 }
 
 #[test]
+fn an_attached_column_and_its_journal_keep_their_letters() {
+    for (encoding, word) in [("LATIN1", "Größe"), ("EUC_JP", "請求書")] {
+        for at_commit in [false, true] {
+            let mut s = session_in(encoding);
+            // The names of the triggers have to be cut short, between two letters.
+            let table = word.repeat(7);
+            s.define(&format!("'{word}', '{word}-{{seq}}', gapless => true, scoped => true"));
+            s.run(&format!(
+                r#"CREATE TABLE "{table}" (key int, "{word}" text, "{word}1" text, "{word}2" text);
+                   SELECT segid.attach('{word}', '"{table}"', '{word}', '{{{word}1}}', NULL,
+                                       '{word}2', '{{{word}}}', {at_commit});
+                   INSERT INTO "{table}" VALUES (1, NULL, '{word}', '{word}'), (2, '', '{word}', '')"#
+            ));
+            s.run(&format!(
+                r#"INSERT INTO "{table}" VALUES (3, '{word}-4', '{word}'), (4, '{word}', '{word}');
+                   UPDATE "{table}" SET "{word}2" = '{word}' WHERE key = 2"#
+            ));
+            s.gives(
+                &format!(r#"string_agg("{word}", ' ' ORDER BY key) FROM "{table}""#),
+                &format!("{word}-1 {word}-5 {word}-4 {word}"),
+            );
+            s.gives("name, col FROM segid.columns", &format!("{word}|{word}"));
+
+            s.run(&format!(
+                r#"DELETE FROM "{table}" WHERE key = 1;
+                   SELECT segid.void('{word}', '{word}-2', '{word}', '{word}')"#
+            ));
+            let findings = [
+                format!("{word}||foreign|{word}"),
+                format!(r#"{word}|1|deleted|deleted from public."{table}""#),
+                format!("{word}|2|void|{word}"),
+                format!(r#"{word}|3|skipped|{word}-4 was supplied to public."{table}""#),
+            ];
+            s.gives(
+                &format!(
+                    "scope, first, finding, split_part(note, 'postgres: ', -1)
+                     FROM segid.audit('{word}')"
+                ),
+                &findings.join("\n"),
+            );
+            s.refuses(&format!("segid.drop_generator('{word}')"), "2BP01", word);
+            s.gives(&format!(r#"segid.detach('"{table}"', '{word}')"#), "t");
+            s.gives("count(*) FROM pg_trigger WHERE tgname ^@ 'zz_segid'", "0");
+        }
+    }
+}
+
+#[test]
 fn max_length_counts_characters() {
     let mut s = session_in("LATIN1");
     s.define("'n', 'éé{seq}', max_length => 3, start => 9");

@@ -143,6 +143,43 @@ fn a_gapless_number_lost_in_a_crash_is_issued_again() {
 }
 
 #[test]
+fn a_crash_between_a_draw_and_its_commit_leaves_no_gap_in_an_attached_column() {
+    let cluster = Cluster::builder().setting("max_prepared_transactions", 1).start();
+    for at_commit in [false, true] {
+        let db = cluster.create_database();
+        db.connect().run(&format!(
+            "SELECT segid.create_generator('n', '{{seq}}', gapless => true, scoped => true);
+             CREATE TABLE t (tenant text, no bigint);
+             SELECT segid.attach('n', 't', 'no', '{{tenant}}', at_commit => {at_commit});
+             INSERT INTO t VALUES ('counted'), ('prepared'), ('written')"
+        ));
+        let draw = |tenant: &str| {
+            let mut session = db.connect();
+            session.run("BEGIN; SET CONSTRAINTS ALL IMMEDIATE");
+            session.run(&format!("INSERT INTO t VALUES ('{tenant}'), ('{tenant}')"));
+            assert_eq!(session.text("SELECT max(no) FROM t"), "3");
+            session
+        };
+        // One count is only in its backend's memory, one is in the row, and one is prepared.
+        let (_counted, mut written) = (draw("counted"), draw("written"));
+        written.run("DELETE FROM t WHERE no = 3");
+        assert_eq!(written.text("SELECT max(max_id) FROM segid.segments"), "3");
+        draw("prepared").run("PREPARE TRANSACTION 'p'");
+        db.connect().run("CHECKPOINT");
+        cluster.crash();
+        cluster.start();
+
+        let mut session = db.connect();
+        session.run("COMMIT PREPARED 'p'");
+        session.run("INSERT INTO t VALUES ('counted'), ('prepared'), ('written')");
+        let series = "SELECT tenant, array_agg(no ORDER BY no) FROM t GROUP BY 1 ORDER BY 1";
+        assert_eq!(session.text(series), "counted|{1,2}\nprepared|{1,2,3,4}\nwritten|{1,2}");
+        assert_eq!(session.text("SELECT * FROM segid.audit('n')"), "");
+        assert_eq!(session.text("SELECT * FROM segid.journal WHERE action = 'deleted'"), "");
+    }
+}
+
+#[test]
 fn a_server_that_is_back_within_the_second_begins_on_a_later_stamp() {
     let cluster = forgetful().clock_at("2030-01-01 12:00:00").start();
     let db = cluster.create_database();

@@ -1,5 +1,6 @@
 //! Several servers: a hub and its members as real clusters, and servers that need no hub.
 
+mod columns;
 mod drawing;
 mod fleet;
 mod joining;

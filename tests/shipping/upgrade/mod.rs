@@ -3,6 +3,7 @@
 //! It has two steps: the server restarts with the new library, and then each database runs
 //! `ALTER EXTENSION segid UPDATE`. Everything must also work between the two.
 
+mod columns;
 mod functions;
 mod hub;
 mod orders;
