@@ -1,6 +1,6 @@
 """Orders numbered by segid, through SQLAlchemy. Connects as the PG* environment variables say."""
 
-from sqlalchemy import BigInteger, Text, create_engine, insert, text
+from sqlalchemy import BigInteger, FetchedValue, Text, create_engine, insert, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
 
@@ -17,6 +17,8 @@ class Order(Base):
     no: Mapped[str] = mapped_column(
         Text, unique=True, server_default=text("next_business_id('BL')")
     )
+    # The column is attached. FetchedValue has SQLAlchemy read the number back.
+    invoice_no: Mapped[str] = mapped_column(Text, unique=True, server_default=FetchedValue())
     item: Mapped[str]
 
 
@@ -25,9 +27,13 @@ def main() -> None:
     with engine.begin() as connection:
         connection.execute(text("CREATE EXTENSION IF NOT EXISTS segid"))
         Base.metadata.create_all(connection)
+        connection.execute(
+            text("SELECT segid.create_generator('invoice', 'INV-{seq:5}', gapless => true)")
+        )
+        connection.execute(text("SELECT segid.attach('invoice', 'orders', 'invoice_no')"))
 
     with Session(engine) as session, session.begin():
-        # The flush reads both defaults back with RETURNING.
+        # The flush reads all three IDs back with RETURNING.
         first = Order(item="item 0")
         session.add(first)
         session.flush()
@@ -37,7 +43,7 @@ def main() -> None:
         rest = session.scalars(insert(Order).returning(Order), items)
 
         for order in [first, *rest]:
-            print(order.id, order.no, order.item, sep="|")
+            print(order.id, order.no, order.invoice_no, order.item, sep="|")
 
 
 if __name__ == "__main__":

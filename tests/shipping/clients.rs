@@ -21,8 +21,10 @@ fn sqlalchemy_reads_back_the_ids_of_single_and_bulk_inserts() {
     let db = Database::empty();
     let printed = python(&db, "examples", &["sqlalchemy_orders.py"]);
     assert_eq!(printed.lines().count(), 2501);
-    assert_eq!(printed, db.psql("SELECT id, no, item FROM orders ORDER BY id"));
-    assert_eq!(printed, db.psql("SELECT id, no, item FROM orders ORDER BY no"));
+    assert_eq!(printed, db.psql("SELECT id, no, invoice_no, item FROM orders ORDER BY id"));
+    assert_eq!(printed, db.psql("SELECT id, no, invoice_no, item FROM orders ORDER BY no"));
+    assert_eq!(db.psql("SELECT max(invoice_no) FROM orders").trim(), "INV-02501");
+    assert_eq!(db.psql("SELECT * FROM segid.audit('invoice')"), "");
 }
 
 #[test]
@@ -31,10 +33,13 @@ fn django_migrates_forward_with_a_backfill_and_back_again() {
     let mut session = db.connect();
     django(&db, &["migrate", "shop", "0001"]);
     session.run("INSERT INTO shop_order (item) VALUES ('tea'), ('milk')");
+    // The older order now comes last in the table.
+    session.run("UPDATE shop_order SET item = 'green tea' WHERE item = 'tea'");
 
     django(&db, &["migrate"]);
     let invoices = session.text("SELECT invoice_no FROM shop_order ORDER BY id");
     assert_eq!(invoices, "INV-00001\nINV-00002");
+    assert_eq!(session.text("SELECT kind FROM segid.columns WHERE name = 'invoice'"), "attached");
     assert!(django(&db, &["makemigrations", "--check"]).contains("No changes detected"));
 
     django(&db, &["migrate", "shop", "zero"]);
@@ -46,7 +51,7 @@ fn djangos_test_runner_creates_clones_and_drops_its_databases() {
     let db = Database::empty();
     for processes in ["1", "2"] {
         let output = django(&db, &["test", "--noinput", "--parallel", processes]);
-        assert!(output.contains("Found 3 test(s)"), "{output}");
+        assert!(output.contains("Found 6 test(s)"), "{output}");
     }
     let left = format!("SELECT datname FROM pg_database WHERE datname ~ '^test_{}'", db.name());
     assert_eq!(db.connect().text(&left), "");

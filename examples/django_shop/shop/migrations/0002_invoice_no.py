@@ -1,7 +1,6 @@
-"""Defines a generator, and numbers the rows that exist with it."""
+"""Attaches a new column to a gapless generator, and numbers the rows that exist."""
 
 from django.db import migrations, models
-from django.db.models import Func, Value
 
 
 class Migration(migrations.Migration):
@@ -12,11 +11,33 @@ class Migration(migrations.Migration):
             "SELECT segid.create_generator('invoice', 'INV-{seq:5}', gapless => true)",
             reverse_sql="SELECT segid.drop_generator('invoice')",
         ),
+        # The column cannot be unique until its rows are numbered.
         migrations.AddField(
             model_name="order",
             name="invoice_no",
-            field=models.TextField(
-                unique=True, db_default=Func(Value("invoice"), function="next_business_id")
-            ),
+            field=models.TextField(blank=True, db_default=""),
+        ),
+        migrations.RunSQL(
+            "SELECT segid.attach('invoice', 'shop_order', 'invoice_no')",
+            reverse_sql="SELECT segid.detach('shop_order', 'invoice_no')",
+        ),
+        # An UPDATE has no ORDER BY, so the loop numbers the oldest order first.
+        migrations.RunSQL(
+            """
+            DO $$
+            DECLARE
+                next_id bigint;
+            BEGIN
+                FOR next_id IN SELECT id FROM shop_order ORDER BY id LOOP
+                    UPDATE shop_order SET invoice_no = '' WHERE id = next_id;
+                END LOOP;
+            END $$
+            """,
+            reverse_sql=migrations.RunSQL.noop,
+        ),
+        migrations.AlterField(
+            model_name="order",
+            name="invoice_no",
+            field=models.TextField(unique=True, blank=True, db_default=""),
         ),
     ]
