@@ -11,7 +11,7 @@ use segid_tests::{Error, Session};
 
 use crate::World;
 use crate::history::{Event, Origin};
-use crate::kinds::{self, Kind, Source};
+use crate::kinds::{self, Kind, Numbering, Source};
 use crate::ledger::{Runs, Verdict};
 use crate::sites::{HUB, Role, Site};
 
@@ -41,7 +41,8 @@ impl Plan {
     }
 
     pub fn random(kind: &'static Kind, rng: &mut Rng) -> Self {
-        let is_strict = kind.source != Source::Gapless && rng.u32(..4) == 0;
+        // An upsert that meets a row newer than its snapshot fails, with or without segid.
+        let is_strict = kind.numbering == Numbering::Call && rng.u32(..4) == 0;
         let begin = if is_strict { "BEGIN ISOLATION LEVEL REPEATABLE READ" } else { "BEGIN" };
         let (stumbles, statements, commits) = (rng.u32(..5) == 0, rng.u32(1..=3), rng.u32(..3) > 0);
         Self { kind, begin, locks: false, stumbles, statements, commits }
@@ -108,6 +109,10 @@ impl<'a> Client<'a> {
         let (mut undone_until, mut kept_from) = (None, origin.began);
         let mut transact = || {
             session.try_run(plan.begin)?;
+            // A fault makes replica mode the database's default, and no attachment fires in it.
+            if plan.kind.numbering != Numbering::Call {
+                session.try_run("SET LOCAL session_replication_role = origin")?;
+            }
             // One scope for the whole transaction, so that gapless callers cannot deadlock.
             let pick = self.rng.u32(..1000);
             if plan.stumbles {
@@ -122,7 +127,12 @@ impl<'a> Client<'a> {
             }
             // Only a transaction that wrote something is made durable.
             let commit = "INSERT INTO receipts DEFAULT VALUES; COMMIT";
-            session.try_run(if plan.commits { commit } else { "ROLLBACK" })
+            if !plan.commits || plan.kind.numbering != Numbering::AtCommit {
+                return session.try_run(if plan.commits { commit } else { "ROLLBACK" });
+            }
+            let writer: String = session.try_one("SELECT pg_current_xact_id()::text")?;
+            session.try_run(commit)?;
+            draw(&mut session, &plan.kind.given_at_commit(&writer), &mut kept)
         };
         let outcome = transact();
         origin.ended = Instant::now();

@@ -18,8 +18,31 @@ pub fn definitions(node: &str) -> String {
          SELECT segid.create_generator('daily', 'D{{YYYYMMDD}}-{{seq:9}}', reset => 'day');
          SELECT segid.create_generator('tenant', 'T{{scope}}-{{seq}}');
          SELECT segid.create_generator('scrambled', 'S{{seq:12}}', scramble => true);
-         SELECT segid.create_generator('gapless', 'G{{scope}}-{{seq}}', gapless => true);"
+         SELECT segid.create_generator(name, 'G{{scope}}-{{seq}}', gapless => true)
+         FROM unnest(ARRAY['gapless', 'attached', 'at_commit']) name;"
     )
+}
+
+/// Creates a table for each gapless kind, under its name. Nothing keeps `id` unique, so that a
+/// repeat is stored and found.
+pub const GAPLESS_TABLES: &str = "
+    CREATE TABLE gapless (id text);
+    CREATE TABLE attached (id text, scope int, key int UNIQUE);
+    CREATE TABLE at_commit (id text, scope int, key int UNIQUE, turn bigserial,
+                            writer xid8 DEFAULT pg_current_xact_id());
+    CREATE INDEX ON at_commit (writer);
+    SELECT segid.attach('attached', 'attached', 'id', '{scope}');
+    SELECT segid.attach('at_commit', 'at_commit', 'id', '{scope}', at_commit => true)";
+
+/// What gives an ID to a row.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Numbering {
+    /// A function that the client calls.
+    Call,
+    /// An attached column, as the row is stored.
+    Attached,
+    /// An attached column, as the transaction commits.
+    AtCommit,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,10 +76,12 @@ pub struct Kind {
     /// Kinds with the same generator must not repeat one another.
     pub generator: &'static str,
     pub source: Source,
+    pub numbering: Numbering,
     pub is_ordered: bool,
     /// The most IDs in one statement. It is small where the format caps the rate.
     pub most: u32,
-    /// An expression in the row number `g` and in `$pick`, a random number below 1,000.
+    /// An expression in the row number `g` and in `$pick`, a random number below 1,000. It gives
+    /// the ID, or the scope for an attached column.
     call: &'static str,
     time: Time,
 }
@@ -70,7 +95,12 @@ impl fmt::Debug for Kind {
 impl Kind {
     const fn new(name: &'static str, source: Source, most: u32, call: &'static str) -> Self {
         let time = if matches!(source, Source::Cycle) { Time::Stamp } else { Time::Nowhere };
-        Self { name, generator: name, source, is_ordered: true, most, call, time }
+        let numbering = Numbering::Call;
+        Self { name, generator: name, source, numbering, is_ordered: true, most, call, time }
+    }
+
+    const fn numbered(self, numbering: Numbering) -> Self {
+        Self { numbering, ..self }
     }
 
     const fn unordered(self) -> Self {
@@ -98,18 +128,35 @@ impl Kind {
         }
     }
 
-    /// A statement that returns a row for each ID.
+    /// A statement that returns a row for each ID that it can show.
     pub fn statement(&self, count: u32, pick: u32) -> String {
-        let call = self.call.replace("$pick", &pick.to_string());
-        let select = format!("SELECT {call} FROM generate_series(1, {count}) g");
-        match self.source {
-            Source::Gapless => format!("INSERT INTO invoices {select} RETURNING id"),
-            _ => select,
+        let (name, call) = (self.name, self.call.replace("$pick", &pick.to_string()));
+        let rows = format!("FROM generate_series(1, {count}) g");
+        if self.numbering == Numbering::Call {
+            return match self.source {
+                Source::Gapless => format!("INSERT INTO {name} SELECT {call} {rows} RETURNING id"),
+                _ => format!("SELECT {call} {rows}"),
+            };
         }
+        // Every other row has a key, and so soon meets a conflict. Keys rise, which rules out a
+        // deadlock, and each belongs to one scope. Only rows without one are sure to be new.
+        let key = format!("CASE g % 2 WHEN 0 THEN {} * 100 + g END", pick % (10 * GAPLESS_SCOPES));
+        let action =
+            if count.is_multiple_of(3) { "NOTHING" } else { "UPDATE SET id = EXCLUDED.id" };
+        format!(
+            "WITH stored AS (INSERT INTO {name} (scope, key) SELECT {call}, {key} {rows}
+                             ON CONFLICT (key) DO {action} RETURNING id, key)
+             SELECT id FROM stored WHERE key IS NULL AND id IS NOT NULL"
+        )
+    }
+
+    /// A query of the IDs that the transaction `writer` got as it committed.
+    pub fn given_at_commit(&self, writer: &str) -> String {
+        format!("SELECT id FROM {} WHERE writer = '{writer}' ORDER BY turn", self.name)
     }
 }
 
-/// The gapless kind draws for the scopes below this.
+/// The gapless kinds draw for the scopes below this.
 pub const GAPLESS_SCOPES: u32 = 3;
 
 pub const KINDS: &[Kind] = {
@@ -132,6 +179,8 @@ pub const KINDS: &[Kind] = {
         Kind::new("tenant", Counter, 100, "next_business_id('tenant', ($pick + g / 5) % 1000)"),
         Kind::new("scrambled", Counter, 10_000, "next_business_id('scrambled')").unordered(),
         Kind::new("gapless", Gapless, 50, "next_business_id('gapless', $pick % 3)"),
+        Kind::new("attached", Gapless, 50, "$pick % 3").numbered(Numbering::Attached),
+        Kind::new("at_commit", Gapless, 50, "$pick % 3").numbered(Numbering::AtCommit),
         Kind::new("twitter", Clock, 40_000, "snowflake_id()").ticks(22, 1, 1_288_834_974_657),
         Kind::new("discord", Clock, 20_000, "snowflake_id('twitter@2015-01-01')").ticks(
             22,

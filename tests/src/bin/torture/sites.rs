@@ -55,12 +55,13 @@ impl Site {
         let site = Self { name, role, fake_clock, cluster: Mutex::new(cluster) };
         for _ in site.databases() {
             let mut session = site.cluster().create_database().connect();
-            session.run("CREATE TABLE receipts (); CREATE TABLE invoices (id text)");
+            session.run("CREATE TABLE receipts ()");
             match role {
                 Role::Alone => session.run(&kinds::definitions("")),
                 Role::Hub => session.run(&kinds::definitions("{node:2}")),
-                Role::Member => {}
+                Role::Member => continue,
             }
+            session.run(kinds::GAPLESS_TABLES);
         }
         site
     }

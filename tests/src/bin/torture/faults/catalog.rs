@@ -11,7 +11,8 @@ const LOCKS: [&str; 4] = [
     "BEGIN; LOCK segid.segments",
     "BEGIN; LOCK segid.segments IN SHARE ROW EXCLUSIVE MODE",
     "BEGIN; LOCK segid.generators",
-    "BEGIN; SELECT FROM segid.segments WHERE name <> 'gapless' FOR UPDATE",
+    "BEGIN; SELECT FROM segid.segments
+     WHERE name NOT IN ('gapless', 'attached', 'at_commit') FOR UPDATE",
 ];
 
 impl Target<'_> {
