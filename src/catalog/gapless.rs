@@ -22,7 +22,7 @@ use crate::pg::hooks::Hooks;
 use crate::pg::lock::Mode;
 use crate::pg::spi::{DATE, INT, Statement, TEXT};
 use crate::pg::undo::Undoable;
-use crate::pg::update::{self, Outcome, SpareCommand};
+use crate::pg::update::{self, LockedRow, Outcome};
 use crate::pg::{Local, Oid, invalidation, table, transaction};
 
 /// A gapless counter, for as long as one transaction lasts.
@@ -48,9 +48,7 @@ struct Count {
     last: Value,
     /// The row's `max_id`.
     written: Value,
-    /// A change to the catalog, such as a TRUNCATE of the table, has the row read again.
-    generation: u64,
-    command: SpareCommand,
+    row: LockedRow,
 }
 
 type Counters = HashMap<(Oid, String, String, Day), Rc<Counter>>;
@@ -116,7 +114,7 @@ fn forget_all() {
 impl Counter {
     #[inline]
     pub fn is_held(&self) -> bool {
-        self.state.get().count.is_some_and(|count| count.generation == invalidation::generation())
+        self.state.get().count.is_some_and(|count| count.row.is_current())
     }
 
     /// The last number that is used. The counter must be held.
@@ -160,12 +158,12 @@ impl Counter {
         }
         self.write()?;
         TABLE.0.set(Some(self.table));
-        let (generation, at) = (invalidation::generation(), self.address());
+        let at = self.address();
         loop {
             let locked = update::lock(self.table, &at.key(), |row| row.get(c"max_id"))?;
-            if let Some((written, command)) = locked {
+            if let Some((written, row)) = locked {
                 let written = written.ok_or(Error::NoCatalog)?;
-                let count = Count { last: written, written, generation, command };
+                let count = Count { last: written, written, row };
                 self.state.change(|state| state.count = Some(count));
                 return Ok(());
             }
@@ -182,7 +180,7 @@ impl Counter {
                   updated_at = now()
               WHERE name = $1 AND scope = $2 AND period = $3 RETURNING true",
         );
-        let Some(Count { last, written, command, .. }) = self.state.get().count else {
+        let Some(Count { last, written, row }) = self.state.get().count else {
             return Ok(());
         };
         self.state.change(|state| state.count = None);
@@ -196,7 +194,7 @@ impl Counter {
                 .then(|| [last.0, last.0.saturating_sub(max_id), version.wrapping_add(1)])
         };
         let values = [&at.name as _, &at.scope as _, &at.period as _, &last as _];
-        let is_settled = match update::numbers(self.table, &at.key(), command, columns, change)? {
+        let is_settled = match update::numbers(self.table, &at.key(), row, columns, change)? {
             Outcome::Updated | Outcome::Missing => true,
             Outcome::Changed => false,
             Outcome::NeedsExecutor => Catalog::get()?.segments.enter(|| UPDATE.finds(&values))?,

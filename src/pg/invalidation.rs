@@ -10,11 +10,18 @@ use pgrx::pg_sys::{self, Datum, Oid};
 use super::{Local, transaction};
 
 static GENERATION: Local<Cell<u64>> = Local(Cell::new(1));
+static SCHEMA_VERSION: Local<Cell<u64>> = Local(Cell::new(1));
 static WATCHED: Local<Cell<[Oid; 4]>> = Local(Cell::new([Oid::INVALID; 4]));
 
 #[inline]
 pub fn generation() -> u64 {
     GENERATION.0.get()
+}
+
+/// A number that rises with each change to any table or type, and not only to segid's catalog.
+#[inline]
+pub fn schema_version() -> u64 {
+    SCHEMA_VERSION.0.get()
 }
 
 /// Makes this backend read everything again.
@@ -43,10 +50,18 @@ pub fn announce(table: Oid) {
 
 pub(super) fn listen() {
     extern "C-unwind" fn changed(_: Datum, table: Oid) {
+        SCHEMA_VERSION.0.set(schema_version() + 1);
         if table == Oid::INVALID || WATCHED.0.get().contains(&table) {
             forget();
         }
     }
+    extern "C-unwind" fn type_changed(_: Datum, _cache: i32, _hash: u32) {
+        SCHEMA_VERSION.0.set(schema_version() + 1);
+    }
+    let types = pg_sys::SysCacheIdentifier::TYPEOID as i32;
     // SAFETY: a library is never unloaded.
-    unsafe { pg_sys::CacheRegisterRelcacheCallback(Some(changed), Datum::null()) };
+    unsafe {
+        pg_sys::CacheRegisterRelcacheCallback(Some(changed), Datum::null());
+        pg_sys::CacheRegisterSyscacheCallback(types, Some(type_changed), Datum::null());
+    }
 }

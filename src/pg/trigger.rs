@@ -67,6 +67,11 @@ impl<'call> Trigger<'call> {
         Table(unsafe { (*self.data.tg_relation).rd_id })
     }
 
+    pub fn oid(&self) -> Oid {
+        // SAFETY: the trigger outlives the call.
+        unsafe { (*self.data.tg_trigger).tgoid }
+    }
+
     pub fn function(&self) -> Oid {
         // SAFETY: the trigger outlives the call.
         unsafe { (*self.data.tg_trigger).tgfoid }

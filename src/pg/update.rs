@@ -9,15 +9,28 @@ use pgrx::pg_sys::{self, CommandId, Datum, Oid, TM_Result};
 
 use super::row::Row;
 use super::table::{Key, scan, with_latest, with_open};
-use super::transaction;
+use super::{invalidation, transaction};
 use crate::error::Result;
 
-/// A command of this transaction that has written nothing yet.
-///
-/// A statement sees what earlier commands wrote. So an update that is made as this command is seen
-/// by every statement that began after [`lock`], even if it began before the update.
+/// A row that [`lock`] has locked.
 #[derive(Clone, Copy)]
-pub struct SpareCommand(CommandId);
+pub struct LockedRow {
+    /// Where it is, for as long as `generation` lasts. A rewrite of the table ends that.
+    place: pg_sys::ItemPointerData,
+    generation: u64,
+    /// The command that locked it, as which it is updated too. A statement sees what earlier
+    /// commands wrote. So every statement that began after the lock sees the update, even one that
+    /// began before the update.
+    command: CommandId,
+}
+
+impl LockedRow {
+    /// False once the catalog has changed, as by a TRUNCATE of the table.
+    #[inline]
+    pub fn is_current(&self) -> bool {
+        self.generation == invalidation::generation()
+    }
+}
 
 /// Waits for the row with this primary key and locks it, as an update of it would. Returns what
 /// `read` makes of it, or `None` if there is no such row. The caller has locked the table.
@@ -25,7 +38,7 @@ pub fn lock<T>(
     table: Oid,
     key: &[Key],
     read: impl Fn(&Row) -> T,
-) -> Result<Option<(T, SpareCommand)>> {
+) -> Result<Option<(T, LockedRow)>> {
     // SAFETY: the relation is an open heap. The registered snapshot keeps the row's place from
     // being reused. The buffer that the lock has pinned is released once.
     let lock_latest = |relation| unsafe {
@@ -33,7 +46,7 @@ pub fn lock<T>(
         pg_sys::CheckCmdReplicaIdentity(relation, pg_sys::CmdType::CMD_UPDATE);
         // The calling statement may have written the row itself.
         pg_sys::CommandCounterIncrement();
-        let command = pg_sys::GetCurrentCommandId(true);
+        let (command, generation) = (pg_sys::GetCurrentCommandId(true), invalidation::generation());
         while let Some(row) = latest(relation, key)? {
             let (mut place, mut buffer) = (*row.tuple, 0);
             let result = pg_sys::heap_lock_tuple(
@@ -49,7 +62,8 @@ pub fn lock<T>(
             pg_sys::ReleaseBuffer(buffer);
             if result == TM_Result::TM_Ok {
                 pg_sys::CommandCounterIncrement();
-                return Ok(Some((read(&row), SpareCommand(command))));
+                let locked = LockedRow { place: (*row.tuple).t_self, generation, command };
+                return Ok(Some((read(&row), locked)));
             }
             transaction::check_for_interrupts();
         }
@@ -74,14 +88,16 @@ pub enum Outcome {
 pub fn numbers<const N: usize>(
     table: Oid,
     key: &[Key],
-    command: SpareCommand,
+    locked: LockedRow,
     columns: [&CStr; N],
     change: impl FnOnce([i64; N]) -> Option<[i64; N]>,
 ) -> Result<Outcome> {
     // SAFETY: the relation is an open heap. The row is a copy, and gets only values of its
     // columns' types.
     let update = |relation| unsafe {
-        let Some(row) = latest(relation, key)? else { return Ok(Outcome::Missing) };
+        let found =
+            fetch(relation, locked).map_or_else(|| latest(relation, key), |row| Ok(Some(row)));
+        let Some(row) = found? else { return Ok(Outcome::Missing) };
         let places = columns.map(|column| row.number(column).unwrap_or_default());
         let old: Option<Vec<i64>> =
             places.iter().map(|&place| (place > 0).then(|| row.at(place))?).collect();
@@ -91,7 +107,7 @@ pub fn numbers<const N: usize>(
         let stamp = row.number(c"updated_at").filter(|&n| row.field(n).1 == pg_sys::TIMESTAMPTZOID);
         // A rewrite of the table can leave a row that is younger than the command.
         let is_younger =
-            row.is_mine() && pg_sys::HeapTupleHeaderGetCmin((*row.tuple).t_data) >= command.0;
+            row.is_mine() && pg_sys::HeapTupleHeaderGetCmin((*row.tuple).t_data) >= locked.command;
         let Some(stamp) = stamp.filter(|_| is_simple(relation) && !is_younger) else {
             return Ok(Outcome::NeedsExecutor);
         };
@@ -104,10 +120,31 @@ pub fn numbers<const N: usize>(
             (places.as_mut_ptr(), values.as_mut_ptr(), nulls.as_mut_ptr());
         let updated =
             pg_sys::heap_modify_tuple_by_cols(row.tuple, row.shape, count, places, values, nulls);
-        let is_updated = replace(relation, (*row.tuple).t_self, updated, command);
+        let is_updated = replace(relation, (*row.tuple).t_self, updated, locked.command);
         Ok(if is_updated { Outcome::Updated } else { Outcome::Changed })
     };
     with_open(table, |relation| with_latest(table, |_| update(relation)))
+}
+
+/// A copy of the locked row, if it is still in its place.
+///
+/// # Safety
+/// `relation` must be an open heap, and must stay open while the row is in use.
+unsafe fn fetch(relation: pg_sys::Relation, locked: LockedRow) -> Option<Row> {
+    let (mut tuple, mut buffer) =
+        (pg_sys::HeapTupleData { t_self: locked.place, ..Default::default() }, 0);
+    // SAFETY: the caller's promise. PostgreSQL checks the place, and the row is copied while its
+    // buffer is pinned.
+    unsafe {
+        let now = &raw mut pg_sys::SnapshotSelfData;
+        let is_there = locked.is_current()
+            && pg_sys::heap_fetch(relation, now, &mut tuple, &mut buffer, false);
+        is_there.then(|| {
+            let tuple = pg_sys::heap_copytuple(&mut tuple);
+            pg_sys::ReleaseBuffer(buffer);
+            Row { tuple, shape: (*relation).rd_att }
+        })
+    }
 }
 
 /// A copy of the row as it is now. It can miss a row that another transaction is just updating.
@@ -155,7 +192,7 @@ unsafe fn replace(
     relation: pg_sys::Relation,
     mut old: pg_sys::ItemPointerData,
     new: pg_sys::HeapTuple,
-    command: SpareCommand,
+    command: CommandId,
 ) -> bool {
     let (mut failure, mut mode) = (pg_sys::TM_FailureData::default(), 0);
     // SAFETY: the caller's promise. The index gets a value for each of its columns.
@@ -165,7 +202,7 @@ unsafe fn replace(
             relation,
             &raw mut old,
             new,
-            command.0,
+            command,
             std::ptr::null_mut(),
             true,
             &mut failure,

@@ -4,6 +4,7 @@
 //! only offered to the row, and is used once the row is stored. If PostgreSQL goes on to the next
 //! row first, the passage is dropped with its offer, and the next row gets the same number.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use super::fields::StoredId;
@@ -20,8 +21,12 @@ use crate::pg::trigger::{NewRow, TriggerRow};
 use crate::pg::{rights, transaction};
 use crate::runtime::cursors::Cursor;
 
+/// The ID that a statement drew for its last insert, unless that row was stored.
+pub type Unused = Rc<Cell<Option<String>>>;
+
 struct Passage {
     plan: Rc<Plan>,
+    unused: Unused,
     /// The row before an update, and what it had.
     old: Option<RowVersion>,
     former: Option<StoredId>,
@@ -41,6 +46,7 @@ static PASSAGES: RowLocal<Passage> = RowLocal::new();
 /// Gives the row the number that it is to be stored with. `old` is the row before an update.
 pub fn begin<'call>(
     plan: Rc<Plan>,
+    unused: Unused,
     memory: ResultMemory<'call>,
     mut row: NewRow<'call>,
     old: Option<TriggerRow<'call>>,
@@ -49,19 +55,22 @@ pub fn begin<'call>(
     // A statement's tables share the memory, and anyone can give a trigger the same key.
     let is_own =
         |other: &Passage| other.plan.table == plan.table && other.plan.attachment.key == *key;
+    let version = old.as_ref().map(TriggerRow::version);
+    // An update comes here a second time through the trigger `update`, or as an insert into another
+    // partition. An insert that met a conflict is at its end.
     if let Some(update) = PASSAGES.take(memory, is_own)
         && update.old.is_some()
-        && old.is_none()
+        && (version.is_none() || version == update.old)
     {
-        PASSAGES.put(memory, Passage { has_moved: true, ..update });
+        PASSAGES.put(memory, Passage { has_moved: version.is_none(), ..update });
         return Ok(row);
     }
-    // An insert that meets a conflict can go on as an update, which may copy the unused number.
-    let unused = plan.unused.take().filter(|_| old.is_some());
+    // Such an insert can go on as an update, which may copy the number that was drawn for it.
+    let copied = unused.take().filter(|_| old.is_some());
     let former = old.as_ref().and_then(|old| fields.stored_id(old));
 
     let mut drawn = None;
-    if fields.id(&row).is_none_or(|id| Some(id) == unused) {
+    if fields.id(&row).is_none_or(|id| Some(id) == copied) {
         // An update could move the row out of an attached partition, to where nothing accepts the
         // offer. There it is numbered once it is stored.
         let can_wait =
@@ -69,7 +78,7 @@ pub fn begin<'call>(
         let is_time = !can_wait || old.as_ref().is_some_and(|old| commit::is_numbering(&plan, old));
         row = if former.is_none() && is_time && plan.is_due(fields, &row) {
             let id = &drawn.insert(draw(&plan, &row)?).stored.id;
-            plan.unused.set(old.is_none().then(|| id.clone()));
+            unused.set(old.is_none().then(|| id.clone()));
             row.with(column, id)?
         } else if former.is_none() && column.is_nullable {
             row.with_null(column)
@@ -82,8 +91,7 @@ pub fn begin<'call>(
     if drawn.is_none() {
         supplied::before_store(&plan, &row, old.as_deref(), former.as_ref())?;
     }
-    let old = old.map(|old| old.version());
-    PASSAGES.put(memory, Passage { plan, old, former, has_moved: false, drawn });
+    PASSAGES.put(memory, Passage { plan, unused, old: version, former, has_moved: false, drawn });
     Ok(row)
 }
 
@@ -109,8 +117,10 @@ fn draw(plan: &Plan, row: &Row) -> Result<Drawn> {
 /// table's own definition runs in the memory of the row, and so can find its passage.
 pub fn end(memory: ResultMemory, key: &str, row: &RecordArgument) -> Result<bool> {
     let latest = PASSAGES.take(memory, |passage| passage.plan.attachment.key == key);
-    let Some(Passage { plan, old, former, has_moved, drawn }) = latest else { return Ok(false) };
-    plan.unused.set(None);
+    let Some(Passage { plan, unused, old, former, has_moved, drawn }) = latest else {
+        return Ok(false);
+    };
+    unused.set(None);
     if let Some(from) = old.filter(|_| has_moved) {
         removal::note_arrival(&plan, from);
     }

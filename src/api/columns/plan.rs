@@ -1,6 +1,8 @@
 //! An attachment as one of its triggers finds it.
 
-use std::cell::Cell;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::fields::Fields;
@@ -15,7 +17,7 @@ use crate::pg::row::Row;
 use crate::pg::trigger::Trigger;
 use crate::pg::trigger_list::{self, Listed};
 use crate::pg::user_table::Table;
-use crate::pg::{Oid, rights};
+use crate::pg::{Local, Oid, invalidation, rights};
 use crate::runtime::cursors::definitions;
 
 pub struct Plan {
@@ -27,14 +29,30 @@ pub struct Plan {
     pub fields: Fields,
     /// In the row that the condition of the trigger `stored` passes.
     pub listed: Fields,
-    /// The ID that was drawn for the last insert, unless its row was stored.
-    pub unused: Cell<Option<String>>,
 }
 
+/// The schema version, and the plans that were read in it, by the OID of their trigger.
+type Plans = (u64, BTreeMap<u32, Rc<Plan>>);
+
 impl Plan {
+    pub fn of(trigger: &Trigger) -> Result<Rc<Self>> {
+        static KEPT: Local<RefCell<Plans>> = Local(RefCell::new((0, BTreeMap::new())));
+        let (version, oid) = (invalidation::schema_version(), trigger.oid().into());
+        if KEPT.0.borrow().0 != version {
+            KEPT.0.replace((version, BTreeMap::new()));
+        }
+        if let Some(plan) = KEPT.0.borrow().1.get(&oid) {
+            return Ok(plan.clone());
+        }
+        // If the version ends meanwhile, the next call forgets this plan.
+        let plan = Rc::new(Self::read(trigger)?);
+        KEPT.0.borrow_mut().1.insert(oid, plan.clone());
+        Ok(plan)
+    }
+
     /// Anyone can write these triggers by hand, or drop or disable some of them. If `stored` did not
     /// fire after `number`, every row would get the same number.
-    pub fn of(trigger: &Trigger) -> Result<Self> {
+    fn read(trigger: &Trigger) -> Result<Self> {
         let (own, all) =
             (trigger.listed(), trigger_list::calling(trigger.table(), trigger.function()));
         let siblings = || all.iter().filter(|other| other.key() == own.key());
@@ -60,14 +78,7 @@ impl Plan {
             let above = trigger_list::calling(table, trigger.function());
             is_copy = above.iter().any(|other| other.key() == own.key() && other.is_copy);
         }
-        Ok(Self {
-            attachment,
-            table,
-            owner: table.owner()?,
-            listed: fields.listed(),
-            fields,
-            unused: Cell::default(),
-        })
+        Ok(Self { attachment, table, owner: table.owner()?, listed: fields.listed(), fields })
     }
 
     /// The generator, which is never created on first use.

@@ -1,4 +1,4 @@
-//! Making and dropping the four triggers of an attachment.
+//! Making and dropping the five triggers of an attachment.
 
 use super::fields::Fields;
 use crate::catalog::numbered::{self, Numbered};
@@ -17,10 +17,14 @@ pub fn free_key(table: Table, column: &Column, related: &[Numbered]) -> Result<S
 }
 
 /// Every trigger names all the columns, so that dropping one of them takes the whole attachment.
+///
+/// A trigger that fires for every update can name them only in a condition, which PostgreSQL parses
+/// again for each statement. Inserts are spared that by having a trigger of their own.
 pub fn create(table: Table, fields: &Fields, attachment: &Attachment) -> Result<()> {
     let (table, list, new) = (table.quoted()?, fields.list(""), fields.list("NEW."));
     let name = |job: &str| text::identifier(&format!("{}_{job}", attachment.key));
-    let [number, stored, deleted, truncate] = ["number", "stored", "deleted", "truncate"].map(name);
+    let [number, update, stored, deleted, truncate] =
+        ["number", "update", "stored", "deleted", "truncate"].map(name);
     let key = text::literal(&attachment.key);
     let options = Vec::from_iter(attachment.to_arguments().iter().map(|one| text::literal(one)));
     let options = options.join(", ");
@@ -32,7 +36,9 @@ pub fn create(table: Table, fields: &Fields, attachment: &Attachment) -> Result<
          CREATE {kind} TRIGGER {stored} AFTER INSERT OR UPDATE ON {table} {timing} FOR EACH ROW
              WHEN (segid.still_needs_number({key}, ROW({new})))
              EXECUTE FUNCTION segid.attached({key});
-         CREATE TRIGGER {number} BEFORE INSERT OR UPDATE ON {table} FOR EACH ROW
+         CREATE TRIGGER {number} BEFORE INSERT OR UPDATE OF {list} ON {table} FOR EACH ROW
+             EXECUTE FUNCTION segid.attached({key});
+         CREATE TRIGGER {update} BEFORE UPDATE ON {table} FOR EACH ROW
              WHEN (true OR ROW({new}) IS NULL) EXECUTE FUNCTION segid.attached({key});
          CREATE TRIGGER {truncate} BEFORE TRUNCATE OR UPDATE OF {list} ON {table}
              EXECUTE FUNCTION segid.attached({key})"

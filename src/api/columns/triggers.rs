@@ -1,9 +1,8 @@
 //! The functions that the triggers of an attachment call.
 
-use std::rc::Rc;
-
+use super::passage::{self, Unused};
 use super::plan::Plan;
-use super::{commit, passage, removal};
+use super::{commit, removal};
 use crate::error::{Error, Result};
 use crate::pg::function::{CallSite, ResultMemory, sql_function};
 use crate::pg::record::RecordArgument;
@@ -13,17 +12,16 @@ use crate::pg::trigger::{Event, Trigger, TriggerResult};
 fn attached<'call>(
     trigger: Option<Trigger<'call>>,
     memory: ResultMemory<'call>,
-    site: CallSite<'call, Rc<Plan>>,
+    site: CallSite<'call, Unused>,
 ) -> Result<TriggerResult<'call>> {
     let trigger = trigger.ok_or(Error::BrokenAttachment)?;
-    let plan = || -> Result<Rc<Plan>> {
-        if site.recall().is_none() {
-            site.remember(Rc::new(Plan::of(&trigger)?))?;
-        }
-        Ok(site.recall().expect("just remembered").clone())
-    };
+    let plan = || Plan::of(&trigger);
     if let Some(row) = trigger.new_row() {
-        return passage::begin(plan()?, memory, row, trigger.old_row()).map(|row| row.store());
+        if site.recall().is_none() {
+            site.remember(Unused::default())?;
+        }
+        let unused = site.recall().expect("just remembered").clone();
+        return Ok(passage::begin(plan()?, unused, memory, row, trigger.old_row())?.store());
     }
     match trigger.event() {
         // The triggers `deleted` and `truncate` name an UPDATE only to list their columns.

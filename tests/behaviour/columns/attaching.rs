@@ -14,7 +14,7 @@ fn attach_adopts_once_and_a_second_call_replaces_the_options() {
     ));
     s.gives("* FROM segid.attach(' n ', 't', ' NO ', '{Tenant}')", "2|1");
     s.gives("* FROM segid.attach('n', 't', 'no', '{tenant}', on_delete => 'refuse')", "0|0");
-    s.gives(TRIGGERS, "4");
+    s.gives(TRIGGERS, "5");
     s.fails("DELETE FROM t", "23001");
     s.run("UPDATE t SET no = NULL");
     s.has("N-1 N-4 old N-5");
@@ -153,6 +153,7 @@ fn triggers_that_are_incomplete_refuse_to_number_and_never_repeat() {
         "CREATE TRIGGER a BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION segid.attached()",
     ] {
         let mut s = gapless("");
+        s.run("INSERT INTO t VALUES (0)");
         s.run(damage);
         s.fails("INSERT INTO t VALUES (1), (2)", "55000");
     }
