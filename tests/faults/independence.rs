@@ -3,7 +3,7 @@
 use segid_tests::{Database, assert_no_duplicates};
 
 use crate::ledger::{Ledger, SCHEMA};
-use crate::support::{CREATE_N, MANY, NEXT, assert_rising, draws, impatient};
+use crate::support::{CREATE_N, MANY, assert_rising, draws, impatient};
 
 #[test]
 fn open_transactions_at_any_isolation_level_draw_in_turn_and_all_commit() {

@@ -22,6 +22,15 @@ const SET_UP: &str = "
     BEGIN
         UPDATE counters SET value = value + 1 WHERE name = 'gapless' RETURNING value INTO NEW.id;
         RETURN NEW;
+    END $$;
+    SELECT segid.create_generator('invoice', 'INV-{YYYY}-{seq:7}', reset => 'year', gapless => true);
+    CREATE TABLE years (year int PRIMARY KEY, value bigint NOT NULL);
+    CREATE FUNCTION number_invoice() RETURNS trigger LANGUAGE plpgsql AS $$
+    BEGIN
+        INSERT INTO years VALUES (extract(year FROM now()), 1)
+        ON CONFLICT (year) DO UPDATE SET value = years.value + 1
+        RETURNING 'INV-' || year || '-' || lpad(value::text, 7, '0') INTO NEW.id;
+        RETURN NEW;
     END $$;";
 
 const COUNTER_TABLE: Contender =
@@ -34,6 +43,16 @@ const TRIGGER: Contender = Contender::set_up_by(
 );
 const ATTACHED: Contender =
     Contender::set_up_by("attached", "SELECT segid.attach('gapless', 'ids', 'id')");
+const INVOICE_TRIGGER: Contender = Contender::set_up_by(
+    "PL/pgSQL trigger, yearly text",
+    "ALTER TABLE ids ALTER id TYPE text;
+     CREATE TRIGGER number BEFORE INSERT ON ids FOR EACH ROW EXECUTE FUNCTION number_invoice()",
+);
+const ATTACHED_INVOICE: Contender = Contender::set_up_by(
+    "attached, yearly text",
+    "ALTER TABLE ids ALTER id TYPE text, ALTER id DROP DEFAULT;
+     SELECT segid.attach('invoice', 'ids', 'id')",
+);
 const AT_COMMIT: Contender = Contender::set_up_by(
     "attached, `at_commit`",
     "ALTER TABLE ids DROP CONSTRAINT ids_pkey, ALTER id DROP NOT NULL, ADD UNIQUE (id);
@@ -52,8 +71,12 @@ pub fn run(bench: &Bench) {
     let by_default =
         [Entry::of(COUNTER_TABLE), Entry::of(GAPLESS).beside(COUNTER_TABLE).at_least(1.0)];
     let by_trigger = [Entry::of(TRIGGER), Entry::of(ATTACHED).beside(TRIGGER).at_least(1.0)];
+    let as_text = [
+        Entry::of(INVOICE_TRIGGER),
+        Entry::of(ATTACHED_INVOICE).beside(INVOICE_TRIGGER).at_least(1.0),
+    ];
     for clients in [1, 8] {
-        pgbench::compare(bench, &[by_default, by_trigger].concat(), clients);
+        pgbench::compare(bench, &[by_default, by_trigger, as_text].concat(), clients);
     }
     pgbench::compare_slow(
         bench,
