@@ -318,6 +318,17 @@ END $$;
 COMMENT ON FUNCTION segid.join_hub IS
     'takes definitions and segments from the database behind a postgres_fdw server (superuser only)';
 
+CREATE OR REPLACE FUNCTION segid.follow_counter() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM segid.skip_values(NEW.name, NEW.scope, NEW.period, NEW.max_id);
+    -- A gapless counter gives back a number that its transaction turned out not to use.
+    IF NEW.step >= 0 OR OLD.max_id <> NEW.max_id - NEW.step THEN
+        NEW.max_id := greatest(NEW.max_id, OLD.max_id);
+    END IF;
+    RETURN NEW;
+END $$;
+
 -- Numbered columns, and the journal that answers for their numbers.
 
 CREATE FUNCTION segid.attach(

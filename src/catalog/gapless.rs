@@ -1,15 +1,17 @@
 //! The gapless counters that the current transaction holds.
 //!
-//! A transaction's first draw locks the counter's row. From then on it counts in its own memory,
-//! and writes the row once, just before it commits or prepares. Nobody else can move the row
+//! A transaction's first draw locks the counter's row by moving it on by one, which is all that most
+//! transactions need. From then on it counts in its own memory. If it has used more numbers or none,
+//! it writes the row once more, just before it commits or prepares. Nobody else can move the row
 //! meanwhile, and a crash loses the count together with the rows that were numbered. So a bulk load
-//! costs one update, however many rows and savepoints it has.
+//! costs two updates, however many rows and savepoints it has.
 //!
 //! The transaction itself may read or change the row earlier. Before any statement that uses
 //! `segid.segments`, the counts are therefore written and let go. The row stays locked.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
+use std::ffi::CStr;
 use std::rc::{Rc, Weak};
 
 use super::Catalog;
@@ -22,7 +24,7 @@ use crate::pg::hooks::Hooks;
 use crate::pg::lock::Mode;
 use crate::pg::spi::{DATE, INT, Statement, TEXT};
 use crate::pg::undo::Undoable;
-use crate::pg::update::{self, LockedRow, Outcome};
+use crate::pg::update::{self, Change, LockedRow, Outcome};
 use crate::pg::{Local, Oid, invalidation, table, transaction};
 
 /// A gapless counter, for as long as one transaction lasts.
@@ -160,10 +162,12 @@ impl Counter {
         TABLE.0.set(Some(self.table));
         let at = self.address();
         loop {
-            let locked = update::lock(self.table, &at.key(), |row| row.get(c"max_id"))?;
-            if let Some((written, row)) = locked {
-                let written = written.ok_or(Error::NoCatalog)?;
-                let count = Count { last: written, written, row };
+            let one_on =
+                |numbers: [i64; 3]| moved(numbers, after.0.max(numbers[0]).saturating_add(1));
+            if let Some((Change { old, new }, row)) =
+                update::lock(self.table, &at.key(), COLUMNS, one_on)?
+            {
+                let count = Count { last: Value(old[0]), written: Value(new[0]), row };
                 self.state.change(|state| state.count = Some(count));
                 return Ok(());
             }
@@ -188,19 +192,23 @@ impl Counter {
         if last == written || table::owner(self.table).is_none() {
             return Ok(());
         }
-        let (at, columns) = (self.address(), [c"max_id", c"step", c"version"]);
-        let change = |[max_id, _, version]: [i64; 3]| {
-            (max_id == written.0)
-                .then(|| [last.0, last.0.saturating_sub(max_id), version.wrapping_add(1)])
-        };
+        let at = self.address();
+        let change = |numbers: [i64; 3]| (numbers[0] == written.0).then(|| moved(numbers, last.0));
         let values = [&at.name as _, &at.scope as _, &at.period as _, &last as _];
-        let is_settled = match update::numbers(self.table, &at.key(), row, columns, change)? {
+        let is_settled = match update::again(self.table, &at.key(), row, COLUMNS, change)? {
             Outcome::Updated | Outcome::Missing => true,
             Outcome::Changed => false,
             Outcome::NeedsExecutor => Catalog::get()?.segments.enter(|| UPDATE.finds(&values))?,
         };
         if is_settled { Ok(()) } else { Err(Error::CounterMoved(self.name.clone()).into()) }
     }
+}
+
+const COLUMNS: [&CStr; 3] = [c"max_id", c"step", c"version"];
+
+/// Those columns once the row has moved. A negative step tells a subscriber that this is meant.
+fn moved([max_id, _, version]: [i64; 3], to: i64) -> [i64; 3] {
+    [to, to.saturating_sub(max_id), version.wrapping_add(1)]
 }
 
 /// A number in a row that is on its way into a table. Unless it is accepted, the counter gives the

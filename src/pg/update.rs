@@ -10,7 +10,7 @@ use pgrx::pg_sys::{self, CommandId, Datum, Oid, TM_Result};
 use super::row::Row;
 use super::table::{Key, scan, with_latest, with_open};
 use super::{invalidation, transaction};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// A row that [`lock`] has locked.
 #[derive(Clone, Copy)]
@@ -18,8 +18,8 @@ pub struct LockedRow {
     /// Where it is, for as long as `generation` lasts. A rewrite of the table ends that.
     place: pg_sys::ItemPointerData,
     generation: u64,
-    /// The command that locked it, as which it is updated too. A statement sees what earlier
-    /// commands wrote. So every statement that began after the lock sees the update, even one that
+    /// A command that was set aside then, for the next update. A statement sees what earlier
+    /// commands wrote. So every statement that began after the lock sees that update, even one that
     /// began before the update.
     command: CommandId,
 }
@@ -32,15 +32,23 @@ impl LockedRow {
     }
 }
 
-/// Waits for the row with this primary key and locks it, as an update of it would. Returns what
-/// `read` makes of it, or `None` if there is no such row. The caller has locked the table.
-pub fn lock<T>(
+/// The values of some `bigint` columns of a row, before and after a change.
+pub struct Change<const N: usize> {
+    pub old: [i64; N],
+    pub new: [i64; N],
+}
+
+/// Waits for the row with this primary key, and locks it by `UPDATE … SET <columns>, updated_at =
+/// now()`. If only the executor could do that, the row is locked and left as it is. Returns `None`
+/// if there is no such row. The caller has locked the table.
+pub fn lock<const N: usize>(
     table: Oid,
     key: &[Key],
-    read: impl Fn(&Row) -> T,
-) -> Result<Option<(T, LockedRow)>> {
+    columns: [&CStr; N],
+    change: impl Fn([i64; N]) -> [i64; N],
+) -> Result<Option<(Change<N>, LockedRow)>> {
     // SAFETY: the relation is an open heap. The registered snapshot keeps the row's place from
-    // being reused. The buffer that the lock has pinned is released once.
+    // being reused.
     let lock_latest = |relation| unsafe {
         // A publication of the table may be unable to carry an update. Its subscriber would stop.
         pg_sys::CheckCmdReplicaIdentity(relation, pg_sys::CmdType::CMD_UPDATE);
@@ -48,22 +56,17 @@ pub fn lock<T>(
         pg_sys::CommandCounterIncrement();
         let (command, generation) = (pg_sys::GetCurrentCommandId(true), invalidation::generation());
         while let Some(row) = latest(relation, key)? {
-            let (mut place, mut buffer) = (*row.tuple, 0);
-            let result = pg_sys::heap_lock_tuple(
-                relation,
-                &mut place,
-                command,
-                pg_sys::LockTupleMode::LockTupleNoKeyExclusive,
-                pg_sys::LockWaitPolicy::LockWaitBlock,
-                false,
-                &mut buffer,
-                &mut pg_sys::TM_FailureData::default(),
-            );
-            pg_sys::ReleaseBuffer(buffer);
-            if result == TM_Result::TM_Ok {
+            let (old, is_simple) = (numbers_of(&row, columns)?, is_simple(relation));
+            let new = if is_simple { change(old) } else { old };
+            let place = match is_simple {
+                true => replace(relation, &row, changed(&row, columns, new)?, command),
+                false => lock_only(relation, &row, command),
+            };
+            if let Some(place) = place {
                 pg_sys::CommandCounterIncrement();
-                let locked = LockedRow { place: (*row.tuple).t_self, generation, command };
-                return Ok(Some((read(&row), locked)));
+                let command = pg_sys::GetCurrentCommandId(true);
+                pg_sys::CommandCounterIncrement();
+                return Ok(Some((Change { old, new }, LockedRow { place, generation, command })));
             }
             transaction::check_for_interrupts();
         }
@@ -72,7 +75,7 @@ pub fn lock<T>(
     with_open(table, |relation| with_latest(table, |_| lock_latest(relation)))
 }
 
-/// What became of a call of [`numbers`].
+/// What became of a call of [`again`].
 #[derive(PartialEq, Eq)]
 pub enum Outcome {
     Updated,
@@ -84,46 +87,86 @@ pub enum Outcome {
     NeedsExecutor,
 }
 
-/// Does what `UPDATE … SET <columns>, updated_at = now()` does to a row that [`lock`] has locked.
-pub fn numbers<const N: usize>(
+/// Updates a row that [`lock`] has locked, in the same way.
+pub fn again<const N: usize>(
     table: Oid,
     key: &[Key],
     locked: LockedRow,
     columns: [&CStr; N],
     change: impl FnOnce([i64; N]) -> Option<[i64; N]>,
 ) -> Result<Outcome> {
-    // SAFETY: the relation is an open heap. The row is a copy, and gets only values of its
-    // columns' types.
+    // SAFETY: the relation is an open heap, and a snapshot is registered.
     let update = |relation| unsafe {
         let found =
             fetch(relation, locked).map_or_else(|| latest(relation, key), |row| Ok(Some(row)));
         let Some(row) = found? else { return Ok(Outcome::Missing) };
-        let places = columns.map(|column| row.number(column).unwrap_or_default());
-        let old: Option<Vec<i64>> =
-            places.iter().map(|&place| (place > 0).then(|| row.at(place))?).collect();
-        let Some(new) = old.and_then(|old| change(old.try_into().ok()?)) else {
-            return Ok(Outcome::Changed);
-        };
-        let stamp = row.number(c"updated_at").filter(|&n| row.field(n).1 == pg_sys::TIMESTAMPTZOID);
+        let Some(new) = change(numbers_of(&row, columns)?) else { return Ok(Outcome::Changed) };
         // A rewrite of the table can leave a row that is younger than the command.
         let is_younger =
             row.is_mine() && pg_sys::HeapTupleHeaderGetCmin((*row.tuple).t_data) >= locked.command;
-        let Some(stamp) = stamp.filter(|_| is_simple(relation) && !is_younger) else {
+        if is_younger || !is_simple(relation) {
             return Ok(Outcome::NeedsExecutor);
-        };
-
-        let mut places: Vec<i32> = places.into_iter().chain([stamp]).collect();
-        let now = pg_sys::GetCurrentTransactionStartTimestamp();
-        let mut values: Vec<Datum> = new.into_iter().chain([now]).map(Datum::from).collect();
-        let (count, mut nulls) = (places.len() as i32, vec![false; places.len()]);
-        let (places, values, nulls) =
-            (places.as_mut_ptr(), values.as_mut_ptr(), nulls.as_mut_ptr());
-        let updated =
-            pg_sys::heap_modify_tuple_by_cols(row.tuple, row.shape, count, places, values, nulls);
-        let is_updated = replace(relation, (*row.tuple).t_self, updated, locked.command);
-        Ok(if is_updated { Outcome::Updated } else { Outcome::Changed })
+        }
+        let place = replace(relation, &row, changed(&row, columns, new)?, locked.command);
+        Ok(if place.is_some() { Outcome::Updated } else { Outcome::Changed })
     };
     with_open(table, |relation| with_latest(table, |_| update(relation)))
+}
+
+fn numbers_of<const N: usize>(row: &Row, columns: [&CStr; N]) -> Result<[i64; N]> {
+    let mut numbers = [0; N];
+    for (number, column) in numbers.iter_mut().zip(columns) {
+        *number = row.get(column).ok_or(Error::NoCatalog)?;
+    }
+    Ok(numbers)
+}
+
+/// A copy of the row with these numbers, and with the transaction's time in `updated_at`.
+fn changed<const N: usize>(
+    row: &Row,
+    columns: [&CStr; N],
+    numbers: [i64; N],
+) -> Result<pg_sys::HeapTuple> {
+    let kinds = columns.map(|column| (column, pg_sys::INT8OID));
+    let kinds = kinds.into_iter().chain([(c"updated_at", pg_sys::TIMESTAMPTZOID)]);
+    let place = |(column, kind)| row.number(column).filter(|&place| row.field(place).1 == kind);
+    let mut places: Vec<i32> = kinds.map(place).collect::<Option<_>>().ok_or(Error::NoCatalog)?;
+    let (count, mut nulls) = (places.len() as i32, vec![false; places.len()]);
+    // SAFETY: each place has a value, which is of the type that its column was found to have.
+    unsafe {
+        let now = pg_sys::GetCurrentTransactionStartTimestamp();
+        let mut values: Vec<Datum> = numbers.into_iter().chain([now]).map(Datum::from).collect();
+        let (places, values, nulls) =
+            (places.as_mut_ptr(), values.as_mut_ptr(), nulls.as_mut_ptr());
+        Ok(pg_sys::heap_modify_tuple_by_cols(row.tuple, row.shape, count, places, values, nulls))
+    }
+}
+
+/// Waits for the row's holder, and locks it. Returns its place, unless it has changed meanwhile.
+///
+/// # Safety
+/// `relation` must be an open heap, in which a registered snapshot keeps `row` from being reused.
+unsafe fn lock_only(
+    relation: pg_sys::Relation,
+    row: &Row,
+    command: CommandId,
+) -> Option<pg_sys::ItemPointerData> {
+    // SAFETY: the caller's promise. The buffer that the lock has pinned is released once.
+    unsafe {
+        let (mut tuple, mut buffer) = (*row.tuple, 0);
+        let result = pg_sys::heap_lock_tuple(
+            relation,
+            &mut tuple,
+            command,
+            pg_sys::LockTupleMode::LockTupleNoKeyExclusive,
+            pg_sys::LockWaitPolicy::LockWaitBlock,
+            false,
+            &mut buffer,
+            &mut pg_sys::TM_FailureData::default(),
+        );
+        pg_sys::ReleaseBuffer(buffer);
+        (result == TM_Result::TM_Ok).then_some(tuple.t_self)
+    }
 }
 
 /// A copy of the locked row, if it is still in its place.
@@ -183,24 +226,25 @@ unsafe fn is_simple(relation: pg_sys::Relation) -> bool {
     }
 }
 
-/// Stores `new` in place of the row at `old`. Returns false if that row has changed meanwhile.
+/// Waits for the holder of `old`, and stores `new` as its next version. Returns where, unless `old`
+/// has changed meanwhile.
 ///
 /// # Safety
 /// `relation` must be an open heap that [`is_simple`], in which a registered snapshot keeps `old`
 /// from being reused. `new` must be a row of it with the same key.
 unsafe fn replace(
     relation: pg_sys::Relation,
-    mut old: pg_sys::ItemPointerData,
+    old: &Row,
     new: pg_sys::HeapTuple,
     command: CommandId,
-) -> bool {
+) -> Option<pg_sys::ItemPointerData> {
     let (mut failure, mut mode) = (pg_sys::TM_FailureData::default(), 0);
     // SAFETY: the caller's promise. The index gets a value for each of its columns.
     unsafe {
         let primary_key = (*relation).rd_pkindex;
         let result = pg_sys::heap_update(
             relation,
-            &raw mut old,
+            &raw mut (*old.tuple).t_self,
             new,
             command,
             std::ptr::null_mut(),
@@ -234,6 +278,6 @@ unsafe fn replace(
             );
             pg_sys::index_close(index, pg_sys::NoLock as i32);
         }
-        result == TM_Result::TM_Ok
+        (result == TM_Result::TM_Ok).then_some((*new).t_self)
     }
 }

@@ -130,6 +130,14 @@ fn a_logical_cutover_carries_attached_columns_and_their_journal() {
 
         books::fill(&mut old);
         new.wait_for("SELECT count(no) = 3 FROM receipts");
+        // The publisher moves the counter on and back again, since this row is not stored.
+        old.run(
+            "SELECT segid.create_generator('unused', '{seq}', gapless => true);
+             CREATE TEMP TABLE t (key int UNIQUE, no int); INSERT INTO t VALUES (1);
+             SELECT segid.attach('unused', 't', 'no'); INSERT INTO t VALUES (1) ON CONFLICT DO NOTHING",
+        );
+        new.wait_for("SELECT version = 2 FROM segid.segments WHERE name = 'unused'");
+        assert_eq!(new.text("SELECT max_id FROM segid.segments WHERE name = 'unused'"), "0");
         new.run("DROP SUBSCRIPTION move");
         assert_carries_on(&mut old, &mut new);
     }
