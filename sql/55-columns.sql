@@ -17,7 +17,7 @@ CREATE FUNCTION segid.attached() RETURNS trigger
 LANGUAGE c AS 'MODULE_PATHNAME', 'segid_attached';
 COMMENT ON FUNCTION segid.attached IS 'internal: the triggers that segid.attach makes';
 
-CREATE FUNCTION segid.still_needs_number(key text, fields record) RETURNS boolean
+CREATE FUNCTION segid.still_needs_number(VARIADIC fields "any") RETURNS boolean
 LANGUAGE c AS 'MODULE_PATHNAME', 'segid_still_needs_number';
 COMMENT ON FUNCTION segid.still_needs_number IS
     'internal: the condition of a trigger, which learns that a row of an attached table is stored';

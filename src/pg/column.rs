@@ -4,7 +4,7 @@ use pgrx::pg_sys::{self, Datum, Oid, SysCacheIdentifier};
 
 use super::datum::{Day, FromDatum, show};
 use super::report::faithfully;
-use super::row::Row;
+use super::row::Cells;
 use super::{text, transaction};
 use crate::error::{Error, Result};
 use crate::time::{Duration, Instant, LocalTime};
@@ -125,18 +125,18 @@ impl Column {
     }
 
     /// Whether the row has a column of this type in this place. Reading any other row panics.
-    pub fn is_in(&self, row: &Row) -> bool {
+    pub fn is_in(&self, row: &dyn Cells) -> bool {
         row.field(self.number).1 == self.declared
     }
 
-    pub(super) fn datum(&self, row: &Row) -> Option<Datum> {
+    pub(super) fn datum(&self, row: &dyn Cells) -> Option<Datum> {
         let (datum, kind) = row.field(self.number);
         assert_eq!(kind, self.declared, "the column is of another table");
         datum
     }
 
     /// Its value as its type prints it, but without the padding of `char(n)`.
-    pub fn text(&self, row: &Row) -> Option<String> {
+    pub fn text(&self, row: &dyn Cells) -> Option<String> {
         // SAFETY: `datum` has compared the types.
         self.datum(row).map(|datum| unsafe { self.print(datum) })
     }
@@ -181,12 +181,12 @@ impl Column {
     }
 
     /// For a boolean, whether it is true. For any other type, whether it is not NULL.
-    pub fn is_true_or_not_null(&self, row: &Row) -> bool {
+    pub fn is_true_or_not_null(&self, row: &dyn Cells) -> bool {
         self.datum(row)
             .is_some_and(|datum| self.base != pg_sys::BOOLOID || datum.value() as u8 != 0)
     }
 
-    pub fn when(&self, row: &Row) -> Option<When> {
+    pub fn when(&self, row: &dyn Cells) -> Option<When> {
         let datum = self.datum(row)?;
         // SAFETY: `datum` has compared the types. Both kinds of timestamp are stored alike.
         unsafe {

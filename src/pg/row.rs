@@ -41,15 +41,6 @@ impl Row {
             .filter(|&number| number > 0)
     }
 
-    pub(super) fn field(&self, number: i32) -> (Option<Datum>, Oid) {
-        let mut is_null = true;
-        // SAFETY: a row is only lent while its tuple is valid. Both functions check the number.
-        unsafe {
-            let datum = pg_sys::SPI_getbinval(self.tuple, self.shape, number, &mut is_null);
-            ((!is_null).then_some(datum), pg_sys::SPI_gettypeid(self.shape, number))
-        }
-    }
-
     /// Whether this transaction wrote the row. For rows of a scan only.
     pub fn is_mine(&self) -> bool {
         // SAFETY: the tuple has a header.
@@ -57,6 +48,27 @@ impl Row {
             pg_sys::TransactionIdIsCurrentTransactionId(pg_sys::HeapTupleHeaderGetXmin(
                 (*self.tuple).t_data,
             ))
+        }
+    }
+}
+
+/// Values that are found by the number of their column, from 1.
+///
+/// # Safety
+/// `field` must return a datum of the type that it names, which lasts as long as `self`.
+pub unsafe trait Cells {
+    /// The value unless it is NULL, and its type. A column that does not exist has no type.
+    fn field(&self, number: i32) -> (Option<Datum>, Oid);
+}
+
+// SAFETY: both come from the row's shape.
+unsafe impl Cells for Row {
+    fn field(&self, number: i32) -> (Option<Datum>, Oid) {
+        let mut is_null = true;
+        // SAFETY: a row is only lent while its tuple is valid. Both functions check the number.
+        unsafe {
+            let datum = pg_sys::SPI_getbinval(self.tuple, self.shape, number, &mut is_null);
+            ((!is_null).then_some(datum), pg_sys::SPI_gettypeid(self.shape, number))
         }
     }
 }

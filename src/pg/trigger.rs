@@ -9,7 +9,7 @@ use pgrx::pg_sys::{self, Datum, HeapTuple, Oid, TriggerData};
 use super::column::Column;
 use super::function::ResultMemory;
 use super::function::expansion::{Call, Parameter, Returned, Role, Shape};
-use super::row::{Row, RowVersion};
+use super::row::{Cells, Row, RowVersion};
 use super::trigger_list::Listed;
 use super::user_table::Table;
 use crate::error::Result;
@@ -171,11 +171,10 @@ pub struct TriggerRow<'call> {
     call: PhantomData<Trigger<'call>>,
 }
 
-impl std::ops::Deref for TriggerRow<'_> {
-    type Target = Row;
-
-    fn deref(&self) -> &Row {
-        &self.row
+// SAFETY: it is a row.
+unsafe impl Cells for TriggerRow<'_> {
+    fn field(&self, number: i32) -> (Option<Datum>, Oid) {
+        self.row.field(number)
     }
 }
 
@@ -194,18 +193,17 @@ pub struct NewRow<'call> {
     memory: ResultMemory<'call>,
 }
 
-impl std::ops::Deref for NewRow<'_> {
-    type Target = Row;
-
-    fn deref(&self) -> &Row {
-        &self.row
+// SAFETY: it is a row.
+unsafe impl Cells for NewRow<'_> {
+    fn field(&self, number: i32) -> (Option<Datum>, Oid) {
+        self.row.field(number)
     }
 }
 
 impl<'call> NewRow<'call> {
     /// Has the row stored as it is now.
     pub fn store(self) -> TriggerResult<'call> {
-        TriggerResult(self.tuple, PhantomData)
+        TriggerResult(self.row.row.tuple, PhantomData)
     }
 
     /// The row with `value` in `column`, by the rules of the column's type.

@@ -7,7 +7,7 @@ use std::ffi::CStr;
 
 use pgrx::pg_sys::{self, CommandId, Datum, Oid, TM_Result};
 
-use super::row::Row;
+use super::row::{Cells, Row};
 use super::table::{Key, scan, with_latest, with_open};
 use super::{invalidation, transaction};
 use crate::error::{Error, Result};

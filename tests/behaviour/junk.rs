@@ -56,7 +56,7 @@ fn junk(kind: &str) -> Vec<&'static str> {
             &["0", "4000000000", "'t_pkey'", "'a_view'", "'a_sequence'", "'a_type'", "'pg_class'"]
         }
         "name[]" | "text[]" => &["'{}'", "'{NULL}'", "'{\"\"}'", "'{{tenant},{tenant}}'", "'{no}'"],
-        "record" => &["ROW()", "ROW(1, NULL)"],
+        "\"any\"" => &["1", "ROW()"],
         _ => panic!("no junk is listed for the type {kind}"),
     };
     [values, &["NULL"]].concat()
@@ -72,8 +72,7 @@ fn sound(function: &str, argument: &str, kind: &str, generator: &str) -> String 
         ("scope", _) if scoped => "'7'",
         ("scope_col", _) if scoped => "'tenant'",
         ("scope_cols", _) if scoped => "'{tenant}'",
-        ("reason" | "key", _) => "'why'",
-        ("fields", _) => "ROW(1)",
+        ("reason", _) => "'why'",
         ("tbl", _) => "'t'",
         ("col", _) => "'no'",
         ("layout", _) => "'twitter'",

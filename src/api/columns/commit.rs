@@ -8,7 +8,7 @@ use crate::catalog::segments::Address;
 use crate::catalog::{Catalog, gapless};
 use crate::error::{Error, Result};
 use crate::pg::datum::Day;
-use crate::pg::row::{Row, RowVersion};
+use crate::pg::row::{Cells, Row, RowVersion};
 use crate::pg::trigger::{Trigger, TriggerRow};
 use crate::pg::{Local, clock, invalidation, rights, rollback, spi};
 use crate::runtime::cursors::definitions;
@@ -24,7 +24,7 @@ static NUMBERING: Local<RefCell<Option<(String, RowVersion)>>> = Local(RefCell::
 
 /// Notes the counter that a stored row will need. A row that cannot be numbered fails now, and not
 /// at the commit.
-pub fn expect(plan: &Plan, row: &Row) -> Result<()> {
+pub fn expect(plan: &Plan, row: &dyn Cells) -> Result<()> {
     let definition = plan.definition()?;
     let (generator, scope) = (&definition.generator, plan.listed.scope(row)?);
     let date = plan.listed.date(row, || Ok(definition.clone()))?;

@@ -12,7 +12,7 @@ use crate::numbering::attachment::{Roles, join_scope};
 use crate::numbering::findings::RowDate;
 use crate::pg::column::{Column, Kind, When};
 use crate::pg::datum::Day;
-use crate::pg::row::Row;
+use crate::pg::row::Cells;
 use crate::pg::user_table::Table;
 use crate::time::calendar::{Date, Moment};
 use crate::time::zone::Zone;
@@ -100,16 +100,16 @@ impl Fields {
     }
 
     /// `None` if the numbered column is NULL or `''`.
-    pub fn id(&self, row: &Row) -> Option<String> {
+    pub fn id(&self, row: &dyn Cells) -> Option<String> {
         self.numbered().text(row).filter(|id| !id.is_empty())
     }
 
-    pub fn scope(&self, row: &Row) -> Result<Option<String>> {
+    pub fn scope(&self, row: &dyn Cells) -> Result<Option<String>> {
         join_scope(self.roles.scopes.iter().map(|&index| self.columns[index].text(row)).collect())
     }
 
     /// A scope that is invalid counts as none here, so that such a row can be changed or deleted.
-    pub fn stored_id(&self, row: &Row) -> Option<StoredId> {
+    pub fn stored_id(&self, row: &dyn Cells) -> Option<StoredId> {
         Some(StoredId { id: self.id(row)?, scope: self.scope(row).ok().flatten() })
     }
 
@@ -125,14 +125,14 @@ impl Fields {
     }
 
     /// Whether the row is to have a number, as opposed to being a draft.
-    pub fn is_due(&self, row: &Row, when_values: &[String]) -> bool {
+    pub fn is_due(&self, row: &dyn Cells, when_values: &[String]) -> bool {
         self.roles.when.map(|index| &self.columns[index]).is_none_or(|column| match when_values {
             [] => column.is_true_or_not_null(row),
             values => column.text(row).is_some_and(|value| values.contains(&value)),
         })
     }
 
-    pub fn when(&self, row: &Row) -> Option<When> {
+    pub fn when(&self, row: &dyn Cells) -> Option<When> {
         self.columns[self.roles.date?].when(row)
     }
 
@@ -140,7 +140,7 @@ impl Fields {
     /// zone.
     pub fn date(
         &self,
-        row: &Row,
+        row: &dyn Cells,
         definition: impl FnOnce() -> Result<Arc<Definition>>,
     ) -> Result<Option<Date>> {
         let local = match self.when(row) {
@@ -156,7 +156,7 @@ impl Fields {
     }
 
     /// The row's date, to compare with that of another row.
-    pub fn row_date(&self, row: &Row, definition: &Arc<Definition>) -> Option<RowDate> {
+    pub fn row_date(&self, row: &dyn Cells, definition: &Arc<Definition>) -> Option<RowDate> {
         let exact = match self.when(row)? {
             When::Day(_) => None,
             When::Local(local) => Some(local.micros()),

@@ -14,10 +14,10 @@ use crate::catalog::gapless::Offer;
 use crate::error::{Error, Result};
 use crate::pg::column::Kind;
 use crate::pg::function::ResultMemory;
-use crate::pg::record::RecordArgument;
-use crate::pg::row::{Row, RowVersion};
+use crate::pg::row::{Cells, RowVersion};
 use crate::pg::row_local::RowLocal;
 use crate::pg::trigger::{NewRow, TriggerRow};
+use crate::pg::variadic::Variadic;
 use crate::pg::{rights, transaction};
 use crate::runtime::cursors::Cursor;
 
@@ -62,7 +62,8 @@ pub fn begin<'call>(
         && update.old.is_some()
         && (version.is_none() || version == update.old)
     {
-        PASSAGES.put(memory, Passage { has_moved: version.is_none(), ..update });
+        PASSAGES
+            .put(memory, Passage { plan: plan.clone(), has_moved: version.is_none(), ..update });
         return Ok(row);
     }
     // Such an insert can go on as an update, which may copy the number that was drawn for it.
@@ -89,13 +90,13 @@ pub fn begin<'call>(
         };
     }
     if drawn.is_none() {
-        supplied::before_store(&plan, &row, old.as_deref(), former.as_ref())?;
+        supplied::before_store(&plan, &row, old.as_ref(), former.as_ref())?;
     }
     PASSAGES.put(memory, Passage { plan, unused, old: version, former, has_moved: false, drawn });
     Ok(row)
 }
 
-fn draw(plan: &Plan, row: &Row) -> Result<Drawn> {
+fn draw(plan: &Plan, row: &dyn Cells) -> Result<Drawn> {
     transaction::require_writable("segid.attached")?;
     let scope = plan.fields.scope(row)?;
     loop {
@@ -115,8 +116,8 @@ fn draw(plan: &Plan, row: &Row) -> Result<Drawn> {
 ///
 /// Any role may call the SQL function that leads here. But only what PostgreSQL evaluates for the
 /// table's own definition runs in the memory of the row, and so can find its passage.
-pub fn end(memory: ResultMemory, key: &str, row: &RecordArgument) -> Result<bool> {
-    let latest = PASSAGES.take(memory, |passage| passage.plan.attachment.key == key);
+pub fn end(memory: ResultMemory, row: &Variadic) -> Result<bool> {
+    let latest = PASSAGES.take(memory, |passage| row.begins_with(passage.plan.fields.numbered()));
     let Some(Passage { plan, unused, old, former, has_moved, drawn }) = latest else {
         return Ok(false);
     };
@@ -124,26 +125,24 @@ pub fn end(memory: ResultMemory, key: &str, row: &RecordArgument) -> Result<bool
     if let Some(from) = old.filter(|_| has_moved) {
         removal::note_arrival(&plan, from);
     }
-    row.read(|row| {
-        if !plan.listed.columns().iter().all(|column| column.is_in(row)) {
-            return Err(Error::BrokenAttachment.into());
-        }
-        let (stored, was_drawn) = (plan.listed.stored_id(row), drawn.is_some());
-        if let (Some(drawn), Some(stored)) = (drawn, &stored)
-            && is_kept(&plan, &drawn, stored)?
-        {
-            return drawn.offer.map_or(Ok(()), Offer::accept).map(|()| false);
-        }
-        if stored != former {
-            supplied::after_store(&plan, stored.as_ref())?;
-            former.map_or(Ok(()), |former| removal::after_edit(&plan, &former, stored.as_ref()))?;
-        }
-        let needs_number = stored.is_none() && !was_drawn && plan.is_due(&plan.listed, row);
-        if needs_number {
-            commit::expect(&plan, row)?;
-        }
-        Ok(needs_number)
-    })
+    if !plan.listed.columns().iter().all(|column| column.is_in(row)) {
+        return Err(Error::BrokenAttachment.into());
+    }
+    let (stored, was_drawn) = (plan.listed.stored_id(row), drawn.is_some());
+    if let (Some(drawn), Some(stored)) = (drawn, &stored)
+        && is_kept(&plan, &drawn, stored)?
+    {
+        return drawn.offer.map_or(Ok(()), Offer::accept).map(|()| false);
+    }
+    if stored != former {
+        supplied::after_store(&plan, stored.as_ref())?;
+        former.map_or(Ok(()), |former| removal::after_edit(&plan, &former, stored.as_ref()))?;
+    }
+    let needs_number = stored.is_none() && !was_drawn && plan.is_due(&plan.listed, row);
+    if needs_number {
+        commit::expect(&plan, row)?;
+    }
+    Ok(needs_number)
 }
 
 /// Whether the row was stored with the number that was drawn for it. A later trigger may have put

@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::generator::Generator;
 use crate::numbering::attachment::Attachment;
 use crate::pg::datum::Day;
-use crate::pg::row::Row;
+use crate::pg::row::Cells;
 use crate::pg::trigger::Trigger;
 use crate::pg::trigger_list::{self, Listed};
 use crate::pg::user_table::Table;
@@ -27,7 +27,7 @@ pub struct Plan {
     pub owner: Oid,
     /// In the rows of the trigger's table.
     pub fields: Fields,
-    /// In the row that the condition of the trigger `stored` passes.
+    /// In the arguments that the condition of the trigger `stored` passes.
     pub listed: Fields,
 }
 
@@ -92,7 +92,7 @@ impl Plan {
         Ok(found.filter(|definition| definition.generator.spec.gapless))
     }
 
-    pub fn is_due(&self, fields: &Fields, row: &Row) -> bool {
+    pub fn is_due(&self, fields: &Fields, row: &dyn Cells) -> bool {
         fields.is_due(row, &self.attachment.when_values)
     }
 

@@ -8,7 +8,8 @@ use crate::catalog::{Catalog, gapless};
 use crate::error::{Error, Result, excerpt};
 use crate::numbering::attachment::Supplied;
 use crate::pg::datum::Day;
-use crate::pg::row::Row;
+use crate::pg::row::Cells;
+use crate::pg::trigger::TriggerRow;
 use crate::pg::{clock, invalidation, transaction};
 use crate::runtime::counters;
 use crate::runtime::cursors::definitions;
@@ -19,8 +20,8 @@ use crate::runtime::shared::key::CounterKey;
 /// update.
 pub fn before_store(
     plan: &Plan,
-    row: &Row,
-    old: Option<&Row>,
+    row: &dyn Cells,
+    old: Option<&TriggerRow>,
     former: Option<&StoredId>,
 ) -> Result<()> {
     let Some(stored) = plan.fields.stored_id(row) else { return Ok(()) };
@@ -47,14 +48,19 @@ fn refuse_if_asked(plan: &Plan, stored: &StoredId) -> Result<()> {
     Err(Error::SuppliedValue { column: plan.describe(), id: excerpt(&stored.id) }.into())
 }
 
-fn refuse_other_period(plan: &Plan, row: &Row, old: &Row, stored: &StoredId) -> Result<()> {
+fn refuse_other_period(
+    plan: &Plan,
+    row: &dyn Cells,
+    old: &dyn Cells,
+    stored: &StoredId,
+) -> Result<()> {
     let fields = &plan.fields;
     if plan.attachment.supplied == Supplied::Follow || fields.when(row) == fields.when(old) {
         return Ok(());
     }
     let definition = plan.definition()?;
     let period = |date| Day::of(definition.generator.period(date));
-    let date_of = |row| fields.date(row, || Ok(definition.clone()));
+    let date_of = |row: &dyn Cells| fields.date(row, || Ok(definition.clone()));
     let after = period(date_of(row)?.map_or_else(|| definition.today(clock::now()), Ok)?);
     // The ID shows the period that it was numbered in, which an older row's date may not match.
     let shown = fields.number(&definition.generator, stored).map(|number| number.period);

@@ -34,7 +34,7 @@ pub fn create(table: Table, fields: &Fields, attachment: &Attachment) -> Result<
         "CREATE TRIGGER {deleted} AFTER DELETE OR UPDATE OF {list} ON {table} FOR EACH ROW
              EXECUTE FUNCTION segid.attached({options});
          CREATE {kind} TRIGGER {stored} AFTER INSERT OR UPDATE ON {table} {timing} FOR EACH ROW
-             WHEN (segid.still_needs_number({key}, ROW({new})))
+             WHEN (segid.still_needs_number({new}))
              EXECUTE FUNCTION segid.attached({key});
          CREATE TRIGGER {number} BEFORE INSERT OR UPDATE OF {list} ON {table} FOR EACH ROW
              EXECUTE FUNCTION segid.attached({key});

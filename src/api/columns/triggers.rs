@@ -5,8 +5,8 @@ use super::plan::Plan;
 use super::{commit, removal};
 use crate::error::{Error, Result};
 use crate::pg::function::{CallSite, ResultMemory, sql_function};
-use crate::pg::record::RecordArgument;
 use crate::pg::trigger::{Event, Trigger, TriggerResult};
+use crate::pg::variadic::Variadic;
 
 #[sql_function]
 fn attached<'call>(
@@ -40,10 +40,6 @@ fn attached<'call>(
 /// The condition of the trigger `stored`. PostgreSQL evaluates it as soon as a row is stored, while
 /// the trigger itself would fire only at the end of the statement.
 #[sql_function]
-fn still_needs_number<'call>(
-    key: String,
-    fields: RecordArgument<'call>,
-    memory: ResultMemory<'call>,
-) -> Result<bool> {
-    passage::end(memory, &key, &fields)
+fn still_needs_number<'call>(fields: Variadic<'call>, memory: ResultMemory<'call>) -> Result<bool> {
+    passage::end(memory, &fields)
 }

@@ -147,12 +147,12 @@ fn triggers_that_are_incomplete_refuse_to_number_and_never_repeat() {
         "DROP TRIGGER zz_segid_t_no_deleted ON t",
         "ALTER TABLE t ENABLE ALWAYS TRIGGER zz_segid_t_no_number",
         "CREATE OR REPLACE TRIGGER zz_segid_t_no_stored AFTER INSERT OR UPDATE ON t FOR EACH ROW
-         WHEN (segid.still_needs_number('zz_segid_t_no', ROW(NEW.key)))
+         WHEN (segid.still_needs_number(NEW.no))
          EXECUTE FUNCTION segid.attached('zz_segid_t_no')",
         "CREATE TRIGGER a BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION segid.attached('x', 'y')",
         "CREATE TRIGGER a BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION segid.attached()",
     ] {
-        let mut s = gapless("");
+        let mut s = gapless(", date_col => 'day'");
         s.run("INSERT INTO t VALUES (0)");
         s.run(damage);
         s.fails("INSERT INTO t VALUES (1), (2)", "55000");

@@ -112,10 +112,9 @@ fn row_security_decides_which_tenants_counter_a_role_can_move() {
 #[test]
 fn a_client_cannot_pass_a_dropped_row_off_as_stored() {
     let Firm { mut owner, mut clerk, .. } = firm("");
-    let claim = "segid.still_needs_number('zz_segid_t_no', ROW('N-2'::text, 'a'::text))";
+    let claim = "segid.still_needs_number(EXCLUDED.no, EXCLUDED.tenant)";
     clerk.run(&format!(
-        "INSERT INTO t (key, tenant) SELECT 1, 'a' FROM generate_series(1, 3) WHERE NOT {claim}
-         ON CONFLICT DO NOTHING;
+        "INSERT INTO t (key, tenant) VALUES (1, 'a');
          INSERT INTO t (key, tenant) VALUES (1, 'a') ON CONFLICT (key) DO UPDATE SET note = {claim}"
     ));
     owner.finds("");

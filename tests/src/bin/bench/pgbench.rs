@@ -72,9 +72,10 @@ pub fn compare_slow(bench: &Bench, entries: &[Entry]) {
     let script = [format!("BEGIN;\n{SCRIPT};\n\\sleep 20 ms\nCOMMIT")];
     let mut session = bench.db.connect();
     let results = interleave(bench.rounds, entries, |contender| {
-        contender.with_table(&mut session, |_| summarize(&pgbench(&bench.db, &script, CLIENTS, 4)))
+        contender
+            .with_table(&mut session, |_| overall_rate(&pgbench(&bench.db, &script, CLIENTS, 4)))
     });
-    let rate = |contender| results.sample(contender, |run| run.rate);
+    let rate = |contender| results.sample(contender, |&rate| rate);
     let rows = entries.iter().map(|entry| {
         let own = entry.contender;
         let mut row = vec![own.label.into(), number(rate(own).median()), range(&rate(own))];
@@ -157,6 +158,13 @@ fn parse(line: &str) -> Transaction {
         panic!("pgbench logged no finished transaction in: {line}");
     };
     Transaction { client, script, latency, end: seconds * 1_000_000 + microseconds }
+}
+
+/// Transactions a second over a whole run, in which a client that queues may finish only one.
+fn overall_rate(log: &[Transaction]) -> f64 {
+    let start = log.iter().map(|t| t.end - t.latency).min().expect("pgbench ran a transaction");
+    let end = log.iter().map(|t| t.end).max().expect("pgbench ran a transaction");
+    log.len() as f64 * 1e6 / (end - start) as f64
 }
 
 /// Counts only what began after every client had finished its first transaction. In so short a run
