@@ -5,7 +5,9 @@
 source "$(dirname "$0")/common.sh"
 
 # The tests that reach most of the unsafe code.
-core=(assign:: call_sites:: encodings:: gapless:: gaps:: uuids::)
+core=(assign:: call_sites:: encodings:: gapless:: gaps:: uuids:: columns::at_commit::rows
+  columns::audit::audit_names columns::numbering::a_rollback columns::numbering::merge
+  columns::partitions::a_row columns::removal::a_truncate columns::supplied::an_edit)
 (($#)) || set -- "${core[@]}"
 
 # The servers may run as another user, who must be able to reach this directory and write to it.

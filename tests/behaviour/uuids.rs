@@ -30,7 +30,9 @@ fn the_random_bits_differ_between_draws_and_between_backends() {
 
 #[test]
 fn the_counter_begins_each_millisecond_at_random_in_its_lower_half() {
-    let ids: Vec<String> = session().draw("segid.uuidv7()::text, pg_sleep(0.001)", 100);
+    // All databases of a server share the counter, so other tests must not draw meanwhile.
+    let mut s = segid_tests::Cluster::new().create_database().connect();
+    let ids: Vec<String> = s.draw("segid.uuidv7()::text, pg_sleep(0.001)", 100);
     // The twelve bits after the version are the highest of the counter.
     let starts: HashSet<_> = ids.iter().map(|id| &id[15..18]).collect();
     assert!(starts.len() > 50, "{starts:?}");

@@ -84,7 +84,7 @@ fn adopt(db: &Database) -> Vec<String> {
     let mut session = db.connect();
     session.run(&adopt("one_invoice"));
     let work = format!("`segid.adopt` of {} rows", number(ADOPTED_ROWS as f64));
-    watch(&mut session, work, &[adopt("invoices")], "its one counter only")
+    watch(&mut session, work, &[adopt("invoices")], "about `work_mem`")
 }
 
 /// Runs the statements and makes their row. The peak shows what a statement frees only as it ends.
