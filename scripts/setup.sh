@@ -36,7 +36,7 @@ for job; do
   case $job in
   build) wanted+=("${build[@]}") ;;
   run) wanted+=("${run[@]}") ;;
-  test) wanted+=("${run[@]}" pgbouncer) ;;
+  test) wanted+=("${run[@]}" openssl pgbouncer) ;;
   python) wanted+=(python3-venv) ;;
   lint) wanted+=(shellcheck) ;;
   valgrind) wanted+=(valgrind) ;;

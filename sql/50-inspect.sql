@@ -18,11 +18,18 @@ AS 'MODULE_PATHNAME', 'segid_gaps';
 COMMENT ON FUNCTION segid.gaps(text, regclass, name, name) IS
     'the ranges of counter values that are missing from a column';
 
-CREATE FUNCTION segid.read_status()
+CREATE FUNCTION segid.status_names() RETURNS TABLE (name text) LANGUAGE c
+AS 'MODULE_PATHNAME', 'segid_status_names';
+COMMENT ON FUNCTION segid.status_names IS 'internal: the generators that segid.status lists';
+
+CREATE FUNCTION segid.read_status(only_name text = NULL)
 RETURNS TABLE (name text, scope text, period date, next_value bigint, reserved_through bigint,
                pct_used double precision, refills bigint, waits bigint, drift interval) LANGUAGE c
 AS 'MODULE_PATHNAME', 'segid_read_status';
-COMMENT ON FUNCTION segid.read_status() IS 'internal: the rows of segid.status';
+COMMENT ON FUNCTION segid.read_status(text) IS 'internal: the rows of segid.status';
 
-CREATE VIEW segid.status AS SELECT * FROM segid.read_status();
+-- The name comes from the first function, so a condition on it keeps the second from being called.
+CREATE VIEW segid.status AS
+SELECT n.name, scope, period, next_value, reserved_through, pct_used, refills, waits, drift
+FROM segid.status_names() n, segid.read_status(n.name) s;
 COMMENT ON VIEW segid.status IS 'a row for each counter: where it stands and how it is refilled';

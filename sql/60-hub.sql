@@ -74,6 +74,25 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION segid.dismiss_member IS 'internal: frees the node of a member that leaves';
 
+-- The failure of one bump among several is its reply, so that it does not undo the others.
+CREATE FUNCTION segid.answer_bump(asked jsonb, protocol bigint, is_alone boolean) RETURNS jsonb
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    hint text;
+BEGIN
+    RETURN to_jsonb(segid.share_segment(
+        asked->>'name', asked->>'scope', (asked->>'period')::date,
+        (asked->>'fingerprint')::bigint, (asked->>'floor')::bigint, (asked->>'count')::bigint,
+        coalesce((asked->>'latest_start')::bigint, 9223372036854775807), protocol));
+EXCEPTION WHEN OTHERS THEN
+    IF is_alone THEN
+        RAISE;
+    END IF;
+    GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;
+    RETURN jsonb_build_object('code', SQLSTATE, 'message', SQLERRM, 'hint', hint);
+END $$;
+COMMENT ON FUNCTION segid.answer_bump IS 'internal: the reply to one bump of a request';
+
 CREATE FUNCTION segid.answer_member() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -108,12 +127,12 @@ BEGIN
             asked->>'name', (asked->>'may_create')::boolean, protocol);
         NEW.reply := NEW.reply || jsonb_build_object(
             'is_new', (NEW.reply->>'created_at')::timestamptz >= now());
+    ELSIF action = 'bump' AND asked ? 'bumps' THEN
+        NEW.reply := jsonb_build_object('bumps', ARRAY(
+            SELECT segid.answer_bump(bump, protocol, false)
+            FROM jsonb_array_elements(asked->'bumps') bump));
     ELSIF action = 'bump' THEN
-        NEW.reply := to_jsonb(segid.share_segment(
-            asked->>'name', asked->>'scope', (asked->>'period')::date,
-            (asked->>'fingerprint')::bigint, (asked->>'floor')::bigint,
-            (asked->>'count')::bigint,
-            coalesce((asked->>'latest_start')::bigint, 9223372036854775807), protocol));
+        NEW.reply := segid.answer_bump(asked, protocol, true);
     ELSE
         RAISE invalid_parameter_value USING
             MESSAGE = format('unknown request "%s"', action),

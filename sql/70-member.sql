@@ -78,7 +78,7 @@ COMMENT ON FUNCTION segid.keep_definition IS
 CREATE FUNCTION segid.link_to_hub(server name) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    -- In PostgreSQL 15 nothing else ends an attempt to connect, not even a shutdown.
+    -- If the server names several hosts, a silent one must not use up a request's whole deadline.
     IF NOT EXISTS (SELECT FROM pg_foreign_server, pg_options_to_table(srvoptions)
                    WHERE srvname = server AND option_name = 'connect_timeout') THEN
         EXECUTE format($alter$ ALTER SERVER %I OPTIONS (connect_timeout '5') $alter$, server);

@@ -40,7 +40,8 @@ REVOKE EXECUTE ON FUNCTION
     segid.follow_horizon, segid.own_node, segid.share_definition, segid.share_segment,
     segid.admit_member, segid.answer_member, segid.ask_hub, segid.keep_definition,
     segid.revoke_grants, segid.skip_values, segid.follow_counter, segid.confirm_commit,
-    segid.dismiss_member, segid.send_request, segid.require_superuser_owns, segid.link_to_hub
+    segid.dismiss_member, segid.send_request, segid.require_superuser_owns, segid.link_to_hub,
+    segid.answer_bump
 FROM PUBLIC;
 
 -- What a dump and a restore need.

@@ -86,6 +86,24 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION segid.dismiss_member IS 'internal: frees the node of a member that leaves';
 
+CREATE FUNCTION segid.answer_bump(asked jsonb, protocol bigint, is_alone boolean) RETURNS jsonb
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    hint text;
+BEGIN
+    RETURN to_jsonb(segid.share_segment(
+        asked->>'name', asked->>'scope', (asked->>'period')::date,
+        (asked->>'fingerprint')::bigint, (asked->>'floor')::bigint, (asked->>'count')::bigint,
+        coalesce((asked->>'latest_start')::bigint, 9223372036854775807), protocol));
+EXCEPTION WHEN OTHERS THEN
+    IF is_alone THEN
+        RAISE;
+    END IF;
+    GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;
+    RETURN jsonb_build_object('code', SQLSTATE, 'message', SQLERRM, 'hint', hint);
+END $$;
+COMMENT ON FUNCTION segid.answer_bump IS 'internal: the reply to one bump of a request';
+
 CREATE OR REPLACE FUNCTION segid.answer_member() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -120,12 +138,12 @@ BEGIN
             asked->>'name', (asked->>'may_create')::boolean, protocol);
         NEW.reply := NEW.reply || jsonb_build_object(
             'is_new', (NEW.reply->>'created_at')::timestamptz >= now());
+    ELSIF action = 'bump' AND asked ? 'bumps' THEN
+        NEW.reply := jsonb_build_object('bumps', ARRAY(
+            SELECT segid.answer_bump(bump, protocol, false)
+            FROM jsonb_array_elements(asked->'bumps') bump));
     ELSIF action = 'bump' THEN
-        NEW.reply := to_jsonb(segid.share_segment(
-            asked->>'name', asked->>'scope', (asked->>'period')::date,
-            (asked->>'fingerprint')::bigint, (asked->>'floor')::bigint,
-            (asked->>'count')::bigint,
-            coalesce((asked->>'latest_start')::bigint, 9223372036854775807), protocol));
+        NEW.reply := segid.answer_bump(asked, protocol, true);
     ELSE
         RAISE invalid_parameter_value USING
             MESSAGE = format('unknown request "%s"', action),
@@ -210,7 +228,7 @@ COMMENT ON FUNCTION segid.ask_hub IS 'internal: one request to the hub, and its 
 CREATE FUNCTION segid.link_to_hub(server name) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    -- In PostgreSQL 15 nothing else ends an attempt to connect, not even a shutdown.
+    -- If the server names several hosts, a silent one must not use up a request's whole deadline.
     IF NOT EXISTS (SELECT FROM pg_foreign_server, pg_options_to_table(srvoptions)
                    WHERE srvname = server AND option_name = 'connect_timeout') THEN
         EXECUTE format($alter$ ALTER SERVER %I OPTIONS (connect_timeout '5') $alter$, server);
@@ -329,6 +347,21 @@ BEGIN
     RETURN NEW;
 END $$;
 
+CREATE FUNCTION segid.status_names() RETURNS TABLE (name text) LANGUAGE c
+AS 'MODULE_PATHNAME', 'segid_status_names';
+COMMENT ON FUNCTION segid.status_names IS 'internal: the generators that segid.status lists';
+
+CREATE FUNCTION segid.read_status(only_name text = NULL)
+RETURNS TABLE (name text, scope text, period date, next_value bigint, reserved_through bigint,
+               pct_used double precision, refills bigint, waits bigint, drift interval) LANGUAGE c
+AS 'MODULE_PATHNAME', 'segid_read_status';
+COMMENT ON FUNCTION segid.read_status(text) IS 'internal: the rows of segid.status';
+
+CREATE OR REPLACE VIEW segid.status AS
+SELECT n.name, scope, period, next_value, reserved_through, pct_used, refills, waits, drift
+FROM segid.status_names() n, segid.read_status(n.name) s;
+DROP FUNCTION segid.read_status();
+
 -- Numbered columns, and the journal that answers for their numbers.
 
 CREATE FUNCTION segid.attach(
@@ -416,7 +449,7 @@ COMMENT ON VIEW segid.journal IS 'who changed a generator or passed over a numbe
 SELECT segid.revoke_grants('FUNCTION ' || oid::regprocedure, proacl, proowner)
 FROM pg_proc WHERE pronamespace = 'segid'::regnamespace AND proname IN (
     'share_definition', 'share_segment', 'confirm_commit', 'dismiss_member', 'send_request',
-    'require_superuser_owns', 'link_to_hub');
+    'require_superuser_owns', 'link_to_hub', 'answer_bump');
 
 SELECT segid.revoke_grants('TABLE ' || oid::regclass, relacl, relowner)
 FROM pg_class
@@ -432,7 +465,8 @@ BEGIN
     FOR f IN SELECT oid::regprocedure AS name, proacl, proowner FROM pg_proc
              WHERE pronamespace = 'segid'::regnamespace AND proname IN (
                  'attach', 'detach', 'attached', 'still_needs_number',
-                 'read_columns', 'audit', 'void', 'require_journal_reader') LOOP
+                 'read_columns', 'audit', 'void', 'require_journal_reader',
+                 'status_names', 'read_status') LOOP
         PERFORM segid.revoke_grants('FUNCTION ' || f.name, f.proacl, f.proowner);
         EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO PUBLIC', f.name);
     END LOOP;

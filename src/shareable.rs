@@ -1,6 +1,7 @@
 //! Which types may be put in shared memory.
 
-use std::sync::atomic::{AtomicI64, AtomicU64};
+use std::num::NonZeroU64;
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64};
 
 pub use segid_macros::Shareable;
 
@@ -22,8 +23,8 @@ macro_rules! shareable_numbers {
     )*};
 }
 
-shareable_numbers!(bool, u8, u16, u32, u64, usize, i32, i64, AtomicI64, AtomicU64);
-shareable_numbers!(pgrx::pg_sys::Oid);
+shareable_numbers!(bool, u8, u16, u32, u64, usize, i32, i64, NonZeroU64);
+shareable_numbers!(AtomicBool, AtomicI64, AtomicU64, pgrx::pg_sys::Oid);
 
 // SAFETY: it holds only a tag and a `T`.
 unsafe impl<T: Shareable> Shareable for Option<T> {}

@@ -49,17 +49,14 @@ fn drop_counter(name: String, scope: Option<Scope>, on_date: Option<Day>) -> Res
     let definition = lock_definition(&catalog, &arguments::clean(&name)?)?;
     let key = key(&catalog, &definition, scope, on_date)?;
     gapless::write(&catalog, key.address())?;
-    let deleted = segments::delete(&catalog, key.address())?;
-    if let Some(row) = &deleted {
-        let (spec, note) = (&definition.generator.spec, format!("dropped at {}", row.max_id));
-        Entry::new(Action::DropCounter, spec, &row.scope, row.period, note).record()?;
-    }
-    if deleted.is_some() && counters::is_unsettled(&key)? {
+    let Some(row) = segments::delete(&catalog, key.address())? else { return Ok(false) };
+    let (spec, note) = (&definition.generator.spec, format!("dropped at {}", row.max_id));
+    Entry::new(Action::DropCounter, spec, &row.scope, row.period, note).record()?;
+    if counters::state(&key)?.unsettled.is_some() {
         // On a rollback the row is free before the counter is told, but this lock is not.
         catalog.generator_lock(&key.name).take(Mode::Exclusive);
     }
-    counters::restart(&catalog, &key.name, deleted.as_slice())?;
-    Ok(deleted.is_some())
+    counters::restart(&key, row.max_id).map(|()| true)
 }
 
 /// Locks a counter's row, and returns the value that a draw would give next, unless there is none.
@@ -71,7 +68,8 @@ pub fn first_unissued(
     gapless::write(catalog, key.address())?;
     segments::advance(catalog, key.address(), generator.before_start())?;
     let reserved = segments::max_id(catalog, key.address())?.ok_or(Error::NoCatalog)?;
-    let buffered = if generator.spec.gapless { None } else { counters::next_buffered(key)? };
+    let mark = segments::mark(catalog, key.address())?;
+    let buffered = counters::state(key)?.next(mark).filter(|_| !generator.spec.gapless);
     Ok(buffered.or((reserved < Position::MAX).then(|| reserved + 1)).map(Position::value))
 }
 
@@ -79,6 +77,10 @@ pub fn first_unissued(
 /// can be published after the skip.
 pub fn move_past(catalog: &Catalog, key: &CounterKey, past: Value) -> Result<bool> {
     let has_moved = segments::advance(catalog, key.address(), past.position())?;
+    if !has_moved {
+        let [found, left] = segments::raise_version(catalog, key.address())?;
+        counters::follow_row(key, found, left)?;
+    }
     counters::skip_through(key, past.position())?;
     Ok(has_moved)
 }

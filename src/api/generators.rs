@@ -1,5 +1,7 @@
 //! Creating, altering and dropping generators.
 
+use std::collections::HashMap;
+
 use super::{arguments, columns};
 use crate::catalog::generators::{self, Definition};
 use crate::catalog::{Catalog, gapless, segments};
@@ -122,9 +124,11 @@ fn alter_generator(
 fn change_terms(catalog: &Catalog, spec: &mut Spec, change: Change) -> Result<()> {
     catalog.generator_lock(&spec.name).take(Mode::Exclusive);
     gapless::write_all()?;
-    let mut own = counters::states(catalog)?;
-    own.retain(|s| *s.key.name == *spec.name && s.key.nonce == spec.nonce);
-    let unsettled: Vec<_> = own.iter().filter_map(|s| Some((s.key, s.unsettled?))).collect();
+    let mut unsettled = vec![];
+    for key in counters::keys_in_slots(catalog, Some(&spec.name))? {
+        let position = counters::state(&key)?.unsettled.filter(|_| key.nonce == spec.nonce);
+        unsettled.extend(position.map(|position| (key, position)));
+    }
     if let Change::Unsafe(option) = change {
         if !unsettled.is_empty() || !segments::of(catalog, &spec.name)?.is_empty() {
             return Err(Error::UnsafeChange { name: spec.name.clone(), option }.into());
@@ -135,6 +139,7 @@ fn change_terms(catalog: &Catalog, spec: &mut Spec, change: Change) -> Result<()
     for (key, position) in unsettled.into_iter().filter(|_| spec.gapless) {
         segments::advance(catalog, key.address(), position)?;
     }
+    segments::raise_versions(catalog, &spec.name)?;
     counters::discard(catalog, &spec.name)
 }
 
@@ -155,7 +160,13 @@ fn drop_generator(name: String, if_exists: Option<bool>) -> Result<bool> {
     // A generator whose creation was rolled back may have left counters too.
     let deleted = segments::delete_all(&catalog, &name)?;
     counters::discard(&catalog, &name)?;
-    counters::restart(&catalog, &name, &deleted)?;
+    let max_ids: HashMap<_, _> =
+        deleted.iter().map(|row| ((&*row.scope, row.period), row.max_id)).collect();
+    for key in counters::keys_in_slots(&catalog, Some(&name))? {
+        max_ids
+            .get(&(&*key.scope, key.period))
+            .map_or(Ok(()), |&max_id| counters::restart(&key, max_id))?;
+    }
     Ok(existed)
 }
 

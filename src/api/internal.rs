@@ -116,7 +116,7 @@ fn share_segment(
             bump_for_member(&definition, &key, floor, count, latest_start)?
         }
     };
-    let won = if let BumpResult::Won(won) = bump { Some(won) } else { None };
+    let won = if let BumpResult::Won(won) = bump { Some(won.segment) } else { None };
     Ok(Out(SharedSegment {
         is_stale: matches!(bump, BumpResult::Stale),
         first: won.map(|won| won.after + 1),
@@ -134,9 +134,11 @@ fn bump_for_member(
     latest_start: Option<Position>,
 ) -> Result<BumpResult> {
     loop {
-        let refill = Refill::new(definition, key, after.max(counters::granted(key)?), count);
+        let refill = Refill::new(definition, key, after.max(counters::state(key)?.granted), count);
         let bump = jobs::refill::perform(&refill.starting_by(latest_start))?;
-        if !matches!(bump, BumpResult::Won(won) if won.after < counters::granted(key)?) {
+        let BumpResult::Won(won) = bump else { return Ok(bump) };
+        counters::follow_row(key, won.found, won.left)?;
+        if won.segment.after >= counters::state(key)?.granted {
             return Ok(bump);
         }
     }

@@ -1,19 +1,30 @@
 //! The view `segid.status`: the catalog's counters, joined with those in shared memory.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::sync::Arc;
 
 use super::arguments;
 use crate::catalog::generators::{Definition, Origin};
-use crate::catalog::{Catalog, gapless, segments};
+use crate::catalog::segments::{self, CounterRow};
+use crate::catalog::{Catalog, gapless};
 use crate::error::{Error, Result};
+use crate::generator::MAX_SCOPE_BYTES;
 use crate::number::{Position, Value};
 use crate::pg::clock;
 use crate::pg::datum::Day;
 use crate::pg::function::{Record, Rows, sql_function};
 use crate::runtime::counters::{self, CounterState};
 use crate::runtime::cursors::definitions;
+use crate::runtime::shared::key::CounterKey;
+use crate::segment::carryover::RowMark;
 use crate::time::Duration;
 use crate::time::zone::Zone;
+
+#[derive(Record)]
+struct Named {
+    name: String,
+}
 
 #[derive(Record)]
 struct Status {
@@ -28,57 +39,89 @@ struct Status {
     drift: Option<Duration>,
 }
 
+/// The view reads each of these generators by itself, so a condition on the name spares the rest.
 #[sql_function]
-fn read_status(mut rows: Rows<'_, Status>) -> Result<()> {
-    arguments::require_monitor("read segid.status")?;
-    gapless::write_all()?;
-    let catalog = Catalog::get()?;
-    let mut all: BTreeMap<(String, String, Day), (Position, Option<CounterState>)> =
-        BTreeMap::new();
-    for (name, row) in segments::all(&catalog)? {
-        all.insert((name, row.scope, row.period), (row.max_id, None));
-    }
-    for state in counters::states(&catalog)? {
-        let key = state.key;
-        let Some(definition) =
-            find(&key.name)?.filter(|found| found.generator.spec.nonce == key.nonce)
-        else {
-            continue;
-        };
-        let address = (key.name.to_string(), key.scope.to_string(), key.period);
-        // A member's rows are on its hub.
-        if definition.origin == Origin::Hub && state.granted > Position::BEFORE_ALL {
-            all.insert(address, (state.granted, Some(state)));
-        } else if let Some((_, place)) = all.get_mut(&address) {
-            *place = Some(state);
-        }
-    }
+fn status_names(mut rows: Rows<'_, Named>) -> Result<()> {
+    let catalog = open()?;
+    names(&catalog)?.into_iter().try_for_each(|name| rows.push(Named { name }))
+}
 
-    for ((name, scope, period), (max_id, state)) in all {
-        let (definition, state) = (find(&name)?, state.as_ref());
-        let progress = definition.as_ref().map(|definition| progress(definition, max_id, state));
-        let (next_value, pct_used) = (progress.and_then(|p| p.0), progress.map(|p| p.1));
-        let drift = definition.and_then(|definition| drift(&definition, state));
-        let (refills, waits) = state.map_or((0, 0), |state| (state.refills, state.waits));
-        let (scope, period) =
-            (Some(scope).filter(|s| !s.is_empty()), Some(period).filter(|&p| p != Day::NONE));
-        rows.push(Status {
-            name,
-            scope,
-            period,
-            next_value,
-            reserved_through: max_id,
-            pct_used,
-            refills,
-            waits,
-            drift,
-        })?;
+#[sql_function]
+fn read_status(only_name: Option<String>, mut rows: Rows<'_, Status>) -> Result<()> {
+    let catalog = open()?;
+    for name in only_name.map_or_else(|| names(&catalog), |name| Ok([name].into()))? {
+        let definition = find(&name)?;
+        let mut push =
+            |row, mark| rows.push(status(&catalog, &name, definition.as_deref(), row, mark)?);
+        match &definition {
+            Some(copy) if copy.origin == Origin::Hub => {
+                rows_on_hub(&catalog, copy)?.into_iter().try_for_each(|row| push(row, None))?;
+            }
+            _ => segments::each(&catalog, &name, push)?,
+        }
     }
     Ok(())
 }
 
+fn open() -> Result<Rc<Catalog>> {
+    arguments::require_monitor("read segid.status")?;
+    gapless::write_all()?;
+    Catalog::get()
+}
+
+fn names(catalog: &Catalog) -> Result<BTreeSet<String>> {
+    let mut names = BTreeSet::from_iter(segments::names(catalog)?);
+    if catalog.is_member() {
+        names
+            .extend(counters::keys_in_slots(catalog, None)?.iter().map(|key| key.name.to_string()));
+    }
+    Ok(names)
+}
+
+/// A member's rows are on its hub. It knows how far it has got with those that have a slot.
+fn rows_on_hub(catalog: &Catalog, definition: &Definition) -> Result<Vec<CounterRow>> {
+    let (spec, mut rows) = (&definition.generator.spec, vec![]);
+    for key in counters::keys_in_slots(catalog, Some(&spec.name))? {
+        let max_id = counters::state(&key)?.granted;
+        if key.nonce == spec.nonce && max_id > Position::BEFORE_ALL {
+            rows.push(CounterRow { scope: key.scope.to_string(), period: key.period, max_id });
+        }
+    }
+    rows.sort_by(|a, b| (&a.scope, a.period).cmp(&(&b.scope, b.period)));
+    Ok(rows)
+}
+
+fn status(
+    catalog: &Catalog,
+    name: &str,
+    definition: Option<&Definition>,
+    row: CounterRow,
+    mark: Option<RowMark>,
+) -> Result<Status> {
+    // No draw uses a row whose scope is too long, and it has no key.
+    let known = definition.filter(|_| row.scope.len() <= MAX_SCOPE_BYTES).map(|definition| {
+        let key = CounterKey::new(catalog, &definition.generator, &row.scope, row.period);
+        counters::state(&key).map(|state| (definition, state))
+    });
+    let known = known.transpose()?;
+    let progress =
+        known.as_ref().map(|(definition, state)| progress(definition, row.max_id, mark, state));
+    let (refills, waits) = known.as_ref().map_or((0, 0), |(_, state)| (state.refills, state.waits));
+    Ok(Status {
+        name: name.into(),
+        scope: Some(row.scope).filter(|scope| !scope.is_empty()),
+        period: Some(row.period).filter(|&period| period != Day::NONE),
+        next_value: progress.and_then(|(next, _)| next),
+        reserved_through: row.max_id,
+        pct_used: progress.map(|(_, percentage)| percentage),
+        refills,
+        waits,
+        drift: known.and_then(|(definition, state)| drift(definition, &state)),
+    })
+}
+
 /// A row that is invalid must not hide the others.
-fn find(name: &str) -> Result<Option<std::sync::Arc<Definition>>> {
+fn find(name: &str) -> Result<Option<Arc<Definition>>> {
     match definitions::find(name) {
         Err(error) if matches!(*error, Error::Corrupt { .. }) => Ok(None),
         found => found,
@@ -89,23 +132,22 @@ fn find(name: &str) -> Result<Option<std::sync::Arc<Definition>>> {
 fn progress(
     definition: &Definition,
     max_id: Position,
-    state: Option<&CounterState>,
+    mark: Option<RowMark>,
+    state: &CounterState,
 ) -> (Option<Value>, f64) {
     let generator = &definition.generator;
     let start = generator.spec.start;
-    let in_memory = state.filter(|_| !generator.spec.gapless);
+    let in_memory = Some(state).filter(|_| !generator.spec.gapless);
     let granted = in_memory.map_or(Position::BEFORE_ALL, |state| state.granted);
     let unbuffered = max_id.max(generator.before_start()).max(granted);
-    let last = in_memory.and_then(|state| state.next).map_or(unbuffered, |next| next - 1);
+    let last = in_memory.and_then(|state| state.next(mark)).map_or(unbuffered, |next| next - 1);
     let next = (last < generator.limit().position()).then(|| generator.value_at(last + 1));
     let room = (generator.widest().0 as f64 - start.0 as f64 + 1.0).max(1.0);
     (next, next.map_or(100.0, |next| 100.0 * (next - start) as f64 / room))
 }
 
 /// How far a cycling counter's stamp is ahead of the clock.
-fn drift(definition: &Definition, state: Option<&CounterState>) -> Option<Duration> {
-    let ahead = |state: &CounterState| {
-        (state.stamp - definition.zone.high_water(clock::now())).max(Duration::ZERO)
-    };
-    definition.generator.cycle().map(|_| state.map_or(Duration::ZERO, ahead))
+fn drift(definition: &Definition, state: &CounterState) -> Option<Duration> {
+    let ahead = |_| (state.stamp - definition.zone.high_water(clock::now())).max(Duration::ZERO);
+    definition.generator.cycle().map(ahead)
 }

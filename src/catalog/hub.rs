@@ -5,11 +5,18 @@
 
 use super::Catalog;
 use super::segments::{Address, Bump, BumpResult};
-use crate::error::Result;
+use crate::error::{Error, Report, Result};
 use crate::number::Position;
+use crate::pg::datum::ToDatum;
+use crate::pg::row::Row;
 use crate::pg::spi::{BOOL, DATE, INT, Statement, TEXT};
-use crate::pg::{Oid, rights, table};
+use crate::pg::{Oid, deadline, rights, table, transaction};
 use crate::segment::buffer::Span;
+use crate::segment::counter::Grant;
+use crate::time::Duration;
+
+/// No deadlock detector spans servers, and a hub may fall silent. So every wait for it ends.
+pub const PATIENCE: Duration = Duration::seconds(10);
 
 /// Whether the foreign table exists. It comes with a member's schema, but the membership does not.
 pub fn is_linked() -> bool {
@@ -24,7 +31,19 @@ pub fn send(role: Oid, request: &str, unanswered: &str) -> Result<Option<String>
         c"INSERT INTO segid.hub VALUES ($1::jsonb, $2::jsonb) RETURNING reply::text",
     );
     let insert = || INSERT.run_isolated(&[&request, &unanswered], |row| row.get(c"reply"));
-    Ok(rights::as_role(role, insert)?.pop().unwrap_or_else(|| Some(unanswered.into())))
+    let ask =
+        || Ok(rights::as_role(role, insert)?.pop().unwrap_or_else(|| Some(unanswered.into())));
+    // A worker's deadline spans its whole transaction.
+    if deadline::is_running() {
+        return ask();
+    }
+    // The rollback talks to the hub too, so it must come within the deadline.
+    let explain =
+        |report| if deadline::has_passed() { Error::HubSilent } else { Error::Relayed(report) };
+    let reply =
+        deadline::during(PATIENCE, || transaction::attempt(ask, |_| true).map_err(explain))?;
+    deadline::at_commit(PATIENCE);
+    Ok(reply)
 }
 
 /// Replaces the copy of a definition. Returns whether the hub has just created it.
@@ -39,40 +58,81 @@ pub fn fetch_definition(catalog: &Catalog, name: &str, may_create: bool) -> Resu
     Ok(replies == [Some(true)])
 }
 
-/// Asks the hub to bump its row of this counter.
-pub fn bump(catalog: &Catalog, at: Address, fingerprint: i64, bump: Bump) -> Result<BumpResult> {
+/// Asks the hub to bump its rows of these counters, each under the definition with the given
+/// fingerprint. Several go in the list `bumps`, which a hub of 0.1.0 ignores. So the request also
+/// has the first by itself, and that hub replies to it alone.
+pub fn bump(
+    catalog: &Catalog,
+    bumps: &[(Address, i64, Bump)],
+) -> Result<Vec<Result<BumpResult, Report>>> {
     static ASK: Statement = Statement::new(
+        &[TEXT],
+        c"SELECT reply.*
+          FROM segid.ask_hub('bump', $1::jsonb->0 || CASE jsonb_array_length($1::jsonb)
+                  WHEN 1 THEN '{}' ELSE jsonb_build_object('bumps', $1::jsonb) END) answer,
+              jsonb_array_elements(coalesce(answer->'bumps', jsonb_build_array(answer)))
+                  WITH ORDINALITY AS each (item, place),
+              jsonb_to_record(item) AS reply (
+                  is_stale boolean, first bigint, last bigint, code text, message text, hint text)
+          ORDER BY place",
+    );
+    catalog.generators.enter(|| {
+        let items = bumps.iter().map(|&(at, fingerprint, bump)| as_json(at, fingerprint, bump));
+        let request = format!("[{}]", items.collect::<Result<Vec<_>>>()?.join(","));
+        let replies = ASK.run(&[&request], Reply::of)?;
+        Ok(replies
+            .into_iter()
+            .zip(bumps)
+            .map(|(reply, (.., bump))| Ok(reply?.checked(bump)))
+            .collect())
+    })
+}
+
+fn as_json(at: Address, fingerprint: i64, bump: Bump) -> Result<String> {
+    static BUILD: Statement = Statement::new(
         &[TEXT, TEXT, DATE, INT, INT, INT, INT],
-        c"SELECT * FROM jsonb_to_record(segid.ask_hub('bump', jsonb_build_object(
+        c"SELECT jsonb_build_object(
               'name', $1, 'scope', $2, 'period', $3, 'fingerprint', $4, 'floor', $5, 'count', $6,
-              'latest_start', $7)))
-          AS reply (is_stale boolean, first bigint, last bigint)",
+              'latest_start', $7)::text AS item",
     );
     // A hub of 0.1.0 ignores `latest_start`. If the segment is sure to begin too late, a floor at
     // the limit keeps that hub from granting it. The hub still tells if the definition has changed.
     let floor = if bump.after > bump.latest_start { bump.limit } else { bump.after };
-    let values = [
-        &at.name as _,
-        &at.scope as _,
-        &at.period as _,
-        &fingerprint as _,
-        &floor as _,
-        &bump.count as _,
-        &bump.latest_start as _,
-    ];
-    let mut replies = catalog.generators.enter(|| {
-        ASK.run(&values, |row| {
-            if row.get(c"is_stale") != Some(false) {
-                return BumpResult::Stale;
+    let values: [&dyn ToDatum; _] =
+        [&at.name, &at.scope, &at.period, &fingerprint, &floor, &bump.count, &bump.latest_start];
+    Ok(BUILD.run(&values, |row| row.get(c"item"))?.pop().flatten().expect("it has one row"))
+}
+
+/// What the hub says of one bump.
+struct Reply {
+    is_stale: bool,
+    ends: Option<(Position, Position)>,
+}
+
+impl Reply {
+    fn of(row: &Row) -> Result<Self, Report> {
+        if let Some(code) = row.get(c"code") {
+            let [message, hint] =
+                [c"message", c"hint"].map(|column| row.get(column).unwrap_or_default());
+            return Err(Report { code, message, hint });
+        }
+        let ends = row.get(c"first").zip(row.get(c"last"));
+        Ok(Self { is_stale: row.get(c"is_stale") != Some(false), ends })
+    }
+
+    /// Accepts only a segment that fits what was asked for.
+    fn checked(self, bump: &Bump) -> BumpResult {
+        match self.ends {
+            _ if self.is_stale => BumpResult::Stale,
+            Some((first, last))
+                if bump.after < first
+                    && first <= last
+                    && last <= bump.limit
+                    && first - 1 <= bump.latest_start =>
+            {
+                BumpResult::Won(Grant::unmarked(Span { after: first - 1, last }))
             }
-            let ends = row.get::<Position>(c"first").zip(row.get::<Position>(c"last"));
-            let is_sound = |&(first, last): &(Position, Position)| {
-                bump.after < first && first <= last && last <= bump.limit
-            };
-            let won = ends.filter(is_sound).map(|(first, last)| Span { after: first - 1, last });
-            let won = won.filter(|won| won.after <= bump.latest_start);
-            won.map_or(BumpResult::Exhausted, BumpResult::Won)
-        })
-    })?;
-    Ok(replies.pop().unwrap_or(BumpResult::Stale))
+            _ => BumpResult::Exhausted,
+        }
+    }
 }

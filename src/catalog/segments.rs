@@ -1,15 +1,21 @@
 //! `segid.segments`: how far each counter is reserved.
 
+use std::num::NonZeroU64;
+
 use super::Catalog;
 use crate::error::Result;
+use crate::hash::Digest;
 use crate::number::Position;
-use crate::pg::datum::Day;
+use crate::pg::datum::{Day, ToDatum};
 use crate::pg::row::Row;
-use crate::pg::spi::{DATE, INT, Statement, TEXT};
+use crate::pg::spi::{DATE, INT, Statement, TEXT, TIME};
 use crate::pg::table::{self, Key};
 use crate::pg::transaction;
 use crate::segment::buffer::Span;
+use crate::segment::carryover::RowMark;
+use crate::segment::counter::Grant;
 use crate::shareable::Shareable;
+use crate::time::Instant;
 
 /// The primary key of a counter's row.
 #[derive(Clone, Copy)]
@@ -34,10 +40,13 @@ pub struct Bump {
     pub limit: Position,
     /// A segment that would begin after this position is of no use, and the row is left as it is.
     pub latest_start: Position,
+    /// If the row has this mark, saved positions are still unused. The bump then reserves none.
+    pub confirms: Option<RowMark>,
 }
 
+#[derive(Clone, Copy)]
 pub enum BumpResult {
-    Won(Span),
+    Won(Grant),
     /// The counter has no room for the segment.
     Exhausted,
     /// The definition under which the bump was asked for has changed, or is gone.
@@ -61,6 +70,31 @@ impl CounterRow {
     }
 }
 
+/// The mark of a row that the transaction `writer` wrote.
+///
+/// The numbers alone come round again after a drop, a restore or a logical replica's update.
+fn mark_of(row: &Row, writer: u32) -> Option<RowMark> {
+    let time = |column| row.get(column).map(Instant::micros);
+    let parts =
+        [row.get(c"version")?, row.get(c"max_id")?, time(c"created_at")?, time(c"updated_at")?];
+    NonZeroU64::new(parts.into_iter().fold(Digest(writer.into()), Digest::number).0).map(RowMark)
+}
+
+/// The mark of a row that a scan has found.
+pub fn mark_of_stored(row: &Row) -> Option<RowMark> {
+    mark_of(row, row.writer())
+}
+
+/// The mark of a row that the current statement has written and returned.
+fn mark_of_returned(row: &Row) -> Option<RowMark> {
+    mark_of(row, transaction::owner() as u32)
+}
+
+/// The mark of a counter's row, if that exists.
+pub fn mark(catalog: &Catalog, at: Address) -> Result<Option<RowMark>> {
+    Ok(table::read(catalog.segments.oid, &at.key(), mark_of_stored)?.pop().flatten())
+}
+
 /// Wins a segment by the optimistic version bump.
 ///
 /// The segment is the caller's only once its transaction has committed.
@@ -68,39 +102,75 @@ pub fn bump(catalog: &Catalog, at: Address, bump: Bump) -> Result<BumpResult> {
     static INSERT: Statement = Statement::new(
         &[TEXT, TEXT, DATE, INT, INT],
         c"INSERT INTO segid.segments (name, scope, period, max_id, step, version)
-          VALUES ($1, $2, $3, $4, $5, 1) ON CONFLICT DO NOTHING RETURNING true",
+          VALUES ($1, $2, $3, $4, $5, 1) ON CONFLICT DO NOTHING
+          RETURNING version, max_id, created_at, updated_at",
     );
     // The version alone would miss a row that was dropped and made again, and a careless writer.
     static UPDATE: Statement = Statement::new(
-        &[TEXT, TEXT, DATE, INT, INT, INT, INT],
+        &[TEXT, TEXT, DATE, INT, INT, INT, INT, TIME],
         c"UPDATE segid.segments SET max_id = $4, step = $5, version = version + 1,
               updated_at = now()
           WHERE name = $1 AND scope = $2 AND period = $3 AND version = $6 AND max_id = $7
-          RETURNING true",
+              AND ($8 IS NULL OR updated_at = $8)
+          RETURNING version, max_id, created_at, updated_at",
     );
     let Address { name, scope, period } = &at;
+    let state = |row: &Row| {
+        let numbers = (row.get::<i64>(c"version")?, row.get::<Position>(c"max_id")?);
+        Some((numbers, row.get::<Instant>(c"updated_at"), mark_of_stored(row)))
+    };
     catalog.segments.enter(|| {
         loop {
-            let state = |row: &Row| row.get::<i64>(c"version").zip(row.get::<Position>(c"max_id"));
             let read = table::read(catalog.segments.oid, &at.key(), state)?.pop().flatten();
-            let after = read.map_or(bump.after, |(_, max_id)| max_id.max(bump.after));
-            if after >= bump.limit || after > bump.latest_start {
-                return Ok(BumpResult::Exhausted);
-            }
-            let won = Span { after, last: after.saturating_add(bump.count).min(bump.limit) };
-            let (last, step) = (&won.last, &won.len());
-            let is_won = match &read {
-                None => INSERT.finds(&[name, scope, period, last, step])?,
-                Some((version, max_id)) => {
-                    UPDATE.finds(&[name, scope, period, last, step, version, max_id])?
+            let found = read.and_then(|(_, _, mark)| mark);
+            let after = read.map_or(bump.after, |((_, max_id), ..)| max_id.max(bump.after));
+            let is_confirmed = found.is_some() && found == bump.confirms;
+            let segment = match is_confirmed {
+                true => Span { after, last: after },
+                false if after >= bump.limit || after > bump.latest_start => {
+                    return Ok(BumpResult::Exhausted);
+                }
+                false => Span { after, last: after.saturating_add(bump.count).min(bump.limit) },
+            };
+            let (last, step) = (&segment.last, &segment.len());
+            let written = match &read {
+                None => INSERT.run(&[name, scope, period, last, step], mark_of_returned)?,
+                Some(((version, max_id), updated_at, _)) => {
+                    let unchanged_since = &updated_at.filter(|_| is_confirmed);
+                    let values: [&dyn ToDatum; _] =
+                        [name, scope, period, last, step, version, max_id, unchanged_since];
+                    UPDATE.run(&values, mark_of_returned)?
                 }
             };
-            if is_won {
-                return Ok(BumpResult::Won(won));
+            if let [left] = written[..] {
+                return Ok(BumpResult::Won(Grant { segment, found, left }));
             }
             transaction::check_for_interrupts();
         }
     })
+}
+
+/// Raises the version of a row that the caller has locked, so that no positions that a shutdown
+/// saved can be confirmed by its old mark. Returns its marks before and after.
+pub fn raise_version(catalog: &Catalog, at: Address) -> Result<[Option<RowMark>; 2]> {
+    static UPDATE: Statement = Statement::new(
+        &[TEXT, TEXT, DATE],
+        c"UPDATE segid.segments SET version = version + 1, updated_at = now()
+          WHERE name = $1 AND scope = $2 AND period = $3
+          RETURNING version, max_id, created_at, updated_at",
+    );
+    let found = mark(catalog, at)?;
+    let update = || UPDATE.run(&[&at.name, &at.scope, &at.period], mark_of_returned);
+    Ok([found, catalog.segments.enter(update)?.pop().flatten()])
+}
+
+/// [`raise_version`] for every counter of a generator.
+pub fn raise_versions(catalog: &Catalog, name: &str) -> Result<()> {
+    static UPDATE: Statement = Statement::new(
+        &[TEXT],
+        c"UPDATE segid.segments SET version = version + 1, updated_at = now() WHERE name = $1",
+    );
+    catalog.segments.enter(|| UPDATE.finds(&[&name])).map(drop)
 }
 
 /// How far a counter is reserved, if it exists.
@@ -146,9 +216,25 @@ pub fn of(catalog: &Catalog, name: &str) -> Result<Vec<CounterRow>> {
     table::read(catalog.segments.oid, &[Key::Text(name)], CounterRow::of)
 }
 
-/// Every counter, with its generator's name.
-pub fn all(catalog: &Catalog) -> Result<Vec<(String, CounterRow)>> {
-    table::read(catalog.segments.oid, &[], |row| {
-        (row.get(c"name").unwrap_or_default(), CounterRow::of(row))
+/// Visits the counters of one generator, in the order of their keys.
+pub fn each(
+    catalog: &Catalog,
+    name: &str,
+    mut visit: impl FnMut(CounterRow, Option<RowMark>) -> Result<()>,
+) -> Result<()> {
+    table::each(catalog.segments.oid, &[Key::Text(name)], |row| {
+        visit(CounterRow::of(row), mark_of_stored(row))
     })
+}
+
+/// The names that have counters, found without reading all of those.
+pub fn names(catalog: &Catalog) -> Result<Vec<String>> {
+    let mut names: Vec<String> = vec![];
+    loop {
+        let key = names.last().map_or(Key::TextFrom(""), |last| Key::TextAfter(last));
+        match table::first(catalog.segments.oid, &[key], |row| row.get(c"name"))?.flatten() {
+            Some(name) => names.push(name),
+            None => return Ok(names),
+        }
+    }
 }

@@ -13,84 +13,220 @@ pub type Result<T, E = Box<Error>> = std::result::Result<T, E>;
 pub enum Error {
     // Arguments.
     Null(&'static str),
-    TooLong { what: &'static str, text: String, most: usize },
-    Option { option: &'static str, value: String, hint: String },
-    Format { format: String, position: usize, fault: FormatFault },
-    DateOutOfRange { what: &'static str, value: String },
-    MissingScope { name: String },
-    UnexpectedScope { name: String, scope: String },
-    DateWithTimeOfDay { name: String, date: Date },
-    NotNumeric { format: String, why: &'static str },
-    InvalidId { name: String, id: String, format: String },
+    TooLong {
+        what: &'static str,
+        text: String,
+        most: usize,
+    },
+    Option {
+        option: &'static str,
+        value: String,
+        hint: String,
+    },
+    Format {
+        format: String,
+        position: usize,
+        fault: FormatFault,
+    },
+    DateOutOfRange {
+        what: &'static str,
+        value: String,
+    },
+    MissingScope {
+        name: String,
+    },
+    UnexpectedScope {
+        name: String,
+        scope: String,
+    },
+    DateWithTimeOfDay {
+        name: String,
+        date: Date,
+    },
+    NotNumeric {
+        format: String,
+        why: &'static str,
+    },
+    InvalidId {
+        name: String,
+        id: String,
+        format: String,
+    },
     UnknownRole(String),
     UnknownTable(u32),
     NotATable(String),
-    UnknownColumn { table: String, column: String },
-    ColumnType { column: String, found: String, wanted: &'static str },
+    UnknownColumn {
+        table: String,
+        column: String,
+    },
+    ColumnType {
+        column: String,
+        found: String,
+        wanted: &'static str,
+    },
     GeneratedColumn(String),
     Trigger(&'static str),
 
     // Generators.
     UnknownGenerator(String),
     DuplicateGenerator(String),
-    UnsafeChange { name: String, option: &'static str },
-    Unsupported { function: &'static str, name: String, why: &'static str, hint: &'static str },
-    Exhausted { name: String, limit: Value },
-    NoRoomForRun { name: String, count: i64, highest: Value },
-    IdTooLong { id: String, most: i64 },
+    UnsafeChange {
+        name: String,
+        option: &'static str,
+    },
+    Unsupported {
+        function: &'static str,
+        name: String,
+        why: &'static str,
+        hint: &'static str,
+    },
+    Exhausted {
+        name: String,
+        limit: Value,
+    },
+    NoRoomForRun {
+        name: String,
+        count: i64,
+        highest: Value,
+    },
+    IdTooLong {
+        id: String,
+        most: i64,
+    },
     IdTooLarge(String),
-    NodeTooLarge { node: i64, most: i64, place: String },
-    OutsideEpoch { layout: String, is_spent: bool },
+    NodeTooLarge {
+        node: i64,
+        most: i64,
+        place: String,
+    },
+    OutsideEpoch {
+        layout: String,
+        is_spent: bool,
+    },
 
     // Gapless counters and attached columns. A `column` is described with its table.
     NestedDraw(String),
     CounterMoved(String),
-    CannotAttach { column: String, why: &'static str, hint: &'static str },
-    AttachedElsewhere { column: String, table: String },
-    StillAttached { name: String, column: String },
+    CannotAttach {
+        column: String,
+        why: &'static str,
+        hint: &'static str,
+    },
+    AttachedElsewhere {
+        column: String,
+        table: String,
+    },
+    StillAttached {
+        name: String,
+        column: String,
+    },
     BrokenAttachment,
-    SuppliedValue { column: String, id: String },
-    DeleteRefused { column: String, id: String },
-    ChangedByLaterTrigger { column: String, id: String },
+    SuppliedValue {
+        column: String,
+        id: String,
+    },
+    DeleteRefused {
+        column: String,
+        id: String,
+    },
+    ChangedByLaterTrigger {
+        column: String,
+        id: String,
+    },
     NumberNotStored(String),
     ScopeNotStored(String),
-    NotIssued { name: String, id: String },
+    NotIssued {
+        name: String,
+        id: String,
+    },
     TableChanged(String),
 
     // Who is calling, and where.
     NotOwner(String),
-    OwnerNotManager { table: String },
+    OwnerNotManager {
+        table: String,
+    },
     ReadOnly(&'static str),
     InParallel,
-    NotManager { action: &'static str },
-    NotMonitor { action: &'static str },
+    NotManager {
+        action: &'static str,
+    },
+    NotMonitor {
+        action: &'static str,
+    },
     NotSuperuser(String),
-    NotInRole { name: String, role: String },
+    NotInRole {
+        name: String,
+        role: String,
+    },
     RowsHidden(String),
     RejectedSetting(&'static str),
 
     // The installation.
     NoCatalog,
-    Corrupt { name: String, why: String },
-    HorizonTooFar { sequence: &'static str, hours: i64 },
+    Corrupt {
+        name: String,
+        why: String,
+    },
+    HorizonTooFar {
+        sequence: &'static str,
+        hours: i64,
+    },
     RepeatedHour(String),
     AlwaysStale(String),
     LibraryReplaced,
-    WrongDeclaration { function: String, expected: String },
+    WrongDeclaration {
+        function: String,
+        expected: String,
+    },
     OutOfMemory,
-    File { path: String, cause: std::io::Error },
-    Worker { on_hub: bool, code: String, message: String, hint: String },
+    NoRoomForCounter,
+    WorkerUnavailable {
+        name: String,
+    },
+    File {
+        path: String,
+        cause: std::io::Error,
+    },
+    Worker {
+        on_hub: bool,
+        code: String,
+        message: String,
+        hint: String,
+    },
 
     // Several servers.
     OnMember(String),
-    NotJoined { name: String },
-    NotShareable { name: String },
-    MemberTooOld { name: String, option: &'static str },
-    Retired { name: String },
-    NodeNotClaimed { node: i64, claimed: i64 },
-    NodeOfMember { node: i64 },
-    CatalogLockedOnMember { name: String },
-    HubUnavailable { name: String, why: &'static str },
+    NotJoined {
+        name: String,
+    },
+    NotShareable {
+        name: String,
+    },
+    MemberTooOld {
+        name: String,
+        option: &'static str,
+    },
+    Retired {
+        name: String,
+    },
+    NodeNotClaimed {
+        node: i64,
+        claimed: i64,
+    },
+    NodeOfMember {
+        node: i64,
+    },
+    CatalogLockedOnMember {
+        name: String,
+    },
+    HubUnavailable {
+        name: String,
+        why: &'static str,
+    },
+    HubSilent,
+    /// An error that the hub or `postgres_fdw` raised.
+    Relayed(Report),
 }
 
 #[derive(Debug)]
@@ -107,6 +243,7 @@ pub enum FormatFault {
 }
 
 /// An error as the server reports it.
+#[derive(Clone, Debug)]
 pub struct Report {
     pub code: String,
     pub message: String,

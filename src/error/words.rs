@@ -184,6 +184,13 @@ impl Error {
                  was last updated to, or a later one."),
             Self::OutOfMemory => say!("53200", "out of memory",
                 "Free memory on the server, and try again."),
+            Self::NoRoomForCounter => say!("53200", "out of shared memory for counters",
+                "Raise segid.max_resting_counters, or give the server more shared memory. In a \
+                 container, that is /dev/shm."),
+            Self::WorkerUnavailable { name } => say!("55P03",
+                "the refill worker could not start or get its locks, for generator \"{name}\"",
+                "See the server's log for the cause, such as a lock on a system catalog, and try \
+                 again."),
             Self::File { path, cause } => say!("58030",
                 "could not access file \"{path}\": {cause}",
                 "Check the data directory's free space and permissions."),
@@ -226,6 +233,10 @@ impl Error {
             Self::HubUnavailable { name, why } => say!("55P03",
                 "could not ask the hub for generator \"{name}\": {why}",
                 "A member never numbers by itself. Remove the cause and try again."),
+            Self::HubSilent => say!("55P03", "the hub does not answer",
+                "Check the hub and the network, and try again. segid.leave_hub(force => true) \
+                 needs no hub."),
+            Self::Relayed(Report { code, message, hint }) => say!("{code}", "{message}", "{hint}"),
         }
     }
 }

@@ -24,6 +24,12 @@ impl Lock {
         Self::new(LockTagType::LOCKTAG_RELATION, [super::database().into(), table.into(), 0], 0)
     }
 
+    /// What a process takes to connect. Dropping, renaming or copying the database keeps it out.
+    pub fn database(database: Oid) -> Self {
+        let fields = [0, pg_sys::DatabaseRelationId.into(), database.into()];
+        Self::new(LockTagType::LOCKTAG_OBJECT, fields, 0)
+    }
+
     /// A lock on a name, among those that belong to `table`.
     pub fn name(table: Oid, name: &str) -> Self {
         let fields = [super::database().into(), table.into(), Digest(0).text(name).0 as u32];
@@ -71,6 +77,19 @@ impl Lock {
         })
     }
 
+    /// Runs `work` under the lock as [`Mode::Shared`], unless that would wait. For a worker, which
+    /// ends on an error in `work` and releases the lock then.
+    pub(super) fn if_free_outside_transaction<T>(self, work: impl FnOnce() -> T) -> Option<T> {
+        // SAFETY: the tag is complete, and the session will own the lock.
+        let result = unsafe { pg_sys::LockAcquire(&self.0, Mode::Shared as i32, true, true) };
+        (result != pg_sys::LockAcquireResult::LOCKACQUIRE_NOT_AVAIL).then(|| {
+            let result = work();
+            // SAFETY: as above.
+            unsafe { pg_sys::LockRelease(&self.0, Mode::Shared as i32, true) };
+            result
+        })
+    }
+
     /// Waits until it could be taken as [`Mode::Shared`]. Returns whether there was a wait.
     pub fn wait(self) -> bool {
         let is_busy = !self.try_acquire(Mode::Shared);
@@ -109,5 +128,38 @@ impl Lock {
             #[cfg(any(feature = "pg17", feature = "pg18"))]
             return pg_sys::LockHeldByMe(&self.0, mode as i32, false);
         })
+    }
+}
+
+/// Whether this transaction keeps others from a generator, or from a table of PostgreSQL's catalog
+/// or of segid's. A weak lock does so too, once another process has queued behind it.
+pub fn blocks_a_catalog() -> bool {
+    transaction::assert_open();
+    // SAFETY: the copy of the lock table has that many entries, and lasts until it is freed here.
+    unsafe {
+        let schemas = [
+            pg_sys::PG_CATALOG_NAMESPACE.into(),
+            pg_sys::get_namespace_oid(c"segid".as_ptr(), true),
+        ];
+        let is_of_catalog = |tag: LOCKTAG| match tag.locktag_type.into() {
+            LockTagType::LOCKTAG_RELATION => {
+                schemas.contains(&pg_sys::get_rel_namespace(tag.locktag_field2.into()))
+            }
+            kind => kind == LockTagType::LOCKTAG_ADVISORY && tag.locktag_field4 == CLASS,
+        };
+        let all = pg_sys::GetLockStatusData();
+        let locks = std::slice::from_raw_parts((*all).locks, (*all).nelements as usize);
+        let parts =
+            |t: LOCKTAG| (t.locktag_type, t.locktag_field1, t.locktag_field2, t.locktag_field3);
+        let is_awaited = |tag| {
+            locks.iter().any(|other| other.waitLockMode != 0 && parts(other.locktag) == parts(tag))
+        };
+        let mut own = locks
+            .iter()
+            .filter(|lock| lock.pid == pg_sys::MyProcPid && is_of_catalog(lock.locktag));
+        let blocks =
+            own.any(|lock| lock.holdMask >> pg_sys::ShareLock != 0 || is_awaited(lock.locktag));
+        pg_sys::pfree((*all).locks.cast());
+        blocks
     }
 }

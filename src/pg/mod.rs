@@ -13,9 +13,11 @@
 pub mod clock;
 pub mod column;
 pub mod datum;
+pub mod deadline;
 pub mod function;
 pub mod hooks;
 pub mod invalidation;
+pub mod launch;
 mod load;
 pub mod lock;
 pub mod random;

@@ -140,3 +140,17 @@ pub(super) fn with_settings<T>(settings: &[(&CStr, &CStr)], work: impl FnOnce() 
         result
     }
 }
+
+pub fn database_owner() -> Oid {
+    transaction::assert_open();
+    // SAFETY: the row of a database exists while a process is connected to it, and is read before
+    // it is released.
+    unsafe {
+        let cache = pg_sys::SysCacheIdentifier::DATABASEOID as i32;
+        let row = pg_sys::SearchSysCache1(cache, super::database().into());
+        assert!(!row.is_null(), "the database is gone");
+        let owner = (*pg_sys::GETSTRUCT(row).cast::<pg_sys::FormData_pg_database>()).datdba;
+        pg_sys::ReleaseSysCache(row);
+        owner
+    }
+}

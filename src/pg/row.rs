@@ -41,6 +41,12 @@ impl Row {
             .filter(|&number| number > 0)
     }
 
+    /// The transaction that wrote the row, even if the row is frozen. For rows of a scan only.
+    pub fn writer(&self) -> u32 {
+        // SAFETY: the tuple has a header.
+        unsafe { (*(*self.tuple).t_data).t_choice.t_heap.t_xmin.into_inner() }
+    }
+
     /// Whether this transaction wrote the row. For rows of a scan only.
     pub fn is_mine(&self) -> bool {
         // SAFETY: the tuple has a header.

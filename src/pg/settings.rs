@@ -16,19 +16,21 @@ use crate::time::{Duration, MILLISECOND};
 static NODE_ID: GucSetting<i32> = GucSetting::<i32>::new(0);
 static MAX_DRIFT: GucSetting<i32> = GucSetting::<i32>::new(5000);
 static MAX_COUNTERS: GucSetting<i32> = GucSetting::<i32>::new(16_384);
+static MAX_RESTING: GucSetting<i32> = GucSetting::<i32>::new(1_000_000);
 static AUTO_CREATE: GucSetting<bool> = GucSetting::<bool>::new(true);
 static TIME_ZONE: GucSetting<Option<CString>> = GucSetting::<Option<CString>>::new(Some(c""));
 
-const NAMES: [&CStr; 5] = [
+const NAMES: [&CStr; 6] = [
     c"segid.node_id",
     c"segid.max_drift",
     c"segid.max_counters",
+    c"segid.max_resting_counters",
     c"segid.auto_create",
     c"segid.time_zone",
 ];
 
 /// The settings that lost their value when the library loaded, and where that value came from.
-static REJECTED: Local<Cell<[Option<Sourced>; 5]>> = Local(Cell::new([None; 5]));
+static REJECTED: Local<Cell<[Option<Sourced>; 6]>> = Local(Cell::new([None; 6]));
 
 type Sourced = (*mut config_generic, pg_sys::GucSource::Type);
 
@@ -57,6 +59,10 @@ pub fn max_drift() -> Duration {
 
 pub fn max_counters() -> usize {
     MAX_COUNTERS.get() as usize
+}
+
+pub fn max_resting_counters() -> usize {
+    MAX_RESTING.get() as usize
 }
 
 pub fn auto_create() -> bool {
@@ -109,7 +115,7 @@ fn register() {
         name.is_some_and(|name| name.trim().is_empty() || Zone::chosen(&name).is_some())
     }
 
-    let [node_id, max_drift, max_counters, auto_create, time_zone] = NAMES;
+    let [node_id, max_drift, max_counters, max_resting, auto_create, time_zone] = NAMES;
     // SAFETY: `node_changed` cannot panic, and `is_zone` is guarded.
     unsafe {
         GucRegistry::define_int_guc_with_hooks(
@@ -149,10 +155,20 @@ fn register() {
     );
     GucRegistry::define_int_guc(
         max_counters,
-        c"How many counters stay in shared memory.",
+        c"How many counters have a slot in shared memory.",
         c"It is read when the server first uses segid.",
         &MAX_COUNTERS,
         128,
+        1 << 24,
+        GucContext::Sighup,
+        GucFlags::default(),
+    );
+    GucRegistry::define_int_guc(
+        max_resting,
+        c"How many more counters keep their unused values in shared memory.",
+        c"The memory is taken as it is needed.",
+        &MAX_RESTING,
+        0,
         1 << 24,
         GucContext::Sighup,
         GucFlags::default(),

@@ -15,7 +15,7 @@ use crate::error::Result;
 
 pub use pg_sys::{
     BOOLOID as BOOL, DATEOID as DATE, INT8ARRAYOID as INTS, INT8OID as INT, OIDOID as OID,
-    TEXTARRAYOID as TEXTS, TEXTOID as TEXT,
+    TEXTARRAYOID as TEXTS, TEXTOID as TEXT, TIMESTAMPTZOID as TIME,
 };
 
 /// A statement that each process plans once.

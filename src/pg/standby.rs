@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use pgrx::{PgXactCallbackEvent, pg_sys, register_xact_callback};
 
 use super::clock::{self, Wait};
-use super::{report, settings};
+use super::{report, settings, transaction};
 use crate::time::MILLISECOND;
 
 /// A place in the write-ahead log.
@@ -60,11 +60,8 @@ impl LogPosition {
 /// True if the commit of the current transaction will wait for the synchronous standbys, given
 /// `synchronous_commit = on`. PostgreSQL does not wait for a transaction that has changed nothing.
 pub fn is_commit_awaited() -> bool {
-    // SAFETY: both only read the state of this process.
-    unsafe {
-        pg_sys::GetTopTransactionIdIfAny() != pg_sys::InvalidTransactionId
-            && pg_sys::XactLastRecEnd != 0
-    }
+    // SAFETY: a plain read.
+    transaction::has_id() && unsafe { pg_sys::XactLastRecEnd != 0 }
 }
 
 /// Closes the connection, in place of reporting success, if the current transaction commits and

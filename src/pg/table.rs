@@ -17,6 +17,10 @@ use crate::error::{Error, Result};
 #[derive(Clone, Copy)]
 pub enum Key<'a> {
     Text(&'a str),
+    /// This text, or any that sorts later.
+    TextFrom(&'a str),
+    /// Any text that sorts later than this.
+    TextAfter(&'a str),
     Day(Day),
 }
 
@@ -58,17 +62,42 @@ pub fn owner(relation: Oid) -> Option<Oid> {
 /// Reads the rows that begin with `key` as they are now: committed, or written by this transaction.
 pub fn read<T>(table: Oid, key: &[Key], mut read: impl FnMut(&Row) -> T) -> Result<Vec<T>> {
     let mut found = vec![];
-    with_latest(table, |snapshot| {
-        // SAFETY: a slot that a scan has filled holds a tuple of its relation.
-        each_version(table, key, |relation, slot, tuple| unsafe {
-            let is_visible =
-                (*(*relation).rd_tableam).tuple_satisfies_snapshot.expect("a heap has it");
-            if pg_sys::ffi::pg_guard_ffi_boundary(|| is_visible(relation, slot, snapshot)) {
-                found.push(read(&Row { tuple, shape: (*relation).rd_att }));
-            }
-        })
+    first_of(table, key, |row| {
+        found.push(read(row));
+        None::<()>
     })?;
     Ok(found)
+}
+
+/// Reads the first of those rows.
+pub fn first<T>(table: Oid, key: &[Key], read: impl Fn(&Row) -> T) -> Result<Option<T>> {
+    first_of(table, key, |row| Some(read(row)))
+}
+
+/// Visits those rows, however many there are. A cancel ends it.
+pub fn each(table: Oid, key: &[Key], mut visit: impl FnMut(&Row) -> Result<()>) -> Result<()> {
+    let failure = first_of(table, key, |row| {
+        transaction::check_for_interrupts();
+        visit(row).err()
+    });
+    failure?.map_or(Ok(()), Err)
+}
+
+/// Visits those rows until `visit` returns something.
+fn first_of<T>(
+    table: Oid,
+    key: &[Key],
+    mut visit: impl FnMut(&Row) -> Option<T>,
+) -> Result<Option<T>> {
+    with_latest(table, |snapshot| {
+        // SAFETY: a slot that a scan has filled holds a tuple of its relation.
+        find_version(table, key, |relation, slot, tuple| unsafe {
+            let is_visible =
+                (*(*relation).rd_tableam).tuple_satisfies_snapshot.expect("a heap has it");
+            pg_sys::ffi::pg_guard_ffi_boundary(|| is_visible(relation, slot, snapshot))
+                .then(|| visit(&Row { tuple, shape: (*relation).rd_att }))?
+        })
+    })
 }
 
 /// A transaction that is writing or locking a row.
@@ -176,16 +205,19 @@ pub(super) unsafe fn scan<T>(
     // SAFETY: the caller's promise. Each condition compares a column with a value of its type.
     unsafe {
         for ((condition, part), column) in conditions.iter_mut().zip(key).zip(1..) {
-            let (equals, value): (_, &dyn ToDatum) = match part {
-                Key::Text(text) => (pg_sys::F_TEXTEQ, text),
-                Key::Day(day) => (pg_sys::F_DATE_EQ, day),
+            let (strategy, compare, value): (_, _, &dyn ToDatum) = match part {
+                Key::Text(text) => (pg_sys::BTEqualStrategyNumber, pg_sys::F_TEXTEQ, text),
+                Key::TextFrom(text) => {
+                    (pg_sys::BTGreaterEqualStrategyNumber, pg_sys::F_TEXT_GE, text)
+                }
+                Key::TextAfter(text) => (pg_sys::BTGreaterStrategyNumber, pg_sys::F_TEXT_GT, text),
+                Key::Day(day) => (pg_sys::BTEqualStrategyNumber, pg_sys::F_DATE_EQ, day),
             };
             if pg_sys::SPI_gettypeid((*relation).rd_att, column.into()) != value.kind() {
                 return Err(Error::NoCatalog.into());
             }
-            let (strategy, value) =
-                (pg_sys::BTEqualStrategyNumber as u16, value.to_datum()?.expect("never NULL"));
-            pg_sys::ScanKeyInit(condition, column, strategy, equals.into(), value);
+            let value = value.to_datum()?.expect("never NULL");
+            pg_sys::ScanKeyInit(condition, column, strategy as u16, compare.into(), value);
         }
         if !key.is_empty() {
             pg_sys::list_free(pg_sys::RelationGetIndexList(relation));
@@ -207,12 +239,22 @@ fn each_version(
     key: &[Key],
     mut visit: impl FnMut(pg_sys::Relation, *mut TupleTableSlot, pg_sys::HeapTuple),
 ) -> Result<()> {
+    let visit = |relation, slot, tuple| {
+        visit(relation, slot, tuple);
+        None::<()>
+    };
+    find_version(table, key, visit).map(drop)
+}
+
+/// Visits those versions until `visit` returns something.
+fn find_version<T>(
+    table: Oid,
+    key: &[Key],
+    mut visit: impl FnMut(pg_sys::Relation, *mut TupleTableSlot, pg_sys::HeapTuple) -> Option<T>,
+) -> Result<Option<T>> {
     with_open(table, |relation| {
-        let visit = |slot, tuple| {
-            visit(relation, slot, tuple);
-            None::<()>
-        };
+        let visit = |slot, tuple| visit(relation, slot, tuple);
         // SAFETY: the relation is open, and that snapshot is static.
-        unsafe { scan(relation, &raw mut pg_sys::SnapshotAnyData, key, visit) }.map(drop)
+        unsafe { scan(relation, &raw mut pg_sys::SnapshotAnyData, key, visit) }
     })
 }

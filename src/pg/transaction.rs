@@ -1,6 +1,7 @@
 //! The current transaction.
 
 use pgrx::pg_sys::{self, TransactionId};
+use pgrx::{PgXactCallbackEvent as Event, register_xact_callback};
 
 use super::report::catch;
 use crate::error::{Error, Report, Result};
@@ -49,12 +50,38 @@ pub fn owner() -> Owner {
     unsafe { pg_sys::GetCurrentFullTransactionId().value }
 }
 
+/// A transaction gets an ID when it first writes or locks a row.
+pub fn has_id() -> bool {
+    // SAFETY: it only reads the state of this process.
+    unsafe { pg_sys::GetTopTransactionIdIfAny() != pg_sys::InvalidTransactionId }
+}
+
 /// Whether `owner` is part of this transaction, and has not been rolled back.
 pub fn is_mine(owner: Owner) -> bool {
     // SAFETY: both only read the state of this backend, and raise nothing.
     unsafe {
         (1..=owner).contains(&pg_sys::GetTopFullTransactionIdIfAny().value)
             && pg_sys::TransactionIdIsCurrentTransactionId(TransactionId::from(owner as u32))
+    }
+}
+
+/// Has `before` run when the current transaction is about to commit, and `after` when it has ended
+/// and still has its locks. A prepared transaction counts as not committed. Neither may fail.
+pub fn around_commit(before: fn(), after: fn(bool)) {
+    assert_open();
+    register_xact_callback(Event::PreCommit, before);
+    for event in [Event::Commit, Event::Abort, Event::Prepare] {
+        register_xact_callback(event, move || after(event == Event::Commit));
+    }
+}
+
+/// Whether [`attempt`] can be called now.
+pub fn can_attempt() -> bool {
+    // SAFETY: all three only read the state of this process.
+    unsafe {
+        pg_sys::IsTransactionState()
+            && !pg_sys::IsInParallelMode()
+            && pg_sys::InterruptHoldoffCount == 0
     }
 }
 

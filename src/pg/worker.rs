@@ -1,40 +1,28 @@
-//! Starting a background worker, and being one.
+//! Being a background worker.
 
 use std::cell::Cell;
 use std::ffi::CStr;
 
-use pgrx::bgworkers::BackgroundWorkerBuilder;
 use pgrx::pg_sys::{self, Datum, Oid};
 
+use super::lock::Lock;
 use super::report::catch;
-use super::{Local, settings, transaction};
+use super::{Local, rights, settings, transaction};
 use crate::error::{Report, Result};
-use crate::time::{Duration, MILLISECOND};
 
-/// Makes `fn(database: Oid)` the main function of the workers that [`launch`] starts.
+/// Makes `fn(database: Option<Oid>)` the main function of what [`super::launch::worker`] starts.
 macro_rules! export_worker {
     ($main:ident) => {
         #[allow(unsafe_code)]
         #[unsafe(no_mangle)]
         unsafe extern "C-unwind" fn segid_worker(database: pgrx::pg_sys::Datum) {
-            let run = || $main((database.value() as u32).into());
+            let run = || $main((database.value() != 0).then(|| (database.value() as u32).into()));
             // SAFETY: PostgreSQL calls this, and this frame has nothing to drop.
             unsafe { pgrx::pg_sys::panic::pgrx_extern_c_guard(run) }
         }
     };
 }
 pub(crate) use export_worker;
-
-/// Asks for a worker for this database. Returns false if every slot is taken.
-pub fn launch() -> bool {
-    BackgroundWorkerBuilder::new("segid refill worker")
-        .set_library("$libdir/segid")
-        .set_function("segid_worker")
-        .set_argument(Some(super::database().into()))
-        .enable_spi_access()
-        .load_dynamic()
-        .is_ok()
-}
 
 pub fn pid() -> i32 {
     // SAFETY: set once, when the process starts.
@@ -48,12 +36,30 @@ pub fn on_exit(farewell: fn()) {
     #[pgrx::pg_guard]
     extern "C-unwind" fn exiting(_status: i32, _argument: Datum) {
         // SAFETY: the process is ending, perhaps on an error that left a lock held.
-        unsafe { pg_sys::LWLockReleaseAll() };
+        unsafe {
+            pg_sys::LWLockReleaseAll();
+            pg_sys::LockReleaseSession(pg_sys::DEFAULT_LOCKMETHOD as u16);
+            pg_sys::ConditionVariableCancelSleep();
+        }
         FAREWELL.0.get()();
     }
     FAREWELL.0.set(farewell);
     // SAFETY: a library is never unloaded.
     unsafe { pg_sys::before_shmem_exit(Some(exiting), Datum::null()) };
+}
+
+/// Ends the keeper with the exit code after which PostgreSQL starts it again in the same slot.
+pub fn restart() -> ! {
+    assert!(is_worker(), "only a worker can restart");
+    // SAFETY: it runs the callbacks of an ordinary exit, and does not return.
+    unsafe { pg_sys::proc_exit(1) }
+}
+
+/// Whether a shutdown has begun. A worker gets the same signal from that as from an operator, but
+/// the server first notes it in its lock file, where `pg_ctl` reads it too.
+pub fn is_server_stopping() -> bool {
+    let status = std::fs::read("postmaster.pid").unwrap_or_default();
+    status.split(|&byte| byte == b'\n').nth(7) == Some(b"stopping")
 }
 
 /// What the database's owner must not choose for the worker.
@@ -87,25 +93,49 @@ mod signals {
     }
 }
 
-/// Connects the worker to its database, as the bootstrap superuser.
-///
-/// pgrx's function for this takes no flags, so it cannot enter a database that refuses new
-/// connections. Sessions that are already in such a database still need their worker.
-pub fn connect(database: Oid) {
-    assert!(is_worker() && super::database() == Oid::INVALID, "only a new worker can connect");
-    PINNED.iter().for_each(|(name, value)| pin(name, value));
+/// Lets the worker be ended, and be told of new settings.
+pub fn handle_signals() {
+    assert!(is_worker(), "a backend has its handlers");
     // SAFETY: the handlers only set flags and the latch, and signals are blocked until they are
     // set.
     unsafe {
         signals::pqsignal(pg_sys::SIGTERM as i32, signals::die);
         signals::pqsignal(pg_sys::SIGHUP as i32, signals::SignalHandlerForConfigReload);
         pg_sys::BackgroundWorkerUnblockSignals();
-        pg_sys::BackgroundWorkerInitializeConnectionByOid(
-            database,
-            Oid::INVALID,
-            pg_sys::BGWORKER_BYPASS_ALLOWCONN,
-        );
     }
+}
+
+/// Connects the worker to its database, as the bootstrap superuser. Returns false if the database
+/// is being dropped, renamed or copied.
+///
+/// pgrx's function for this takes no flags, so it cannot enter a database that refuses new
+/// connections. Sessions that are already in such a database still need their worker.
+pub fn connect(database: Oid) -> bool {
+    assert!(is_worker() && super::database() == Oid::INVALID, "only a new worker can connect");
+    // The keeper may have waited for long.
+    settings::reload_if_asked();
+    PINNED.iter().for_each(|(name, value)| pin(name, value));
+    // The lock keeps a drop waiting until the first transaction has let the owner end the worker.
+    let connected = Lock::database(database).if_free_outside_transaction(|| {
+        let flags = pg_sys::BGWORKER_BYPASS_ALLOWCONN;
+        // SAFETY: this is a worker that has not connected.
+        unsafe { pg_sys::BackgroundWorkerInitializeConnectionByOid(database, Oid::INVALID, flags) };
+        in_transaction(|| Ok(()))
+    });
+    connected.is_some()
+}
+
+/// Whether a command waits for this database to have no connections.
+pub fn is_database_wanted() -> bool {
+    Lock::database(super::database()).if_free_outside_transaction(|| ()).is_none()
+}
+
+/// Lets the database's owner end this worker, as `DROP DATABASE … WITH (FORCE)` must. The role that
+/// is set here decides who may signal a process, and gives or takes no other right.
+fn belong_to_owner() {
+    let owner = rights::database_owner();
+    // SAFETY: the entry is this process's own, and others only read the field.
+    unsafe { (*pg_sys::MyProc).roleId = owner };
 }
 
 fn is_worker() -> bool {
@@ -142,6 +172,7 @@ pub fn in_transaction<T>(work: impl FnOnce() -> Result<T>) -> Result<T, Report> 
             pg_sys::SetCurrentStatementStartTimestamp();
             pg_sys::StartTransactionCommand();
             pg_sys::PushActiveSnapshot(pg_sys::GetTransactionSnapshot());
+            belong_to_owner();
             let value = work()?;
             pg_sys::PopActiveSnapshot();
             pg_sys::CommitTransactionCommand();
@@ -152,23 +183,6 @@ pub fn in_transaction<T>(work: impl FnOnce() -> Result<T>) -> Result<T, Report> 
         }
         result
     }
-}
-
-/// Runs `work`, and cancels it if it takes longer than `duration`.
-pub fn with_deadline<T>(duration: Duration, work: impl FnOnce() -> T) -> T {
-    /// Its place in `TimeoutId`, which the bindings lack, in PostgreSQL 15 to 18.
-    const STATEMENT_TIMEOUT: u32 = 3;
-    unsafe extern "C" {
-        fn enable_timeout_after(id: u32, milliseconds: i32);
-        fn disable_timeout(id: u32, keep_indicator: bool);
-    }
-    assert_idle();
-    // SAFETY: connecting has registered this timeout. Neither function raises an error.
-    unsafe { enable_timeout_after(STATEMENT_TIMEOUT, (duration / MILLISECOND) as i32) };
-    let result = work();
-    // SAFETY: as above.
-    unsafe { disable_timeout(STATEMENT_TIMEOUT, false) };
-    result
 }
 
 fn pin(name: &CStr, value: &CStr) {

@@ -48,13 +48,18 @@ impl Run {
         Self { count: 1, after: position - 1, highest: Position::MAX }
     }
 
+    /// The position that the next segment of a counter must lie beyond, with or without a run.
+    pub fn segment_after(run: Option<Self>, granted: Position) -> Position {
+        run.map_or(granted, |run| run.after.max(granted))
+    }
+
     /// The highest position after which the whole run still fits.
     pub fn latest_start(self) -> Position {
         self.highest - self.count
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, Shareable)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Shareable)]
 pub struct Buffer {
     /// This is empty only if `spare` is too.
     current: Span,
@@ -64,6 +69,15 @@ pub struct Buffer {
 impl Buffer {
     pub fn current(&self) -> Span {
         self.current
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.current.is_empty()
+    }
+
+    /// Both segments, the lower first. Either may be empty.
+    pub fn segments(&self) -> [Span; 2] {
+        [self.current, self.spare]
     }
 
     /// Adds a segment that lies above all others. With no room for it, the oldest is given up.

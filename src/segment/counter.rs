@@ -4,6 +4,7 @@
 //! that entered before. And it leaves only through the gate's single window, lowest first.
 
 use super::buffer::{Buffer, Run, Span};
+use super::carryover::{Carryover, Leftover, RowMark};
 use super::gate::{Gate, WIDEST, Word};
 use super::step::Sizing;
 use super::wrap::{Delay, TimeContext, Wrap};
@@ -48,13 +49,20 @@ pub enum NoValue {
     Delay(Delay),
 }
 
-/// What must outlive a counter's slot, because the catalog does not have it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Carryover {
-    /// The last position of a bump that may have been rolled back.
-    pub unsettled: Option<Position>,
-    /// No stamp of the counter has been later than this instant.
-    pub spent: Instant,
+/// What a bump has won.
+#[derive(Clone, Copy, Debug)]
+pub struct Grant {
+    /// This is empty if the bump only confirmed saved positions.
+    pub segment: Span,
+    /// The row before and after the bump. A member sees neither, and a new row has no `found`.
+    pub found: Option<RowMark>,
+    pub left: Option<RowMark>,
+}
+
+impl Grant {
+    pub fn unmarked(segment: Span) -> Self {
+        Self { segment, found: None, left: None }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Shareable)]
@@ -62,6 +70,10 @@ pub struct Counter {
     /// This still holds what the open window has given out. `close` removes that.
     buffer: Buffer,
     window: Option<Window>,
+    /// Positions that a shutdown saved, until a bump confirms them. Meanwhile the buffer is empty.
+    saved: Buffer,
+    /// The row as the last bump left it.
+    mark: Option<RowMark>,
     /// After the fallback, the only transaction that may draw from the buffer.
     owner: Option<Owner>,
     /// The highest position that ever entered the buffer.
@@ -83,12 +95,14 @@ pub struct Counter {
 
 impl Counter {
     pub fn load(carryover: Carryover) -> Self {
-        Self {
+        let new = Self {
             buffer: Buffer::default(),
             window: None,
+            saved: Buffer::default(),
+            mark: None,
             owner: None,
-            granted: carryover.unsettled.unwrap_or(Position::BEFORE_ALL),
-            settled: carryover.unsettled.is_none(),
+            granted: Position::BEFORE_ALL,
+            settled: true,
             prefetch_at: None,
             wants_refill: false,
             step: 0,
@@ -97,12 +111,69 @@ impl Counter {
             spent: carryover.spent,
             refills: 0,
             waits: 0,
+        };
+        match carryover.leftover {
+            Leftover::Reserved { buffer, .. } if buffer.is_empty() => new,
+            Leftover::Reserved { buffer, mark, prefetch_margin } => {
+                let granted = buffer.newest().last;
+                let prefetch_at = prefetch_margin.map(|margin| granted - i64::from(margin));
+                Self { buffer, mark, granted, prefetch_at, ..new }
+            }
+            Leftover::Saved { buffer, mark } => Self { saved: buffer, mark: Some(mark), ..new },
+            Leftover::Unsettled(granted) => Self { granted, settled: false, ..new },
         }
     }
 
-    pub fn carryover(&self) -> Carryover {
-        let unsettled = (!self.settled).then_some(self.granted);
-        Carryover { unsettled, spent: self.wrap.instant.max(self.spent) }
+    /// Closes the window first, so that no backend can draw a position that is in the result.
+    pub fn carryover(&mut self, gate: &Gate<impl Word>) -> Carryover {
+        self.close(gate);
+        let margin = |at: Position| u16::try_from(self.granted - at).unwrap_or(u16::MAX);
+        let leftover = match (self.unsettled(), self.saved_mark()) {
+            (Some(position), _) => Leftover::Unsettled(position),
+            (None, Some(mark)) => Leftover::Saved { buffer: self.saved, mark },
+            (None, None) => Leftover::Reserved {
+                buffer: self.buffer,
+                mark: self.mark,
+                prefetch_margin: self.prefetch_at.map(margin),
+            },
+        };
+        Carryover { leftover, spent: self.spent() }
+    }
+
+    /// Sets the buffered positions aside for a shutdown. Returns what can be written to a file.
+    pub fn save(&mut self, gate: &Gate<impl Word>) -> Option<Leftover> {
+        if let Leftover::Reserved { buffer, mark, .. } = self.carryover(gate).leftover {
+            mark.filter(|_| !buffer.is_empty())?;
+            self.discard(gate);
+            (self.saved, self.granted) = (buffer, Position::BEFORE_ALL);
+        }
+        Some(self.carryover(gate).leftover)
+    }
+
+    /// The mark that the row must have for the saved positions to count, if there are any.
+    pub fn saved_mark(&self) -> Option<RowMark> {
+        self.mark.filter(|_| !self.saved.is_empty())
+    }
+
+    /// The first of the saved positions.
+    pub fn next_saved(&self) -> Option<Position> {
+        self.saved_mark().map(|_| self.saved.current().after + 1)
+    }
+
+    /// Takes note of an update of the row that left the unused positions as they were.
+    pub fn follow_row(&mut self, found: Option<RowMark>, left: Option<RowMark>) {
+        if found.is_some() && self.mark == found {
+            self.mark = left;
+        }
+    }
+
+    /// The last position of a bump that may have been rolled back.
+    pub fn unsettled(&self) -> Option<Position> {
+        (!self.settled).then_some(self.granted)
+    }
+
+    fn spent(&self) -> Instant {
+        self.wrap.instant.max(self.spent)
     }
 
     /// Every bump must start beyond this position.
@@ -210,12 +281,29 @@ impl Counter {
         &mut self,
         gate: &Gate<impl Word>,
         revision: u64,
-        won: Span,
+        grant: Grant,
         step: i64,
         now: Instant,
     ) {
-        let segment = won.beyond(self.granted);
-        if revision != gate.revision() || segment.is_empty() {
+        if revision != gate.revision() {
+            return;
+        }
+        let is_confirmed = grant.found.is_some() && grant.found == self.saved_mark();
+        let saved = std::mem::take(&mut self.saved).segments();
+        for segment in saved.into_iter().filter(|_| is_confirmed).chain([grant.segment]) {
+            self.add(gate, segment.beyond(self.granted), grant.left, step, now);
+        }
+    }
+
+    fn add(
+        &mut self,
+        gate: &Gate<impl Word>,
+        segment: Span,
+        mark: Option<RowMark>,
+        step: i64,
+        now: Instant,
+    ) {
+        if segment.is_empty() {
             return;
         }
         if self.owner.is_some() {
@@ -223,7 +311,7 @@ impl Counter {
         }
         self.close(gate);
         self.buffer.push(segment);
-        (self.granted, self.settled) = (segment.last, true);
+        (self.granted, self.settled, self.mark) = (segment.last, true, mark);
         (self.step, self.refilled_at) = (step, Some(now));
         self.prefetch_at = Some(segment.last - segment.len().min(step) * 3 / 10);
         self.wants_refill = false;
@@ -243,11 +331,20 @@ impl Counter {
         self.refills += 1;
     }
 
+    /// Takes note that the fallback's bump to `position` has committed. The row then remembers it.
+    pub fn settle(&mut self, gate: &Gate<impl Word>, position: Position) {
+        if self.unsettled() == Some(position) {
+            self.discard(gate);
+            self.settled = true;
+        }
+    }
+
     /// Gives up every position through `past`: buffered, cached by a backend, or on its way here.
     pub fn skip_through(&mut self, gate: &Gate<impl Word>, past: Position) {
         self.close(gate);
         gate.raise_revision();
         self.buffer.skip_through(past);
+        self.saved.skip_through(past);
     }
 
     /// Whether the catalog's row has reached `position` for good, or in the caller's transaction.
@@ -293,7 +390,7 @@ impl Counter {
 
     /// Forgets the stamps beyond the instant `bound`.
     pub fn reset_clock(&mut self, gate: &Gate<impl Word>, bound: Instant) {
-        if self.carryover().spent > bound {
+        if self.spent() > bound {
             self.skip_through(gate, Position::BEFORE_ALL);
             (self.wrap, self.spent) = (Wrap::default(), bound);
         }

@@ -19,6 +19,13 @@ impl<'gate, W: Word> Lease<'gate, W> {
         Self { cached, window, gate }
     }
 
+    /// Begins with values that were taken under the lock, and returns the first. That one is drawn
+    /// already, so an eviction that follows at once cannot make it a gap.
+    pub fn begin(taken: Span<Value>, window: Window, gate: &'gate Gate<W>) -> (Value, Self) {
+        let first = taken.after + 1;
+        (first, Self::new(taken.beyond(first), window, gate))
+    }
+
     /// Returns the next value, or `None` if the window has no more. When no cached value is left,
     /// or the counter's revision has made them void, it takes up to `cache` new ones.
     #[inline(always)]

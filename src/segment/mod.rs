@@ -6,8 +6,10 @@
 //! - The *gate* is the atomic word that says how much of the window is left.
 //! - A *lease* is a backend's copy of the window, with the values that it has cached.
 //! - The *step* is the size of the next segment.
+//! - The *carryover* is what a counter keeps while it has no slot.
 
 pub mod buffer;
+pub mod carryover;
 pub mod counter;
 pub mod gate;
 pub mod lease;

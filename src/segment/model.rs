@@ -10,10 +10,10 @@ use loom::sync::atomic::AtomicU64;
 use loom::thread;
 
 use super::buffer::Span;
-use super::counter::Counter;
+use super::carryover::Carryover;
+use super::counter::{Counter, Grant};
 use super::gate::Gate;
 use super::lease::Lease;
-use super::tests::NEW;
 use crate::number::{Position, Value};
 use crate::time::Instant;
 
@@ -30,7 +30,7 @@ struct World {
 impl World {
     /// Starts with the values 1 to `count` buffered.
     fn new(count: i64) -> Arc<Self> {
-        let slot = Mutex::new((Counter::load(NEW), false));
+        let slot = Mutex::new((Counter::load(Carryover::default()), false));
         let world = Self { gate: Gate::default(), slot, max_id: Mutex::new(Position(0)) };
         world.refill(0, count);
         Arc::new(world)
@@ -43,7 +43,13 @@ impl World {
             *max_id = *max_id + count;
             Span { after: *max_id - count, last: *max_id }
         };
-        self.slot.lock().unwrap().0.publish(&self.gate, revision, won, count, Instant::EPOCH);
+        self.slot.lock().unwrap().0.publish(
+            &self.gate,
+            revision,
+            Grant::unmarked(won),
+            count,
+            Instant::EPOCH,
+        );
     }
 
     fn advance(&self, past: Position) {
@@ -52,14 +58,23 @@ impl World {
         self.slot.lock().unwrap().0.skip_through(&self.gate, past);
     }
 
-    /// Gives the slot to another counter, which opens a window at once. Returns its first value.
-    fn evict(&self) -> Value {
+    /// Gives the slot to another counter, which opens a window at once. Returns its first value, and
+    /// what the evicted counter rests with.
+    fn evict(&self) -> (Value, Carryover) {
+        let mut slot = self.slot.lock().unwrap();
+        let carryover = slot.0.carryover(&self.gate);
+        slot.0.discard(&self.gate);
+        *slot = (Counter::load(Carryover::default()), true);
+        let won = Span { after: Position(OTHER), last: Position(OTHER + 10) };
+        slot.0.publish(&self.gate, self.gate.revision(), Grant::unmarked(won), 10, Instant::EPOCH);
+        (slot.0.draw(&self.gate, 1, None, |_| true).unwrap().0.last, carryover)
+    }
+
+    /// Gives the slot back to the counter that rested.
+    fn wake(&self, carryover: Carryover) {
         let mut slot = self.slot.lock().unwrap();
         slot.0.discard(&self.gate);
-        *slot = (Counter::load(NEW), true);
-        let won = Span { after: Position(OTHER), last: Position(OTHER + 10) };
-        slot.0.publish(&self.gate, self.gate.revision(), won, 10, Instant::EPOCH);
-        slot.0.draw(&self.gate, 1, None, |_| true).unwrap().0.last
+        *slot = (Counter::load(carryover), false);
     }
 }
 
@@ -79,15 +94,15 @@ impl<'world> Backend<'world> {
 
     /// Returns `None` where a real backend would wait for the worker.
     fn draw(&mut self) -> Option<i64> {
-        loop {
-            if let Some(value) = self.lease.as_mut().and_then(|lease| lease.take(self.cache)) {
-                return Some(value.0);
-            }
-            self.lease = Some(self.lease_under_lock()?);
+        if let Some(value) = self.lease.as_mut().and_then(|lease| lease.take(self.cache)) {
+            return Some(value.0);
         }
+        let (value, lease) = self.lease_under_lock()?;
+        self.lease = Some(lease);
+        Some(value.0)
     }
 
-    fn lease_under_lock(&self) -> Option<Lease<'world, AtomicU64>> {
+    fn lease_under_lock(&self) -> Option<(Value, Lease<'world, AtomicU64>)> {
         let World { gate, slot, .. } = self.world;
         let mut slot = slot.lock().unwrap();
         if slot.1 {
@@ -99,7 +114,7 @@ impl<'world> Backend<'world> {
         if prefetches {
             self.world.refill(window.revision, 4);
         }
-        Some(Lease::new(cached, window, gate))
+        Some(Lease::begin(cached, window, gate))
     }
 
     /// Starts another backend, which knows the same window and has cached nothing.
@@ -157,11 +172,41 @@ fn a_reused_slot_serves_nothing_to_its_former_tenant_and_takes_nothing_from_it()
         let backend = Backend::first(&world, 1);
         *world.max_id.lock().unwrap() = Position(2 * OTHER);
         let other = backend.spawn(&world, 3);
-        assert_eq!(world.evict(), Value(OTHER + 1));
+        assert_eq!(world.evict().0, Value(OTHER + 1));
         let seen = other.join().unwrap();
         assert!(seen.iter().all(|value| !(OTHER..2 * OTHER).contains(value)), "{seen:?}");
         let counter = world.slot.lock().unwrap().0;
         assert_eq!(counter.granted(), Position(OTHER + 10));
         assert_eq!(counter.next(&world.gate, |_| true), Some(Position(OTHER + 2)));
+    });
+}
+
+#[test]
+fn a_counter_that_rests_and_wakes_under_its_backends_repeats_and_skips_nothing() {
+    check(|| {
+        let world = World::new(20);
+        let mut backend = Backend::first(&world, 1);
+        let others = [backend.spawn(&world, 2), backend.spawn(&world, 1)];
+        let (_, carryover) = world.evict();
+        world.wake(carryover);
+        let mut all = others.map(|other| other.join().unwrap()).concat();
+        all.sort_unstable();
+        all.push(backend.draw().unwrap());
+        assert!(all.iter().copied().eq(2..2 + all.len() as i64), "{all:?}");
+    });
+}
+
+#[test]
+fn a_segment_that_arrives_while_its_counter_rests_or_has_woken_repeats_nothing() {
+    check(|| {
+        let world = World::new(4);
+        let mut backend = Backend::first(&world, 1);
+        let other = backend.spawn(&world, 3);
+        let (_, carryover) = world.evict();
+        world.wake(carryover);
+        let mut all: Vec<i64> = (0..2).filter_map(|_| backend.draw()).collect();
+        all.extend(other.join().unwrap());
+        all.sort_unstable();
+        assert!(all.starts_with(&[2, 3]) && all.is_sorted_by(|a, b| a < b), "{all:?}");
     });
 }

@@ -3,7 +3,8 @@
 use fastrand::Rng;
 
 use super::buffer::{Run, Span};
-use super::counter::{Carryover, Counter, NoValue, Window};
+use super::carryover::{Carryover, RowMark};
+use super::counter::{Counter, Grant, NoValue, Window};
 use super::gate::Gate;
 use super::step::Sizing;
 use super::wrap::{Cycle, Delay, Horizon, TimeContext};
@@ -12,7 +13,6 @@ use crate::time::zone::Zone;
 use crate::time::zone::tests::{CHANGE, Shift};
 use crate::time::{Duration, HOUR, Instant, LocalTime, MILLISECOND, SECOND, Steady};
 
-pub const NEW: Carryover = Carryover { unsettled: None, spent: Instant::EPOCH };
 /// The stamp of a counter that does not cycle.
 const UNSTAMPED: LocalTime = LocalTime::EPOCH;
 
@@ -31,7 +31,7 @@ struct Rig {
 impl Rig {
     fn new() -> Self {
         Self {
-            counter: Counter::load(NEW),
+            counter: Counter::load(Carryover::default()),
             gate: Gate::default(),
             window: None,
             max_id: Position(0),
@@ -46,7 +46,13 @@ impl Rig {
 
     fn refill(&mut self, count: i64) {
         let won = self.bump(count);
-        self.counter.publish(&self.gate, self.gate.revision(), won, count, Instant::EPOCH);
+        self.counter.publish(
+            &self.gate,
+            self.gate.revision(),
+            Grant::unmarked(won),
+            count,
+            Instant::EPOCH,
+        );
     }
 
     /// The stamp and the value.
@@ -60,7 +66,17 @@ impl Rig {
         Ok((window.stamp, taken.last))
     }
 
-    fn evict(&mut self, carryover: Carryover) {
+    /// Evicts the counter, and wakes it again.
+    fn rest(&mut self) {
+        let carryover = self.counter.carryover(&self.gate);
+        self.replace(carryover);
+    }
+
+    fn forget(&mut self) {
+        self.replace(Carryover::default());
+    }
+
+    fn replace(&mut self, carryover: Carryover) {
         self.counter.discard(&self.gate);
         self.counter = Counter::load(carryover);
     }
@@ -91,9 +107,15 @@ fn values_rise_whatever_happens_to_the_buffer() {
             0..4 => in_flight.push((rig.gate.revision(), rig.bump(rng.i64(1..30)))),
             4..9 if !in_flight.is_empty() => {
                 let (revision, won) = in_flight.swap_remove(rng.usize(..in_flight.len()));
-                rig.counter.publish(&rig.gate, revision, won, won.len(), Instant::EPOCH);
+                rig.counter.publish(
+                    &rig.gate,
+                    revision,
+                    Grant::unmarked(won),
+                    won.len(),
+                    Instant::EPOCH,
+                );
             }
-            9 => rig.evict(rig.counter.carryover()),
+            9 => rig.rest(),
             10 => {
                 // The fallback, rolled back at once.
                 let (max_id, won) = (rig.max_id, rig.bump(rng.i64(1..9)));
@@ -120,6 +142,50 @@ fn values_rise_whatever_happens_to_the_buffer() {
         }
     }
     assert!(drawn > 50_000, "only {drawn} draws succeeded");
+}
+
+#[test]
+fn a_counter_that_rests_between_draws_skips_nothing_and_still_prefetches() {
+    let (mut rng, mut rig) = (Rng::with_seed(12), Rig::new());
+    rig.refill(32);
+    for expected in 1..=10_000 {
+        assert_eq!(rig.draw(None), Ok((UNSTAMPED, Value(expected))));
+        if rig.counter.wants_refill() {
+            rig.refill(32);
+        }
+        if rng.bool() {
+            rig.rest();
+        }
+    }
+}
+
+/// The row's mark is a count of its updates here.
+#[test]
+fn no_saved_file_however_old_repeats_a_value_and_the_newest_skips_none() {
+    let (mut rng, mut rig) = (Rng::with_seed(12), Rig::new());
+    let (mut updates, mut files, mut last, mut may_skip) = (1, vec![], Value(0), false);
+    let mark = |updates: u64| Some(RowMark(updates.try_into().unwrap()));
+    for _ in 0..50_000 {
+        if rng.u32(..10) == 0 {
+            let newest = rig.counter.save(&rig.gate);
+            files.extend(newest);
+            let is_old = rng.u32(..4) == 0;
+            let file =
+                if is_old { rng.choice(files.iter().rev().take(3)).copied() } else { newest };
+            rig.replace(Carryover { leftover: file.unwrap_or_default(), ..Carryover::default() });
+            may_skip |= is_old;
+        } else if let Ok((_, value)) = rig.draw(None) {
+            assert!(value > last && (may_skip || value == last + 1), "{value} after {last}");
+            (last, may_skip) = (value, false);
+        } else {
+            let count = if rig.counter.saved_mark() == mark(updates) { 0 } else { 8 };
+            let grant =
+                Grant { segment: rig.bump(count), found: mark(updates), left: mark(updates + 1) };
+            rig.counter.publish(&rig.gate, rig.gate.revision(), grant, 8, Instant::EPOCH);
+            updates += 1;
+        }
+    }
+    assert!(last > Value(30_000) && files.len() > 1000);
 }
 
 #[test]
@@ -164,9 +230,9 @@ fn cycling_ids_rise_through_clock_steps_repeated_hours_and_restarts() {
             let mut passed = Duration::millis(rng.i64(0..50));
             match rng.u32(..200) {
                 0 => times.now = times.now + rng.i64(-100..100) * SECOND,
-                1 => rig.evict(rig.counter.carryover()),
+                1 => rig.rest(),
                 2 => {
-                    rig.evict(NEW);
+                    rig.forget();
                     times.horizon.spent = times.horizon.recorded;
                 }
                 _ => {}

@@ -94,15 +94,29 @@ fn a_hundred_thousand_scopes_fit_in_bounded_memory() {
     s.run("CREATE EXTENSION segid");
     s.define("'n', '{scope}-{seq}'");
     s.gives("next_business_id('n', 0)", "0-1");
+    let at_first = shared_kb(&mut s) - without_segid;
+    assert!((1..=12 * 1024).contains(&at_first), "{at_first} kB are shared at first");
     let growth = growth_kb(&mut s, |s| {
         count(s, "nullif(next_business_id('n', i) = i || '-1', false)", 100_000)
     });
     assert!(growth < 16 * 1024, "the backend grew by {growth} kB");
-    let shared = shared_kb(&mut s) - without_segid;
-    assert!((1..=16 * 1024).contains(&shared), "{shared} kB are shared");
+    let for_resting = shared_kb(&mut s) - without_segid - at_first;
+    assert!((1..=9 * 1024).contains(&for_resting), "{for_resting} kB more are shared");
 
     s.gives("count(*) FROM segid.segments", "100001");
-    count(&mut s, "nullif(next_business_id('n', i * 100) = i * 100 || '-1', true)", 1000);
+    count(&mut s, "nullif(next_business_id('n', i) = i || '-2', false)", 100_000);
+
+    let mut monitor = db.connect();
+    monitor.run("SET work_mem = '1MB'; SELECT FROM segid.status WHERE name = 'other'");
+    let growth = growth_kb(&mut monitor, |s| {
+        s.gives("count(*) FROM segid.status WHERE next_value = 3", "100000")
+    });
+    assert!(growth < 4 * 1024, "status took {growth} kB");
+    let plan = monitor.text("EXPLAIN ANALYZE SELECT * FROM segid.status WHERE name = 'other'");
+    assert!(
+        plan.lines().any(|line| line.contains("read_status") && line.contains("never executed")),
+        "{plan}"
+    );
 }
 
 #[test]

@@ -11,7 +11,7 @@ fn the_defaults_need_no_configuration() {
     s.gives(
         "name, current_setting(name) FROM pg_settings WHERE name LIKE 'segid.%' ORDER BY 1",
         "segid.auto_create|on\nsegid.max_counters|16384\nsegid.max_drift|5s\n\
-         segid.node_id|0\nsegid.time_zone|",
+         segid.max_resting_counters|1000000\nsegid.node_id|0\nsegid.time_zone|",
     );
 }
 

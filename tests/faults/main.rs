@@ -20,6 +20,8 @@ mod privileges;
 mod refills;
 mod replication;
 mod reset_clock;
+mod restarts;
 mod settings;
 mod support;
 mod waits;
+mod workers;

@@ -45,12 +45,13 @@ fn status_shows_where_each_counter_stands() {
 }
 
 #[test]
-fn status_shows_the_gap_that_a_restart_leaves() {
+fn status_shows_the_gap_that_a_crash_leaves() {
     let db = Cluster::new().create_database();
     start_counter(&db);
     let status = "SELECT next_value, reserved_through FROM segid.status";
     assert_eq!(db.connect().text(status), "2|32");
-    db.cluster().restart();
+    db.cluster().crash();
+    db.cluster().start();
     assert_eq!(db.connect().text(status), "33|32");
     assert_eq!(db.connect().one::<i64>(NEXT), 33);
 }

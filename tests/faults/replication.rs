@@ -155,7 +155,7 @@ fn a_segment_still_waits_for_the_standby_if_the_wait_of_its_commit_was_cancelled
     session.wait_for(&format!(
         "SELECT pg_cancel_backend(pid) FROM {WORKER} AND wait_event = 'SyncRep'"
     ));
-    session.wait_for("SELECT max_id > 32 FROM segid.segments");
+    session.wait_for("SELECT version > 1 FROM segid.segments");
     session.run("SET statement_timeout = '500ms'");
     assert_eq!(session.error(NEXT).code, "57014");
     session.run("RESET statement_timeout");
@@ -163,7 +163,7 @@ fn a_segment_still_waits_for_the_standby_if_the_wait_of_its_commit_was_cancelled
 
     cluster.set("synchronous_standby_names", "");
     session.run("SELECT pg_reload_conf()");
-    assert_eq!(caller.ids(), [33]);
+    assert_eq!(caller.ids(), [2]);
 }
 
 #[test]

@@ -46,10 +46,14 @@ pub fn start_counter(db: &Database) -> i64 {
     first
 }
 
+/// Ends the worker once it is idle, so as not to wait while it lingers.
 pub fn wait_for_worker_to_leave(session: &mut Session) {
-    session.wait_for(&format!(
-        "SELECT pg_stat_clear_snapshot() IS NOT NULL AND NOT EXISTS (SELECT FROM {WORKER})"
-    ));
+    wait_until("the worker has left", || {
+        session.run("SELECT pg_sleep(0.02), pg_stat_clear_snapshot()");
+        let end_if_idle =
+            "CASE wait_event_type WHEN 'Extension' THEN pg_terminate_backend(pid) END";
+        session.rows(&format!("SELECT {end_if_idle} FROM {WORKER}")).is_empty()
+    });
 }
 
 /// Connects with a `statement_timeout` that only a draw that is stuck will reach.

@@ -3,10 +3,12 @@
 mod columns;
 mod drawing;
 mod fleet;
+mod frozen;
 mod joining;
 mod leaving;
 mod link;
 mod management;
+mod network;
 mod no_hub;
 mod outages;
 mod protocol;

@@ -1,18 +1,19 @@
 //! One throwaway server: its life, and ways to reach it.
 
 use std::io::Write;
+use std::net::{Ipv4Addr, TcpListener};
 use std::os::unix::process::{CommandExt as _, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::{fs, thread};
 
 use tempfile::TempDir;
 
 use crate::installation::shield;
 use crate::log::{LINE_PREFIX, Log};
-use crate::process::{children, is_alive, status, was_sent};
+use crate::process::{children, is_alive, status, title, was_sent};
 use crate::scratch::PID_FILE;
 use crate::{
     Clock, ClusterBuilder, Database, Installation, Session, Signal, as_server_user, kill, signal,
@@ -31,6 +32,7 @@ struct Server {
     clock: Option<Clock>,
     postmaster: Mutex<Option<Child>>,
     databases: AtomicU32,
+    loopback_port: OnceLock<u16>,
     reported_to: Mutex<Option<thread::ThreadId>>,
 }
 
@@ -61,9 +63,18 @@ impl Cluster {
         dir: TempDir,
         clock: Option<Clock>,
     ) -> Self {
-        let (postmaster, databases, reported_to) = Default::default();
+        let (postmaster, databases, loopback_port, reported_to) = Default::default();
         let log = Log::new(dir.path().join("log"));
-        Self(Arc::new(Server { installation, dir, log, clock, postmaster, databases, reported_to }))
+        Self(Arc::new(Server {
+            installation,
+            dir,
+            log,
+            clock,
+            postmaster,
+            databases,
+            loopback_port,
+            reported_to,
+        }))
     }
 
     /// Adds a line to `postgresql.conf`, for the next start or reload.
@@ -82,10 +93,11 @@ impl Cluster {
 
     /// Like [`Self::start`], but returns the log if the server exits instead.
     pub fn try_start(&self) -> Result<(), String> {
+        let address = self.0.loopback_port.get().map_or("", |_| "127.0.0.1");
         let mut command = self.installation().command("postgres");
         as_server_user(&mut command)
             .args([Path::new("-D"), &self.data_dir(), Path::new("-k"), self.dir()])
-            .args(["-p", &Self::PORT.to_string(), "-c", "listen_addresses="])
+            .args(["-p", &self.port().to_string(), "-c", &format!("listen_addresses={address}")])
             .args(["-c", &format!("log_line_prefix={LINE_PREFIX}")])
             .stdin(Stdio::null())
             .stdout(Stdio::null())
@@ -108,6 +120,44 @@ impl Cluster {
         Err(self.log())
     }
 
+    /// Restarts the server on a free TCP port of the loopback address, and returns that.
+    pub fn listen_on_loopback(&self) -> u16 {
+        self.stop();
+        let free = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap().local_addr().unwrap();
+        self.0.loopback_port.set(free.port()).expect("it listens on no port yet");
+        self.start();
+        free.port()
+    }
+
+    pub(crate) fn port(&self) -> u16 {
+        self.0.loopback_port.get().copied().unwrap_or(Self::PORT)
+    }
+
+    /// Halts every process of the server while `meanwhile` runs. Its connections stay open.
+    pub fn while_frozen<T>(&self, meanwhile: impl FnOnce() -> T) -> T {
+        let all = [vec![self.pid()], self.halt_postmaster()].concat();
+        all.iter().for_each(|&pid| _ = signal(pid, Signal::SIGSTOP));
+        let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(meanwhile));
+        all.iter().for_each(|&pid| _ = signal(pid, Signal::SIGCONT));
+        result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
+
+    /// Returns its children. A halted postmaster forks no child that we would miss.
+    fn halt_postmaster(&self) -> Vec<i32> {
+        let postmaster = self.pid();
+        signal(postmaster, Signal::SIGSTOP);
+        wait_until("the postmaster halts", || matches!(status(postmaster), Some(('T' | 'Z', _))));
+        children(postmaster)
+    }
+
+    /// The process IDs of segid's keepers, which `pg_stat_activity` shows only while they serve.
+    pub fn keepers(&self) -> Vec<i32> {
+        children(self.pid())
+            .into_iter()
+            .filter(|&pid| title(pid).contains("segid keeper"))
+            .collect()
+    }
+
     /// Shuts down cleanly, in fast mode.
     pub fn stop(&self) {
         self.0.end(Signal::SIGINT);
@@ -126,11 +176,7 @@ impl Cluster {
 
     /// Sends SIGKILL to every process of the server. Follow with [`Self::start`].
     pub fn crash(&self) {
-        // A stopped postmaster forks no child that we would miss.
-        let postmaster = self.pid();
-        signal(postmaster, Signal::SIGSTOP);
-        wait_until("the postmaster halts", || matches!(status(postmaster), Some(('T' | 'Z', _))));
-        let children = children(postmaster);
+        let children = self.halt_postmaster();
         for &child in &children {
             kill(child);
         }
@@ -212,7 +258,7 @@ impl Cluster {
     /// Aims any program that uses libpq at this server.
     pub fn aim<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         shield(command);
-        command.env("PGHOST", self.dir()).env("PGPORT", Self::PORT.to_string());
+        command.env("PGHOST", self.dir()).env("PGPORT", self.port().to_string());
         command.env("PGUSER", "postgres")
     }
 

@@ -41,7 +41,7 @@ impl Database {
     /// A libpq connection string for the superuser, with no quotes in it.
     pub fn conninfo(&self) -> String {
         let host = self.cluster.dir().display();
-        format!("host={host} port={} user=postgres dbname={}", Cluster::PORT, self.name)
+        format!("host={host} port={} user=postgres dbname={}", self.cluster.port(), self.name)
     }
 
     /// Connects as the superuser.

@@ -1,6 +1,15 @@
 //! A hub and its members, linked by `postgres_fdw` over the clusters' own sockets.
 
-use crate::{Cluster, ClusterBuilder, Database};
+use std::io::{Read, Write};
+use std::net::Shutdown;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::time::Duration;
+use std::{fs, thread};
+
+use tempfile::TempDir;
+
+use crate::{Cluster, ClusterBuilder, Database, scratch_dir};
 
 /// A database whose catalog other servers share.
 #[derive(Clone)]
@@ -67,6 +76,39 @@ impl Hub {
 pub fn repoint(member: &Database, hub: &Cluster) {
     let host = hub.dir().display();
     member.connect().run(&format!("ALTER SERVER hub OPTIONS (SET host '{host}')"));
+}
+
+/// Puts a relay between `member` and its hub, which adds this much to each round trip. The relay
+/// lasts as long as the process, and has its socket in the directory that is returned.
+#[must_use]
+pub fn move_away(member: &Database, hub: &Cluster, round_trip: Duration) -> TempDir {
+    let (dir, name) = (scratch_dir(), format!(".s.PGSQL.{}", Cluster::PORT));
+    let (near, far) = (dir.path().join(&name), hub.dir().join(name));
+    let listener = UnixListener::bind(&near).unwrap();
+    fs::set_permissions(near, fs::Permissions::from_mode(0o777)).unwrap();
+    thread::spawn(move || {
+        for member in listener.incoming().flatten() {
+            let Ok(hub) = UnixStream::connect(&far) else { continue };
+            relay(member.try_clone().unwrap(), hub.try_clone().unwrap(), round_trip / 2);
+            relay(hub, member, round_trip / 2);
+        }
+    });
+    member
+        .connect()
+        .run(&format!("ALTER SERVER hub OPTIONS (SET host '{}')", dir.path().display()));
+    dir
+}
+
+/// Each side of these connections waits for the other's answer, so no message waits behind another.
+fn relay(mut from: UnixStream, mut to: UnixStream, delay: Duration) {
+    thread::spawn(move || {
+        let mut bytes = vec![0; 1 << 16];
+        while let Ok(count @ 1..) = from.read(&mut bytes) {
+            thread::sleep(delay);
+            _ = to.write_all(&bytes[..count]);
+        }
+        _ = to.shutdown(Shutdown::Both);
+    });
 }
 
 /// Starts a standby that has all that `primary` has committed, and that every later commit awaits.

@@ -2,7 +2,7 @@
 //!
 //! Clusters run on a private copy of the PostgreSQL that `PG_CONFIG` names (default `pg_config`),
 //! with the extension that `make stage` left in `target/stage` (or in `SEGID_STAGE`). They listen
-//! on Unix sockets only, and are gone when the process ends, however it ends.
+//! on Unix sockets only, unless a test asks, and are gone when the process ends, however it ends.
 //!
 //! Everything panics on failure, except the methods named `try_…`. A test also fails if a server's
 //! log shows a crash or an internal error: see [`Cluster::check_log`].
@@ -29,6 +29,7 @@ mod database;
 pub mod hub;
 mod installation;
 mod log;
+mod parallel;
 mod process;
 mod scratch;
 mod session;
@@ -40,6 +41,7 @@ pub use cluster::Cluster;
 pub use database::Database;
 pub use installation::{Installation, repository};
 pub use nix::sys::signal::Signal;
+pub use parallel::while_slots_are_taken;
 pub use process::{CommandExt, anonymous_memory_kb, kill, signal};
 pub use scratch::{PID_FILE, as_server_user, scratch_dir};
 pub use session::{Error, Session};

@@ -86,6 +86,11 @@ pub(crate) fn status(pid: i32) -> Option<(char, i32)> {
     Some((fields.next()?.parse().ok()?, fields.next()?.parse().ok()?))
 }
 
+/// What `ps` shows for a process.
+pub(crate) fn title(pid: i32) -> String {
+    String::from_utf8_lossy(&fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default()).into()
+}
+
 pub(crate) fn is_alive(pid: i32) -> bool {
     status(pid).is_some_and(|(state, _)| state != 'Z')
 }

@@ -1,64 +1,57 @@
 //! Bringing the shared counters in line with a change to the catalog.
 
-use std::collections::HashMap;
-
 use crate::catalog::Catalog;
-use crate::catalog::segments::CounterRow;
 use crate::error::Result;
 use crate::number::Position;
-use crate::pg::rollback;
-use crate::runtime::shared;
-use crate::runtime::shared::key::CounterKey;
+use crate::pg::{self, rollback};
+use crate::runtime::shared::key::{CounterKey, GeneratorTag};
+use crate::runtime::shared::saved::restored;
+use crate::segment::carryover::RowMark;
 
 /// Gives up every value through `past`. The caller has locked the counter's row.
 pub fn skip_through(key: &CounterKey, past: Position) -> Result<()> {
-    shared::get()?.with(|s| {
-        if let Some(index) = s.slots.find(key) {
-            let (slot, gate) = s.slots.get(index);
-            slot.counter.skip_through(gate, past);
-        }
-    });
+    restored()?.with(|s| s.visit(key, |counter, gate| counter.skip_through(gate, past)));
     Ok(())
 }
 
-/// Gives up every buffered value of a generator.
+/// Tells a counter of an update of its row that took none of its unused values, so that those can
+/// still be saved.
+pub fn follow_row(key: &CounterKey, found: Option<RowMark>, left: Option<RowMark>) -> Result<()> {
+    restored()?.with(|s| s.visit(key, |counter, _| counter.follow_row(found, left)));
+    Ok(())
+}
+
+/// Gives up every buffered value of a generator. The lock is held throughout, or a counter could
+/// escape by moving between a slot and rest.
 pub fn discard(catalog: &Catalog, name: &str) -> Result<()> {
-    shared::get()?.with(|s| {
-        for (slot, gate) in
-            s.slots.iter().filter(|(slot, _)| slot.key.is_in(catalog) && *slot.key.name == *name)
-        {
-            slot.counter.discard(gate);
-        }
+    let tag = GeneratorTag::new(pg::database(), catalog.segments.oid, name);
+    restored()?.with(|s| {
+        let own =
+            s.slots.iter().filter(|(slot, _)| slot.key.is_in(catalog) && *slot.key.name == *name);
+        own.for_each(|(slot, gate)| slot.counter.discard(gate));
+        s.visit_all_resting(tag, |counter, gate| counter.discard(gate));
     });
     Ok(())
 }
 
-/// Starts the counters afresh whose rows the caller has deleted.
-pub fn restart(catalog: &Catalog, name: &str, deleted: &[CounterRow]) -> Result<()> {
-    let max_ids: HashMap<_, _> =
-        deleted.iter().map(|row| ((&*row.scope, row.period), row.max_id)).collect();
-    shared::get()?.with(|s| {
-        for (slot, gate) in
-            s.slots.iter().filter(|(slot, _)| slot.key.is_in(catalog) && *slot.key.name == *name)
-        {
-            if let Some(&max_id) = max_ids.get(&(&*slot.key.scope, slot.key.period)) {
-                // If this transaction made the last bump, its rollback brings back a lower row.
-                if let Some(position) = slot.counter.carryover().unsettled {
-                    let key = slot.key;
-                    rollback::on_rollback(move || _ = remember(&key, position));
-                }
-                slot.counter.restart(gate, max_id);
+/// Starts a counter afresh, whose row the caller has deleted with this `max_id`.
+pub fn restart(key: &CounterKey, max_id: Position) -> Result<()> {
+    restored()?.with(|s| {
+        s.visit(key, |counter, gate| {
+            // If this transaction made the last bump, its rollback brings back a lower row.
+            if let Some(position) = counter.unsettled() {
+                let key = *key;
+                rollback::on_rollback(move || _ = remember(&key, position));
             }
-        }
+            counter.restart(gate, max_id);
+        })
     });
     Ok(())
 }
 
 fn remember(key: &CounterKey, position: Position) -> Result<()> {
-    shared::get()?.with(|s| {
-        let index = s.load(key)?;
+    restored()?.with_slot(key, |s, index| {
         let (slot, gate) = s.slots.get(index);
         slot.counter.remember(gate, position);
-        Ok(())
     })
 }

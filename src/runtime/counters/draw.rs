@@ -4,11 +4,13 @@ use super::refill::{Empty, prefetch};
 use crate::catalog::generators::Definition;
 use crate::catalog::horizons::Kind;
 use crate::error::Result;
+use crate::number::Value;
 use crate::pg::transaction::is_mine;
 use crate::pg::{clock, settings};
+use crate::runtime::horizon;
 use crate::runtime::jobs::submit;
 use crate::runtime::shared::key::CounterKey;
-use crate::runtime::{horizon, shared};
+use crate::runtime::shared::saved::restored;
 use crate::segment::buffer::{Run, Span};
 use crate::segment::counter::NoValue;
 use crate::segment::lease::Lease;
@@ -17,20 +19,19 @@ use crate::time::Instant;
 
 /// The result of one try at a draw. Without a lease, the caller must act and try again.
 pub enum Drawn {
-    Lease(Lease<'static>),
+    Lease((Value, Lease<'static>)),
     Empty(Empty),
     Delay(Delay),
 }
 
 pub fn draw(definition: &Definition, key: &CounterKey, now: Instant) -> Result<Drawn> {
     let generator = &definition.generator;
-    let (drawn, instant, prefetches) = shared::get()?.with(|s| -> Result<_> {
-        let index = s.load(key)?;
+    let (drawn, instant, prefetches) = restored()?.with_slot(key, |s, index| {
         let horizon = s.horizons.usable(key.database, Kind::Stamp);
         let times = match (generator.cycle(), horizon) {
             (None, _) => None,
             (Some(_), None) => {
-                return Ok((Drawn::Delay(Delay::RaiseHorizon(Instant::EPOCH)), now, false));
+                return (Drawn::Delay(Delay::RaiseHorizon(Instant::EPOCH)), now, false);
             }
             (Some(cycle), Some(horizon)) => {
                 let (steady, max_drift) = (clock::steady(), settings::max_drift());
@@ -39,17 +40,17 @@ pub fn draw(definition: &Definition, key: &CounterKey, now: Instant) -> Result<D
         };
         let (slot, gate) = s.slots.get(index);
         let drawn = match slot.counter.draw(gate, generator.spec.cache, times.as_ref(), is_mine) {
-            Ok((cached, window)) => Drawn::Lease(Lease::new(cached, window, gate)),
+            Ok((cached, window)) => Drawn::Lease(Lease::begin(cached, window, gate)),
             Err(NoValue::Empty) => Drawn::Empty(Empty(slot.counter.refills)),
             Err(NoValue::Delay(delay)) => Drawn::Delay(delay),
         };
         // The lead is measured between stamps. A second that is borrowed during a repeated hour is
         // an hour away as an instant, though the clock is right.
         let instant = times.map_or(now, |times| now + (slot.counter.stamp() - times.stamp()));
-        Ok((drawn, instant, prefetch(s, index, definition)))
+        (drawn, instant, prefetch(s, index, definition))
     })?;
     if prefetches {
-        submit::wake_worker()?;
+        submit::wake_workers()?;
     }
     horizon::log_if_set_back(instant, now).map(|()| drawn)
 }
@@ -60,14 +61,13 @@ pub fn reserve(
     key: &CounterKey,
     wanted: Run,
 ) -> Result<Result<Span, Empty>> {
-    let (run, prefetches) = shared::get()?.with(|s| -> Result<_> {
-        let index = s.load(key)?;
+    let (run, prefetches) = restored()?.with_slot(key, |s, index| {
         let (slot, gate) = s.slots.get(index);
         let run = slot.counter.reserve(gate, wanted, is_mine).ok_or(Empty(slot.counter.refills));
-        Ok((run, prefetch(s, index, definition)))
+        (run, prefetch(s, index, definition))
     })?;
     if prefetches {
-        submit::wake_worker()?;
+        submit::wake_workers()?;
     }
     Ok(run)
 }

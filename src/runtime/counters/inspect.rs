@@ -1,39 +1,21 @@
-//! Reading the state of the shared counters.
+//! Reading the state of the shared counters. This moves none of them into a slot.
 
 use crate::catalog::Catalog;
 use crate::error::Result;
 use crate::number::Position;
 use crate::pg::transaction::is_mine;
-use crate::runtime::shared;
 use crate::runtime::shared::key::CounterKey;
+use crate::runtime::shared::saved::restored;
+use crate::segment::carryover::RowMark;
+use crate::segment::counter::Counter;
+use crate::segment::gate::Gate;
 use crate::time::LocalTime;
 
-/// The highest position that this server was given, even by a bump that was rolled back.
-pub fn granted(key: &CounterKey) -> Result<Position> {
-    shared::get()?.with(|s| s.load(key).map(|index| s.slots.get(index).0.counter.granted()))
-}
-
-/// Whether the fallback was the last to serve this counter.
-pub fn is_unsettled(key: &CounterKey) -> Result<bool> {
-    shared::get()?.with(|s| {
-        s.load(key).map(|index| s.slots.get(index).0.counter.carryover().unsettled.is_some())
-    })
-}
-
-/// The position of the next draw, if it is in shared memory.
-pub fn next_buffered(key: &CounterKey) -> Result<Option<Position>> {
-    Ok(shared::get()?.with(|s| {
-        let index = s.slots.find(key)?;
-        let (slot, gate) = s.slots.get(index);
-        slot.counter.next(gate, is_mine)
-    }))
-}
-
-/// Where a counter in shared memory stands.
+/// Where a counter stands.
 pub struct CounterState {
-    pub key: CounterKey,
-    /// The position of the next draw, if it is buffered.
-    pub next: Option<Position>,
+    buffered: Option<Position>,
+    saved: Option<(Position, RowMark)>,
+    /// The highest position that this server was given, even by a bump that was rolled back.
     pub granted: Position,
     /// The last position of a bump that may have been rolled back.
     pub unsettled: Option<Position>,
@@ -42,18 +24,40 @@ pub struct CounterState {
     pub waits: i64,
 }
 
-/// The state of each of this database's counters that is in shared memory.
-pub fn states(catalog: &Catalog) -> Result<Vec<CounterState>> {
-    Ok(shared::get()?.with(|s| {
-        let own = s.slots.iter().filter(|(slot, _)| slot.key.is_in(catalog));
-        own.map(|(slot, gate)| {
-            let (key, counter) = (slot.key, &slot.counter);
-            let (next, granted, stamp) =
-                (counter.next(gate, is_mine), counter.granted(), counter.stamp());
-            let (unsettled, refills, waits) =
-                (counter.carryover().unsettled, counter.refills, counter.waits);
-            CounterState { key, next, granted, unsettled, stamp, refills, waits }
-        })
-        .collect()
-    }))
+impl CounterState {
+    fn of(counter: &Counter, gate: &Gate) -> Self {
+        Self {
+            buffered: counter.next(gate, is_mine),
+            saved: counter.next_saved().zip(counter.saved_mark()),
+            granted: counter.granted(),
+            unsettled: counter.unsettled(),
+            stamp: counter.stamp(),
+            refills: counter.refills,
+            waits: counter.waits,
+        }
+    }
+
+    pub fn has_saved(&self) -> bool {
+        self.saved.is_some()
+    }
+
+    /// The position of the next draw, if that is reserved already. `row` is the row's mark now.
+    pub fn next(&self, row: Option<RowMark>) -> Option<Position> {
+        self.buffered.or(self.saved.filter(|&(_, mark)| Some(mark) == row).map(|(next, _)| next))
+    }
+}
+
+/// A counter that shared memory does not have is in the state of a new one.
+pub fn state(key: &CounterKey) -> Result<CounterState> {
+    let known = restored()?.with(|s| s.visit(key, |counter, gate| CounterState::of(counter, gate)));
+    Ok(known
+        .unwrap_or_else(|| CounterState::of(&Counter::load(Default::default()), &Gate::default())))
+}
+
+/// The keys of one generator's counters, or of all, that have a slot. Resting ones have lost theirs.
+pub fn keys_in_slots(catalog: &Catalog, name: Option<&str>) -> Result<Vec<CounterKey>> {
+    let is_asked =
+        |key: &&CounterKey| key.is_in(catalog) && name.is_none_or(|name| *key.name == *name);
+    Ok(restored()?
+        .with(|s| s.slots.iter().map(|(slot, _)| &slot.key).filter(is_asked).copied().collect()))
 }

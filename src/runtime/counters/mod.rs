@@ -10,13 +10,14 @@
 
 mod adjust;
 mod draw;
+mod fallback;
 mod inspect;
 mod pass_over;
 mod refill;
 pub mod snowflake;
 
-pub use adjust::{discard, restart, skip_through};
+pub use adjust::{discard, follow_row, restart, skip_through};
 pub(super) use draw::{Drawn, draw, reserve};
-pub use inspect::{CounterState, granted, is_unsettled, next_buffered, states};
+pub use inspect::{CounterState, keys_in_slots, state};
 pub use pass_over::pass_over;
 pub(super) use refill::refill;

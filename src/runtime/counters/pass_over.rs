@@ -3,15 +3,18 @@
 //! `segid.advance` moves the row in its caller's transaction, which keeps the counter's refills
 //! waiting until that ends. Here the worker moves it, by an ordinary refill, so no draw waits.
 
+use super::adjust::follow_row;
+use super::inspect::state;
 use super::refill::{Empty, prefetch, refill};
 use crate::catalog::generators::Definition;
+use crate::catalog::{Catalog, segments};
 use crate::error::{Error, Result};
 use crate::number::Position;
 use crate::pg::transaction::is_mine;
 use crate::runtime::jobs::attempts::Attempts;
 use crate::runtime::jobs::submit;
-use crate::runtime::shared;
 use crate::runtime::shared::key::CounterKey;
+use crate::runtime::shared::saved::restored;
 use crate::segment::buffer::Run;
 
 /// Makes one attempt to have every later draw exceed `past`. Returns whether that now holds.
@@ -25,6 +28,11 @@ pub fn pass_over(
     match refill(attempts, definition, key, empty, Some(Run::reaching(past))) {
         // The row is at its end, which is no lower than `past`.
         Err(error) if matches!(*error, Error::Exhausted { .. }) => {
+            // A shutdown may have saved `past` under the row's present mark.
+            if state(key)?.has_saved() {
+                let [found, left] = segments::raise_version(&*Catalog::get()?, key.address())?;
+                follow_row(key, found, left)?;
+            }
             give_up_through(definition, key, past, true).map(|_| true)
         }
         result => result.map(|()| false),
@@ -38,11 +46,10 @@ fn give_up_through(
     past: Position,
     is_reserved: bool,
 ) -> Result<Option<Empty>> {
-    let (empty, prefetches) = shared::get()?.with(|s| -> Result<_> {
-        let index = s.load(key)?;
+    let (empty, prefetches) = restored()?.with_slot(key, |s, index| {
         let (slot, gate) = s.slots.get(index);
         if !is_reserved && !slot.counter.has_reserved(past, is_mine) {
-            return Ok((Some(Empty(slot.counter.refills)), false));
+            return (Some(Empty(slot.counter.refills)), false);
         }
         // Values in a backend's cache can be taken back only all together.
         if is_reserved || definition.generator.spec.cache > 1 {
@@ -50,10 +57,10 @@ fn give_up_through(
         } else {
             slot.counter.pass_over(gate, past);
         }
-        Ok((None, prefetch(s, index, definition)))
+        (None, prefetch(s, index, definition))
     })?;
     if prefetches {
-        submit::wake_worker()?;
+        submit::wake_workers()?;
     }
     Ok(empty)
 }

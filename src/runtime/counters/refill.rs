@@ -1,20 +1,19 @@
 //! Getting a counter its next segment: ahead of need, while the caller waits, or by the fallback.
 
+use super::fallback::fall_back;
 use crate::catalog::Catalog;
 use crate::catalog::generators::Definition;
-use crate::catalog::segments::BumpResult;
 use crate::error::Result;
-use crate::number::Position;
 use crate::pg::clock;
-use crate::pg::transaction::{self, is_mine};
+use crate::pg::transaction::is_mine;
 use crate::runtime::jobs::attempts::{Attempts, JobLocks, reload_if_stale};
-use crate::runtime::jobs::refill::perform;
+use crate::runtime::shared::Locked;
 use crate::runtime::shared::job::{Job, Outcome};
 use crate::runtime::shared::key::CounterKey;
 use crate::runtime::shared::queue::JobId;
 use crate::runtime::shared::refill::Refill;
-use crate::runtime::shared::{self, Locked};
-use crate::segment::buffer::{Run, Span};
+use crate::runtime::shared::saved::restored;
+use crate::segment::buffer::Run;
 
 /// Says that a counter had no value for the caller, and how many refills it had had by then.
 #[derive(Clone, Copy)]
@@ -65,19 +64,14 @@ fn queue(
     let (slot, gate) = s.slots.get(index);
     let step = slot.counter.next_step(definition.generator.sizing(), clock::now());
     let count = run.map_or(0, |run| run.count) + step;
-    let refill = Refill::new(definition, &slot.key, beyond(slot.counter.granted(), run), count)
-        .starting_by(run.map(|run| slot.counter.latest_start(gate, run)));
-    let id = s.queue.submit(
-        refill.key.database,
-        Job::Refill { refill, slot: index, revision: gate.revision(), step },
-    );
+    let refill =
+        Refill::new(definition, &slot.key, Run::segment_after(run, slot.counter.granted()), count)
+            .starting_by(run.map(|run| slot.counter.latest_start(gate, run)))
+            .confirming(slot.counter.saved_mark());
+    let job = Job::Refill { refill, slot: index, revision: gate.revision(), step };
+    let id = s.queue.submit(refill.key.database, job, clock::steady());
     s.slots.get(index).0.last_job = id;
     (id, true)
-}
-
-/// The position that the next segment must lie beyond.
-fn beyond(granted: Position, run: Option<Run>) -> Position {
-    run.map_or(granted, |run| run.after.max(granted))
 }
 
 /// Does as [`queue`] does. Returns `None` if a segment has come since the counter was found empty.
@@ -87,49 +81,14 @@ fn ask(
     empty: Empty,
     run: Option<Run>,
 ) -> Result<Option<(Option<JobId>, bool)>> {
-    shared::get()?.with(|s| {
-        let index = s.load(key)?;
-        let counter = &mut s.slots.get(index).0.counter;
-        if counter.refills != empty.0 {
-            return Ok(None);
+    restored()?.with_slot(key, |s, index| {
+        let (slot, gate) = s.slots.get(index);
+        let counter = &mut slot.counter;
+        // A counter that has rested meanwhile counts its refills from 0 again.
+        if counter.refills != empty.0 || run.is_none() && counter.next(gate, is_mine).is_some() {
+            return None;
         }
         counter.waits += 1;
-        Ok(Some(queue(s, index, definition, run)))
-    })
-}
-
-/// The refill that the fallback is to perform, and its step.
-fn fallback_refill(
-    definition: &Definition,
-    key: &CounterKey,
-    run: Option<Run>,
-) -> Result<(Refill, i64)> {
-    shared::get()?.with(|s| {
-        let index = s.load(key)?;
-        let counter = &s.slots.get(index).0.counter;
-        let step = counter.next_fallback_step(definition.generator.sizing(), is_mine);
-        let count = run.map_or(step, |run| run.count.max(step));
-        let refill = Refill::new(definition, key, beyond(counter.granted(), run), count);
-        Ok((refill.starting_by(run.map(Run::latest_start)), step))
-    })
-}
-
-fn grant_fallback(key: &CounterKey, won: Span, step: i64) -> Result<()> {
-    let owner = transaction::owner();
-    shared::get()?.with(|s| {
-        let index = s.load(key)?;
-        let (slot, gate) = s.slots.get(index);
-        slot.counter.grant_fallback(gate, won, step, owner);
-        Ok(())
-    })
-}
-
-/// Makes the bump in the caller's transaction. Only that transaction may then use the values.
-fn fall_back(definition: &Definition, key: &CounterKey, run: Option<Run>) -> Result<Outcome> {
-    let (refill, step) = fallback_refill(definition, key, run)?;
-    Ok(match perform(&refill)? {
-        BumpResult::Stale => Outcome::Stale,
-        BumpResult::Exhausted => Outcome::Exhausted,
-        BumpResult::Won(won) => grant_fallback(key, won, step).map(|()| Outcome::Done)?,
+        Some(queue(s, index, definition, run))
     })
 }

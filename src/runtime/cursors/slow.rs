@@ -97,7 +97,7 @@ impl Cursor {
         }
         let key = self.key(catalog);
         match counters::draw(&self.definition, &key, now)? {
-            Drawn::Lease(mut lease) => {
+            Drawn::Lease((value, lease)) => {
                 let state = &mut *self.state.borrow_mut();
                 if cycles {
                     let moment = generators::moment(lease.window.stamp)?;
@@ -107,9 +107,8 @@ impl Cursor {
                     let until = if now < early { early } else { lease.window.until };
                     state.dated = self.dated_stencil(moment, Instant::MIN, until)?;
                 }
-                let value = lease.take(generator.spec.cache);
                 state.lease = Some(lease);
-                return Ok(value);
+                return Ok(Some(value));
             }
             Drawn::Empty(empty) => counters::refill(attempts, &self.definition, &key, empty, None)?,
             Drawn::Delay(Delay::RaiseHorizon(instant)) => {

@@ -6,30 +6,36 @@
 
 use std::cell::Cell;
 
-use super::submit::wake_worker;
-use super::worker::HUB_PATIENCE;
-use crate::catalog::{Catalog, generators};
+use super::submit::{ensure_keeper, wake_workers};
+use crate::catalog::{Catalog, generators, hub};
 use crate::error::{Error, Result};
 use crate::pg::clock::{self, Wait};
-use crate::pg::lock::Lock;
+use crate::pg::lock::{self, Lock};
 use crate::pg::table::{self, Holder};
-use crate::pg::{self, Local, Oid, invalidation, report, settings};
+use crate::pg::{self, Local, Oid, invalidation, report, settings, transaction};
 use crate::runtime::shared::job::{Job, Outcome};
 use crate::runtime::shared::key::InlineText;
 use crate::runtime::shared::queue::JobId;
 use crate::runtime::shared::{self, Signal, log};
-use crate::time::{Duration, SECOND, Steady};
+use crate::time::{Duration, Steady};
 
-/// How often a job may fail in a row, with no lock to blame, before the caller does it itself.
+/// How often a job may fail in a row, with no lock to blame, before the caller looks for a reason
+/// to do it itself.
 const MAX_FAILURES: u32 = 5;
-/// How long a caller waits when PostgreSQL has no room for a worker. It is long enough for another
-/// database's idle worker to leave.
+/// How long such failures may go on before the caller gets an error.
+const PATIENCE: Duration = hub::PATIENCE;
+/// How long a caller waits when there is no keeper, and PostgreSQL has no room for a worker.
 const LAUNCH_PATIENCE: Duration = Duration::millis(100);
 /// A member has no fallback, so it tries for longer.
 const MEMBER_LAUNCH_PATIENCE: Duration = Duration::seconds(2);
 const NAP: Duration = Duration::millis(5);
+/// How often a waiting caller makes sure that its job has a worker.
+const CHECK_EVERY: Duration = Duration::millis(50);
+/// A wait for the hub that lasts this long is logged.
+const LOG_AFTER: Duration = Duration::seconds(2);
 
-/// The locks that a job needs: the catalog's tables, the generator's lock, and one row of `table`.
+/// The locks that a job needs: the database, the catalog's tables, the generator's lock, and one
+/// row of `table`.
 pub struct JobLocks<'a> {
     pub catalog: &'a Catalog,
     pub name: &'a str,
@@ -38,9 +44,10 @@ pub struct JobLocks<'a> {
 }
 
 impl JobLocks<'_> {
-    fn heavyweight(&self) -> [Lock; 3] {
+    fn heavyweight(&self) -> [Lock; 4] {
         let Catalog { generators, segments, .. } = self.catalog;
         [
+            Lock::database(pg::database()),
             Lock::table(generators.oid),
             Lock::table(segments.oid),
             self.catalog.generator_lock(self.name),
@@ -50,7 +57,8 @@ impl JobLocks<'_> {
     /// True if this transaction holds a lock that the worker needs, as during CREATE EXTENSION.
     fn are_mine(&self) -> Result<bool> {
         Ok(self.heavyweight().into_iter().any(Lock::is_mine)
-            || table::holders(self.table, self.row)?.into_iter().any(Holder::is_me))
+            || transaction::has_id()
+                && table::holders(self.table, self.row)?.into_iter().any(Holder::is_me))
     }
 
     /// Waits for whoever holds any of the locks. Returns whether someone did.
@@ -97,7 +105,7 @@ impl Attempts {
                 may_create,
                 is_for_hub: catalog.is_member(),
             };
-            let id = shared::get()?.with(|s| s.queue.submit(pg::database(), job));
+            let id = shared::get()?.with(|s| s.queue.submit(pg::database(), job, clock::steady()));
             self.wait_for_job(id, true, &locks)?
         };
         reload_if_stale(&outcome, name)?;
@@ -113,26 +121,29 @@ impl Attempts {
 
     /// Whether the caller must do the job itself. A member cannot, and gets an error instead.
     pub fn must_fall_back(&self, locks: &JobLocks) -> Result<bool> {
-        let is_member = locks.catalog.is_member();
-        let why = if locks.are_mine()? {
+        let (is_member, name) = (locks.catalog.is_member(), locks.name.into());
+        let is_failing = self.failures >= MAX_FAILURES;
+        let why = if locks.are_mine()? || is_failing && lock::blocks_a_catalog() {
             if is_member {
-                return Err(Error::CatalogLockedOnMember { name: locks.name.into() }.into());
+                return Err(Error::CatalogLockedOnMember { name }.into());
             }
-            "this transaction has locked or changed segid's catalog"
+            "this transaction has locked or changed a catalog"
         } else if self.has_no_worker {
             "max_worker_processes leaves no slot for a worker"
-        } else if !is_member && self.failures >= MAX_FAILURES {
-            "the worker could not start, or could not get its locks"
-        } else if is_member
-            && self.failing_since.is_some_and(|then| clock::steady() - then > HUB_PATIENCE)
-        {
+        } else if is_failing && !is_member && !shared::get()?.with(|s| s.roster.has_keeper()) {
+            "the worker could not start"
+        } else if self.failing_since.is_none_or(|then| clock::steady() - then <= PATIENCE) {
+            return Ok(false);
+        } else if is_member {
             "it does not answer, or keeps the counter locked"
         } else {
-            return Ok(false);
+            return Err(Error::WorkerUnavailable { name }.into());
         };
         if is_member {
-            return Err(Error::HubUnavailable { name: locks.name.into(), why }.into());
+            return Err(Error::HubUnavailable { name, why }.into());
         }
+        // The keeper saves how far the fallback has got, even if no job is ever queued.
+        ensure_keeper()?;
         log::fallback(locks.name, why).map(|()| true)
     }
 
@@ -145,25 +156,25 @@ impl Attempts {
         is_own: bool,
         locks: &JobLocks,
     ) -> Result<Outcome> {
-        let Some(id) = id else {
-            wake_worker()?;
-            clock::sleep(NAP, Wait::Refill);
-            return Ok(Outcome::Lost);
-        };
-        let asked_at = clock::steady();
+        let (on_hub, asked_at) = (locks.catalog.is_member(), clock::steady());
         let outcome = loop {
-            wake_worker()?;
+            wake_workers()?;
+            let waited = clock::steady() - self.failing_since.unwrap_or(asked_at);
+            if on_hub && waited > LOG_AFTER {
+                log::silent_hub(locks.name)?;
+            }
+            let Some(id) = id.filter(|_| !on_hub || waited <= PATIENCE) else {
+                // A queue may stay full for as long as a standby lags, but not for a hub.
+                self.failing_since = self.failing_since.or(Some(asked_at)).filter(|_| on_hub);
+                clock::sleep(NAP, Wait::Refill);
+                return Ok(Outcome::Lost);
+            };
             if let Some(outcome) =
-                shared::get()?.wait(Signal::Ended, SECOND, |s| s.queue.outcome(id))
+                shared::get()?.wait(Signal::Ended, CHECK_EVERY, |s| s.queue.outcome(id))
             {
                 break outcome;
             }
-            // postgres_fdw can block while it gives up on a hub that has frozen.
-            if locks.catalog.is_member() && clock::steady() - asked_at > HUB_PATIENCE {
-                break Outcome::Lost;
-            }
         };
-        let on_hub = locks.catalog.is_member();
         let is_recent = std::mem::replace(&mut self.has_waited, true) || is_own;
         match outcome {
             // A job that began before this call may have met a fault that is over.
@@ -182,9 +193,10 @@ impl Attempts {
             }
             Outcome::Blocked | Outcome::Lost if !locks.wait()? => {
                 self.failures += 1;
-                self.failing_since.get_or_insert(asked_at);
+                // A job that is lost after a long wait for a standby has only now begun to fail.
+                self.failing_since.get_or_insert(if on_hub { asked_at } else { clock::steady() });
                 if matches!(outcome, Outcome::Lost) {
-                    clock::sleep(NAP, Wait::Refill);
+                    clock::sleep(i64::from(self.failures.min(20)) * NAP, Wait::Refill);
                 }
             }
             _ => (self.failures, self.failing_since) = (0, None),

@@ -1,24 +1,51 @@
 //! Queueing a job, and getting a worker to do it.
 
 use crate::error::Result;
-use crate::pg::{self, clock, worker};
+use crate::pg::{self, clock, launch};
 use crate::runtime::shared::job::Job;
-use crate::runtime::shared::{self, Signal};
+use crate::runtime::shared::roster::Need;
+use crate::runtime::shared::{self, Shared, Signal};
 
 /// Queues a job that nobody waits for, if there is room.
 pub fn in_background(job: Job) -> Result<()> {
-    shared::get()?.with(|s| s.queue.submit(pg::database(), job));
-    wake_worker()
+    shared::get()?.with(|s| s.queue.submit(pg::database(), job, clock::steady()));
+    wake_workers()
 }
 
-/// Wakes this database's worker, or launches one. If that is impossible, the queued jobs end.
-pub fn wake_worker() -> Result<()> {
-    let (shared, database) = (shared::get()?, pg::database());
-    if !shared.with(|s| s.queue.needs_launch(database, clock::steady())) {
-        shared.send(Signal::Queued);
-    } else if !worker::launch() {
-        shared.with(|s| s.queue.note_no_worker(database, clock::steady()));
-        shared.send(Signal::Ended);
+/// Launches the keeper, unless it runs.
+pub fn ensure_keeper() -> Result<()> {
+    let shared = shared::get()?;
+    if let Some(need) = shared.with(|s| s.roster.need_of_keeper(s.queue, clock::steady())) {
+        meet(shared, need);
     }
     Ok(())
+}
+
+/// Wakes the workers, and launches the keeper and any worker that a database waits for.
+pub fn wake_workers() -> Result<()> {
+    ensure_keeper()?;
+    let (shared, steady) = (shared::get()?, clock::steady());
+    // The other half of the slots is left to parallel queries and to other extensions.
+    let most = launch::slots() / 2;
+    while let Some(need) = shared.with(|s| s.roster.need_of_worker(s.queue, most, steady)) {
+        if !meet(shared, need) {
+            let (holding_up, has_keeper) =
+                shared.with(|s| (s.roster.make_room(s.queue, steady), s.roster.has_keeper()));
+            holding_up.into_iter().for_each(launch::stop);
+            shared.send(if has_keeper { Signal::Unserved } else { Signal::Ended });
+            break;
+        }
+    }
+    shared.send(Signal::Queued);
+    Ok(())
+}
+
+/// Returns whether a worker was launched.
+fn meet(shared: &Shared, need: Need) -> bool {
+    let Need::Launch(database) = need else { return false };
+    let is_launched = launch::worker(database);
+    if !is_launched {
+        shared.with(|s| s.roster.cancel_launch(database));
+    }
+    is_launched
 }

@@ -14,15 +14,19 @@ use std::ptr::slice_from_raw_parts_mut;
 use pgrx::pg_sys::{self, ConditionVariable, LWLock, LWLockMode};
 
 use super::atomics::Atomics;
+use super::chunks::Chunks;
 use super::fixed_vec::FixedVec;
 use super::horizons::Horizons;
+use super::key::Secret;
 use super::locked::{Eviction, Locked};
 use super::queue::Queue;
+use super::resting::Header;
+use super::roster::Roster;
 use super::slots::{Slot, Slots};
 use crate::error::{Error, Result};
 use crate::hash::Digest;
 use crate::pg::clock::{self, Wait};
-use crate::pg::{Local, settings};
+use crate::pg::{Local, random, settings};
 use crate::segment::gate::Gate;
 use crate::shareable::Shareable;
 use crate::time::Duration;
@@ -35,12 +39,21 @@ struct Anchor {
     handle: pg_sys::dsm_handle,
     capacity: usize,
     lock: LWLock,
-    signals: [ConditionVariable; 2],
+    /// Version 0.1.0 has two condition variables here, and checks the anchor's size.
+    unused: [ConditionVariable; 2],
 }
 
-#[derive(Default, Shareable)]
+/// A condition variable for each [`Signal`].
+struct Signals([ConditionVariable; 3]);
+
+// SAFETY: a condition variable names processes by their numbers.
+unsafe impl Shareable for Signals {}
+
+#[derive(Shareable)]
 struct State {
     queue: Queue,
+    roster: Roster,
+    chunks: Chunks,
     horizons: Horizons,
     eviction: Eviction,
     slots_in_use: usize,
@@ -49,6 +62,7 @@ struct State {
 pub struct Shared {
     pub atomics: &'static Atomics,
     anchor: *mut Anchor,
+    signals: *mut Signals,
     state: *mut State,
     gates: &'static [Gate],
     buckets: *mut [u32],
@@ -59,8 +73,10 @@ pub struct Shared {
 pub enum Signal {
     /// A job was queued.
     Queued,
-    /// A job has ended.
+    /// A job has ended, or a worker has left.
     Ended,
+    /// A database waits for a worker. The keeper listens for this.
+    Unserved,
 }
 
 /// Attaches this process to shared memory, unless it already is.
@@ -80,20 +96,19 @@ impl Shared {
         unsafe {
             let lock = &raw mut (*self.anchor).lock;
             pg_sys::LWLockAcquire(lock, LWLockMode::LW_EXCLUSIVE);
-            let State { queue, horizons, eviction, slots_in_use } = &mut *self.state;
+            let State { queue, roster, chunks, horizons, eviction, slots_in_use } =
+                &mut *self.state;
             let in_use = FixedVec::new(slots_in_use, &mut *self.slots);
             let slots = Slots::new(in_use, &mut *self.buckets, self.gates);
-            let result = work(&mut Locked { queue, horizons, slots, eviction });
+            let result = work(&mut Locked { queue, roster, horizons, slots, chunks, eviction });
             pg_sys::LWLockRelease(lock);
             result
         }
     }
 
     pub fn send(&self, signal: Signal) {
-        // SAFETY: the variable was initialised with the anchor.
-        unsafe {
-            pg_sys::ConditionVariableBroadcast(&raw mut (*self.anchor).signals[signal as usize])
-        };
+        // SAFETY: the variable was initialised with the area.
+        unsafe { pg_sys::ConditionVariableBroadcast(&raw mut (*self.signals).0[signal as usize]) };
     }
 
     /// Calls `find` under the lock, and again at each signal, until it finds something or
@@ -107,7 +122,7 @@ impl Shared {
         let event = if matches!(signal, Signal::Ended) { Wait::Refill } else { Wait::Idle }.event();
         // SAFETY: as in `send`. The sleep is cancelled below, or else by the abort.
         unsafe {
-            let variable = &raw mut (*self.anchor).signals[signal as usize];
+            let variable = &raw mut (*self.signals).0[signal as usize];
             pg_sys::ConditionVariablePrepareToSleep(variable);
             let found = self.with(&mut find).or_else(|| {
                 clock::wait_up_to(patience, |milliseconds| {
@@ -121,13 +136,14 @@ impl Shared {
     }
 }
 
-/// The size of the area, and where its five parts begin.
-fn plan(capacity: usize) -> (usize, [usize; 5]) {
+/// The size of the area, and where its six parts begin.
+fn plan(capacity: usize) -> (usize, [usize; 6]) {
     fn part<T: Shareable>(count: usize) -> Layout {
         Layout::array::<T>(count).expect("the capacity is bounded")
     }
     let parts = [
         part::<Atomics>(1),
+        part::<Signals>(1),
         part::<State>(1),
         part::<Gate>(capacity),
         part::<u32>(capacity),
@@ -148,7 +164,17 @@ fn plan(capacity: usize) -> (usize, [usize; 5]) {
 /// millisecond.
 #[inline(never)]
 fn initialise(state: &mut MaybeUninit<State>) {
-    state.write(State::default());
+    let mut header = Header::default();
+    header.secret = Secret([random::next(), random::next()]);
+    state.write(State {
+        queue: Queue::default(),
+        roster: Roster::default(),
+        // SAFETY: this is the area's one state.
+        chunks: unsafe { Chunks::new(header) },
+        horizons: Horizons::default(),
+        eviction: Eviction::default(),
+        slots_in_use: 0,
+    });
 }
 
 fn attach() -> Result<Shared> {
@@ -189,13 +215,15 @@ fn attach() -> Result<Shared> {
         pg_sys::dsm_pin_mapping(area);
         let start = pg_sys::dsm_segment_address(area).cast::<u8>();
         let start = start.add(start.align_offset(align_of::<Gate>()));
-        let [atomics, state, gates, buckets, slots] = offsets.map(|offset| start.add(offset));
+        let [atomics, signals, state, gates, buckets, slots] =
+            offsets.map(|offset| start.add(offset));
         if is_first {
-            start.write_bytes(0, offsets[4]);
+            start.write_bytes(0, offsets[5]);
             atomics.cast::<Atomics>().write(Atomics::default());
             initialise(&mut *state.cast());
             pg_sys::LWLockInitialize(&raw mut (*anchor).lock, pg_sys::LWLockNewTrancheId());
-            (*anchor).signals.iter_mut().for_each(|signal| pg_sys::ConditionVariableInit(signal));
+            let Signals(variables) = &mut *signals.cast();
+            variables.iter_mut().for_each(|variable| pg_sys::ConditionVariableInit(variable));
             pg_sys::dsm_pin_segment(area);
             ((*anchor).handle, (*anchor).capacity) = (pg_sys::dsm_segment_handle(area), capacity);
             (*anchor).build = build;
@@ -206,6 +234,7 @@ fn attach() -> Result<Shared> {
         Ok(Shared {
             atomics: &*atomics.cast(),
             anchor,
+            signals: signals.cast(),
             state: state.cast(),
             gates: std::slice::from_raw_parts(gates.cast(), capacity),
             buckets: slice_from_raw_parts_mut(buckets.cast(), capacity),

@@ -1,7 +1,7 @@
 //! The part of shared memory that is read and written without the lock.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicI64, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64};
 
 use crate::shareable::Shareable;
 use crate::snowflake::tick::Family;
@@ -18,6 +18,8 @@ pub struct Atomics {
     pub last_turns: [AtomicSteady; Family::ALL.len()],
     /// When each topic may next be logged.
     pub quiet_until: [AtomicSteady; Topic::COUNT],
+    /// Whether the counters that the last shutdown saved have been read back.
+    pub is_restored: AtomicBool,
 }
 
 /// A kind of line in the server's log.
@@ -26,6 +28,8 @@ pub enum Topic {
     SetBack,
     Pacing,
     Fallback,
+    SilentHub,
+    NoRoomToRest,
     Widened,
     NearEnd,
 }
@@ -33,6 +37,7 @@ pub enum Topic {
 impl Topic {
     pub const COUNT: usize = Self::NearEnd as usize + 1;
 }
+
 /// A time on the steady clock that any process may change.
 #[derive(Default, Shareable)]
 pub struct AtomicSteady(AtomicI64);

@@ -26,6 +26,15 @@ impl Job {
             Self::Mirror(..) => false,
         }
     }
+
+    /// Whether both can be in one batch. Refills for the hub share a request, and any other job
+    /// for the hub goes alone.
+    pub fn goes_with(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Refill { .. }, Self::Refill { .. }) => self.is_for_hub() == other.is_for_hub(),
+            _ => !self.is_for_hub() && !other.is_for_hub(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Shareable)]
@@ -42,7 +51,7 @@ pub enum Outcome {
     Blocked,
     /// The worker was interrupted, or the outcome is no longer known.
     Lost,
-    /// PostgreSQL has had no room for another worker since this time.
+    /// There is no keeper, and PostgreSQL has had no room for a worker since this time.
     NoWorker(Steady),
     Failed {
         code: InlineText<5>,

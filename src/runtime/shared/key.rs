@@ -1,6 +1,9 @@
 //! The key of a counter. It holds its texts in place, because shared memory can hold no pointers.
 
+use std::hash::Hasher;
 use std::ops::Deref;
+
+use siphasher::sip128::{Hasher128, SipHasher13};
 
 use crate::catalog::Catalog;
 use crate::catalog::segments::Address;
@@ -72,13 +75,63 @@ impl CounterKey {
         self.database == pg::database() && self.table == catalog.segments.oid
     }
 
-    pub fn hash(&self, seed: u64) -> u64 {
-        let numbers = [
-            self.database.to_u32().into(),
-            self.table.to_u32().into(),
-            self.nonce,
-            self.period.number(),
-        ];
-        numbers.into_iter().fold(Digest(seed), Digest::number).text(&self.name).text(&self.scope).0
+    /// Chooses a bucket of slots.
+    pub fn hash(&self) -> u64 {
+        self.numbers()
+            .into_iter()
+            .fold(Digest(0), Digest::number)
+            .text(&self.name)
+            .text(&self.scope)
+            .0
     }
+
+    /// What stands for this key while its counter rests. Two counters with one hash would share
+    /// their values, so the hash has a secret that keeps anyone from choosing such scopes.
+    pub(super) fn digest(&self, secret: Secret) -> KeyDigest {
+        let mut hasher = secret.hasher();
+        self.numbers().into_iter().for_each(|number| hasher.write(&number.to_le_bytes()));
+        for text in [&*self.name, &*self.scope] {
+            hasher.write(text.as_bytes());
+            hasher.write_u8(0);
+        }
+        let (hash, generator) =
+            (hasher.finish128(), GeneratorTag::new(self.database, self.table, &self.name));
+        KeyDigest { hash: [hash.h1, hash.h2], generator }
+    }
+
+    fn numbers(&self) -> [i64; 4] {
+        let [database, table] = [self.database, self.table].map(|oid| oid.to_u32().into());
+        [database, table, self.nonce, self.period.number()]
+    }
+}
+
+/// A random key of SipHash.
+#[derive(Clone, Copy, Default, Shareable)]
+pub struct Secret(pub [u64; 2]);
+
+impl Secret {
+    pub fn hasher(self) -> SipHasher13 {
+        SipHasher13::new_with_keys(self.0[0], self.0[1])
+    }
+}
+
+/// Finds the resting counters of one generator. Two of a database's generators may have the same
+/// tag, so it serves only to give up values.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Shareable)]
+pub struct GeneratorTag {
+    pub database: Oid,
+    pub name_hash: u32,
+}
+
+impl GeneratorTag {
+    pub fn new(database: Oid, table: Oid, name: &str) -> Self {
+        Self { database, name_hash: Digest(table.to_u32().into()).text(name).0 as u32 }
+    }
+}
+
+/// A key without its texts.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Shareable)]
+pub struct KeyDigest {
+    pub hash: [u64; 2],
+    pub generator: GeneratorTag,
 }

@@ -1,22 +1,26 @@
-//! What the holder of the shared lock sees, and how it finds a counter a slot.
+//! What the holder of the shared lock sees, and how counters move between slots and rest.
 
+use super::chunks::Chunks;
 use super::horizons::Horizons;
-use super::key::CounterKey;
+use super::key::{CounterKey, GeneratorTag, KeyDigest};
 use super::queue::Queue;
+use super::resting::{RECORDS, Record};
+use super::roster::Roster;
 use super::slots::{Slot, Slots};
-use super::spill;
 use crate::catalog::horizons::Kind;
-use crate::error::Result;
-use crate::pg::clock;
-use crate::segment::counter::{Carryover, Counter};
+use crate::pg::{clock, settings};
+use crate::segment::carryover::Carryover;
+use crate::segment::counter::Counter;
+use crate::segment::gate::Gate;
 use crate::shareable::Shareable;
-use crate::time::SECOND;
 
 /// Everything that the shared lock guards.
 pub struct Locked<'a> {
     pub queue: &'a mut Queue,
+    pub roster: &'a mut Roster,
     pub horizons: &'a mut Horizons,
     pub slots: Slots<'a>,
+    pub(super) chunks: &'a mut Chunks,
     pub(super) eviction: &'a mut Eviction,
 }
 
@@ -24,22 +28,164 @@ pub struct Locked<'a> {
 pub struct Eviction {
     /// The slot at which the last search for a victim stopped.
     last_victim: usize,
-    /// There are no more records than this in the spill files.
-    spilled: usize,
+    /// Whether a counter was forgotten because `segid.max_resting_counters` others rested.
+    pub(super) has_met_limit: bool,
+}
+
+/// Why a counter could not be put to rest. Nothing has changed.
+pub(super) enum NoRoom {
+    /// The caller is to add a chunk, and try again.
+    NeedsChunk,
+    /// No chunk can be had, and no counter may be forgotten.
+    OutOfMemory,
 }
 
 impl Locked<'_> {
     /// Returns the index of a counter's slot. If it has none and all are taken, another counter
     /// is evicted.
-    pub fn load(&mut self, key: &CounterKey) -> Result<usize> {
+    pub(super) fn load(&mut self, key: &CounterKey) -> Result<usize, NoRoom> {
         if let Some(index) = self.slots.find(key) {
             return Ok(index);
         }
-        // Whatever can fail comes first. Saving a counter that then stays does no harm.
-        let victim = self.slots.is_full().then(|| self.choose_victim());
-        victim.map(|index| self.save_carryover(index)).transpose()?;
-        let counter = Counter::load(self.take_carryover(key)?);
-        Ok(self.slots.insert(key, counter, victim))
+        // If the counter rested, its record is now free, and so the eviction cannot fail.
+        let digest = self.digest(key);
+        let mut table = self.chunks.table();
+        let rested = table.find(&digest).map(|index| table.remove(index).carryover);
+        let victim = self.slots.is_full().then(|| self.evict()).transpose()?;
+        let mut carryover = rested.unwrap_or_default();
+        // No stamp is beyond the horizon, unless `reset_clock` has lowered the horizon since.
+        if let Some(horizon) = self.horizons.get(key.database, Kind::Stamp) {
+            carryover.spent = carryover.spent.min(horizon.recorded.max(horizon.spent));
+        }
+        Ok(self.slots.insert(key, Counter::load(carryover), victim))
+    }
+
+    /// Puts the counter of some slot to rest, and returns that slot's index.
+    fn evict(&mut self) -> Result<usize, NoRoom> {
+        for _ in 0..self.slots.count() {
+            let index = self.choose_victim();
+            let (Slot { key, counter, .. }, gate) = self.slots.get(index);
+            let (key, carryover) = (*key, counter.carryover(gate));
+            match self.rest(Record { key: self.digest(&key), carryover }) {
+                Err(NoRoom::OutOfMemory) => {}
+                result => return result.map(|()| index),
+            }
+        }
+        Err(NoRoom::OutOfMemory)
+    }
+
+    /// Checks that one more counter may become unsettled. Those cannot be forgotten, so they must
+    /// all fit in the table and in half of the slots. Other counters then always find a slot.
+    pub(super) fn admit_unsettled(&mut self) -> Result<(), NoRoom> {
+        let (capacity, limit) =
+            (self.chunks.table().capacity(), settings::max_resting_counters().max(RECORDS));
+        let room = capacity.min(limit).saturating_sub(self.chunks.header.unsettled)
+            + self.slots.capacity() / 2;
+        if self.slots.count() < room {
+            return Ok(());
+        }
+        if capacity < limit && self.chunks.may_grow(clock::steady()) {
+            return Err(NoRoom::NeedsChunk);
+        }
+        let in_slots =
+            self.slots.iter().filter(|(slot, _)| slot.counter.unsettled().is_some()).count();
+        if in_slots < room { Ok(()) } else { Err(NoRoom::OutOfMemory) }
+    }
+
+    /// As [`Self::visit`], for a counter that was in this slot. It misses one that is in another.
+    pub fn visit_by_digest(
+        &mut self,
+        index: usize,
+        digest: KeyDigest,
+        visit: impl FnOnce(&mut Counter, &Gate),
+    ) {
+        let secret = self.chunks.header.secret;
+        let (slot, gate) = self.slots.get(index);
+        if slot.key.digest(secret) == digest {
+            visit(&mut slot.counter, gate);
+        } else if let Some(index) = self.chunks.table().find(&digest) {
+            self.visit_resting(index, visit);
+        }
+    }
+
+    /// Reads or changes a counter where it is, in a slot or at rest. Returns `None` if it is in
+    /// neither.
+    pub fn visit<T>(
+        &mut self,
+        key: &CounterKey,
+        visit: impl FnOnce(&mut Counter, &Gate) -> T,
+    ) -> Option<T> {
+        if let Some(index) = self.slots.find(key) {
+            let (slot, gate) = self.slots.get(index);
+            return Some(visit(&mut slot.counter, gate));
+        }
+        let digest = self.digest(key);
+        let index = self.chunks.table().find(&digest)?;
+        self.visit_resting(index, visit)
+    }
+
+    /// Visits every resting counter that has this tag. That reads the whole table.
+    pub fn visit_all_resting(
+        &mut self,
+        tag: GeneratorTag,
+        mut visit: impl FnMut(&mut Counter, &Gate),
+    ) {
+        let indexes = self.chunks.table().with_tag(tag);
+        for index in indexes {
+            self.visit_resting(index, &mut visit);
+        }
+    }
+
+    /// Wakes the counter of a record for the length of `visit`, behind a gate that nobody knows.
+    pub(super) fn visit_resting<T>(
+        &mut self,
+        index: usize,
+        visit: impl FnOnce(&mut Counter, &Gate) -> T,
+    ) -> Option<T> {
+        let mut table = self.chunks.table();
+        let (mut counter, gate) = (Counter::load(table.get(index)?.carryover), Gate::default());
+        let result = visit(&mut counter, &gate);
+        table.replace(index, counter.carryover(&gate));
+        Some(result)
+    }
+
+    pub fn digest(&self, key: &CounterKey) -> KeyDigest {
+        key.digest(self.chunks.header.secret)
+    }
+
+    /// Keeps a counter that has no slot. Without room, it or another counter is forgotten, which
+    /// leaves a gap. One that [must be kept](Carryover::must_be_kept) may go beyond the limit.
+    pub(super) fn rest(&mut self, record: Record) -> Result<(), NoRoom> {
+        if record.carryover.is_blank() {
+            return Ok(());
+        }
+        let (now, may_grow) = (clock::now(), self.chunks.may_grow(clock::steady()));
+        let may_go = |carryover: &Carryover| !carryover.must_be_kept(now);
+        let mut table = self.chunks.table();
+        let is_at_limit = table.count() >= settings::max_resting_counters();
+        if !is_at_limit && !table.is_full() {
+            table.insert(record);
+            return Ok(());
+        }
+        if !is_at_limit && may_grow {
+            return Err(NoRoom::NeedsChunk);
+        }
+        let forgotten = match table.remove_old(may_go) {
+            None if may_go(&record.carryover) => Some(record),
+            None if table.is_full() && may_grow => return Err(NoRoom::NeedsChunk),
+            None if table.is_full() => return Err(NoRoom::OutOfMemory),
+            other => {
+                table.insert(record);
+                other
+            }
+        };
+        if let Some(Record { key, carryover }) = forgotten {
+            self.eviction.has_met_limit |= is_at_limit;
+            if let Some(horizon) = self.horizons.get(key.generator.database, Kind::Stamp) {
+                horizon.spent = horizon.spent.max(carryover.spent.min(horizon.recorded));
+            }
+        }
+        Ok(())
     }
 
     /// Goes round the slots, and chooses the first that nobody has drawn from since the last round
@@ -56,32 +202,5 @@ impl Locked<'_> {
             }
         }
         *index
-    }
-
-    /// Keeps what the catalog does not know of a counter that is about to be evicted.
-    ///
-    /// A stamp that the clock has passed is marked as spent for the whole database. Doing that to
-    /// a stamp ahead of the clock would push all other counters ahead too, so it goes to a file.
-    fn save_carryover(&mut self, index: usize) -> Result<()> {
-        let (Slot { key, counter, .. }, _) = self.slots.get(index);
-        let carryover = counter.carryover();
-        if carryover.unsettled.is_some() || carryover.spent + SECOND > clock::now() {
-            self.eviction.spilled += 1;
-            return spill::keep(key, carryover);
-        }
-        if let Some(horizon) = self.horizons.get(key.database, Kind::Stamp) {
-            horizon.spent = horizon.spent.max(carryover.spent);
-        }
-        Ok(())
-    }
-
-    fn take_carryover(&mut self, key: &CounterKey) -> Result<Carryover> {
-        let spilled = if self.eviction.spilled > 0 { spill::take(key)? } else { None };
-        self.eviction.spilled -= usize::from(spilled.is_some());
-        let spilled = spilled.unwrap_or_default();
-        // No stamp is beyond the horizon, unless `reset_clock` has lowered the horizon since.
-        let horizon = self.horizons.get(key.database, Kind::Stamp);
-        let latest = horizon.map_or(spilled.spent, |horizon| horizon.recorded.max(horizon.spent));
-        Ok(Carryover { spent: spilled.spent.min(latest), ..spilled })
     }
 }

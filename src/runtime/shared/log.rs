@@ -35,6 +35,22 @@ pub fn fallback(name: &str, why: &str) -> Result<()> {
     )
 }
 
+pub fn silent_hub(name: &str) -> Result<()> {
+    write(
+        Topic::SilentHub,
+        format!("a draw from generator \"{name}\" waits for the hub, which does not answer"),
+        "Check the hub and the network. Draws fail once the member's segments are used up.",
+    )
+}
+
+pub fn no_room_to_rest(why: &str) -> Result<()> {
+    write(
+        Topic::NoRoomToRest,
+        format!("evicted counters lose their unused values: {why}"),
+        "Raise segid.max_resting_counters, or give the server more shared memory.",
+    )
+}
+
 pub fn widened(name: &str, value: Value) -> Result<()> {
     let message =
         format!("counter \"{name}\" has widened: {value} has more digits than its padding");

@@ -4,6 +4,7 @@ use super::key::CounterKey;
 use crate::catalog::generators::{Definition, Origin};
 use crate::catalog::segments::Bump;
 use crate::number::Position;
+use crate::segment::carryover::RowMark;
 use crate::shareable::Shareable;
 
 /// A refill carries all that its bump needs. So the worker can serve a generator that is not yet
@@ -31,11 +32,17 @@ impl Refill {
                 count,
                 limit: generator.limit().position(),
                 latest_start: Position::MAX,
+                confirms: None,
             },
             fingerprint: generator.spec.fingerprint(),
             is_own_definition: definition.was_mine,
             is_for_hub: definition.origin == Origin::Hub,
         }
+    }
+
+    /// Asks only to confirm saved positions, if the row still has their mark.
+    pub fn confirming(self, confirms: Option<RowMark>) -> Self {
+        Self { bump: Bump { confirms, ..self.bump }, ..self }
     }
 
     /// Asks for nothing unless the segment can begin by this position.

@@ -54,6 +54,10 @@ impl<'a> Slots<'a> {
         self.in_use.len()
     }
 
+    pub(super) fn capacity(&self) -> usize {
+        self.gates.len()
+    }
+
     pub(super) fn is_full(&self) -> bool {
         self.in_use.is_full()
     }
@@ -94,7 +98,7 @@ impl<'a> Slots<'a> {
     }
 
     fn bucket(&mut self, key: &CounterKey) -> &mut Link {
-        &mut self.buckets[key.hash(0) as usize % self.buckets.len()]
+        &mut self.buckets[key.hash() as usize % self.buckets.len()]
     }
 
     fn chain(&self, first: Link) -> impl Iterator<Item = usize> {

@@ -51,6 +51,19 @@ fn a_run_that_does_not_fit_is_refused_by_a_member_of_an_old_hub() {
     member.run(&reserve(1_000_000));
 }
 
+#[test]
+fn a_hub_of_0_1_0_serves_each_of_several_draws_that_share_a_request() {
+    let hub = Hub::open(&start_released(Cluster::builder()).create_database());
+    hub.database()
+        .connect()
+        .run("SELECT segid.create_generator('tenant', '{seq}', scoped => true)");
+    hub.start_member(Cluster::builder(), 1).concurrently(8, |client, session| {
+        let scopes = format!("{client} * 100 + generate_series(1, 20)");
+        let firsts: Vec<i64> = session.column(&format!("SELECT segid.next_id('tenant', {scopes})"));
+        assert_eq!(firsts, [1; 20]);
+    });
+}
+
 fn upgrade_in_order(steps: [Step; 4]) {
     let [hub, member] = [0, 1].map(|node| {
         start_released(Cluster::builder().setting("segid.node_id", node)).create_database()

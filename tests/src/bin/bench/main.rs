@@ -13,6 +13,7 @@ mod memory;
 mod pgbench;
 mod report;
 mod rounds;
+mod scopes;
 mod sustained;
 
 use std::process::ExitCode;
@@ -29,12 +30,13 @@ struct Bench {
 
 type Section = (&'static str, fn(&Bench));
 
-const SECTIONS: [Section; 8] = [
+const SECTIONS: [Section; 9] = [
     ("loop", in_query::run),
     ("gapless", gapless::run),
     ("large", large::run),
     ("insert", insert::run),
     ("pgbench", pgbench::run),
+    ("scopes", scopes::run),
     ("first-call", first_call::run),
     ("sustained", sustained::run),
     ("memory", memory::run),

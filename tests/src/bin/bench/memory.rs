@@ -13,9 +13,9 @@ use crate::report::{self, number, verdict};
 const STATEMENTS: u64 = 10;
 const DRAWS_EACH: u64 = 5_000_000;
 const WARM_UP_DRAWS: u64 = 1000;
-const SCOPES: u64 = 100_000;
+const SCOPES: u64 = 1_000_000;
+const SCOPES_IN_STATUS: u64 = 300_000;
 const ADOPTED_ROWS: u64 = 1_000_000;
-const SHARED_TARGET_MB: f64 = 16.0;
 const SAMPLING_INTERVAL: Duration = Duration::from_millis(20);
 
 pub fn run(_: &Bench) {
@@ -25,14 +25,14 @@ pub fn run(_: &Bench) {
     let db = Cluster::builder().setting("jit", "off").start().create_database();
     let mut session = db.connect();
     let mapped_before = shared_mappings(&mut session);
-    let shared = |when: String, session: &mut Session| {
+    let shared = |when: String, most: f64, session: &mut Session| {
         let megabytes = shared_bytes(session, &mapped_before) as f64 / 1024.0 / 1024.0;
-        let target = verdict(&format!("≤ {SHARED_TARGET_MB} MB"), megabytes <= SHARED_TARGET_MB);
+        let target = verdict(&format!("< {most} MB"), megabytes < most);
         vec![when, format!("{megabytes:.2}"), target]
     };
     session.run(SET_UP);
     session.run(&draws(NEXT_ID.sql, 1));
-    let at_first = shared("After the first draw".into(), &mut session);
+    let at_first = shared("After the first draw".into(), 16.0, &mut session);
 
     let mut rows = vec![
         many_draws(&db, NEXT_ID.label, |_| NEXT_ID.sql.into()),
@@ -40,8 +40,12 @@ pub fn run(_: &Bench) {
         // A prefix for each statement, or six digits a second would take most of a minute.
         many_draws(&db, BUSINESS_ID.label, |index| format!("next_business_id('M{index}')")),
     ];
-    rows.extend(many_scopes(&mut session));
-    let at_last = shared(format!("After {} scopes", number(SCOPES as f64)), &mut session);
+    rows.extend(many_scopes(&db, &mut session));
+    let again = format!("SELECT segid.next_id('tenant', generate_series(1, {SCOPES})) AS id");
+    let skipped = session.text(&format!("SELECT sum(id - 2) FROM ({again}) s"));
+    let when =
+        format!("With {} live scopes, which skipped {skipped} values", number(SCOPES as f64));
+    let at_last = shared(when, 100.0, &mut session);
     rows.push(adopt(&db));
 
     report::heading("Memory");
@@ -62,15 +66,26 @@ fn many_draws(db: &Database, label: &str, sql: impl Fn(u64) -> String) -> Vec<St
     watch(&mut session, work, &script(DRAWS_EACH), "no growth")
 }
 
-/// In two halves: a bounded cache is full after the first.
-fn many_scopes(session: &mut Session) -> [Vec<String>; 2] {
+/// In two parts: a bounded cache is full after the first.
+fn many_scopes(db: &Database, session: &mut Session) -> [Vec<String>; 4] {
     session.run("SELECT segid.create_generator('tenant', '{seq}', scoped => true)");
-    let half = SCOPES / 2;
-    [("First", 0, "bounded"), ("Next", half, "no growth")].map(|(which, skipped, target)| {
-        let sql = format!("segid.next_id('tenant', (generate_series + {skipped})::text)");
-        let work = format!("{which} {} scopes", number(half as f64));
-        watch(session, work, &[draws(&sql, half)], target)
-    })
+    let mut draw = |which, after: u64, last: u64, target| {
+        let sql = format!("segid.next_id('tenant', (generate_series + {after})::text)");
+        let work = format!("{which} {} scopes", number((last - after) as f64));
+        watch(session, work, &[draws(&sql, last - after)], target)
+    };
+    let status = |condition: &str, target| {
+        let work =
+            format!("`segid.status{condition}`, with {} counters", number(SCOPES_IN_STATUS as f64));
+        let sql = format!("SELECT count(next_value) FROM segid.status{condition}");
+        watch(&mut db.connect(), work, &[sql], target)
+    };
+    [
+        draw("First", 0, SCOPES_IN_STATUS, "bounded"),
+        status("", "under 50 MB"),
+        status(" WHERE name = 'M0'", "no growth"),
+        draw("Next", SCOPES_IN_STATUS, SCOPES, "no growth"),
+    ]
 }
 
 fn adopt(db: &Database) -> Vec<String> {

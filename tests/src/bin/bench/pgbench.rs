@@ -90,6 +90,20 @@ pub fn compare_slow(bench: &Bench, entries: &[Entry]) {
     );
 }
 
+/// Transactions a second of one script, under so many clients.
+pub fn rate(db: &Database, script: &str, clients: usize, seconds: usize) -> f64 {
+    summarize(&pgbench(db, &[script.into()], clients, seconds)).rate
+}
+
+/// The median time of each script, in microseconds, when one client runs them in random order.
+pub fn median_times(db: &Database, scripts: &[String], seconds: usize) -> Vec<f64> {
+    let log = pgbench(db, scripts, 1, seconds);
+    let of = |script| {
+        log.iter().filter(|t| t.script == script).map(|t| t.latency as f64).collect::<Sample>()
+    };
+    (0..scripts.len() as u64).map(|script| of(script).median()).collect()
+}
+
 fn in_turn(bench: &Bench, entries: &[Entry], clients: usize) -> (Results<Run>, String) {
     // A crowd spends part of its time connecting, and its tail takes many transactions to show.
     let seconds = if clients == CROWD { 4 } else { 1 };

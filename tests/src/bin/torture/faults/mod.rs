@@ -1,5 +1,6 @@
 //! What can be done to a server while its clients draw.
 
+mod busy;
 mod catalog;
 mod failover;
 mod misuse;
@@ -49,6 +50,13 @@ pub const FAULTS: &[Fault] = {
         fault("SIGKILL of the server", any, |t| t.crash(|_| true)),
         fault("SIGKILL of the hub", is_hub, |t| t.crash(|t| t.pause(1000))),
         fault("fast restart", any, |t| t.restart()),
+        fault("restart with a stale saved file", owns_catalog, |t| t.restart_with_stale_file()),
+        fault("restart with no saved file", owns_catalog, |t| t.restart_without_file()),
+        fault("SIGKILL of the keeper", any, |t| t.kill_keeper()),
+        fault("SIGTERM of the keeper", any, |t| t.end_keeper()),
+        fault("slots taken by parallel queries", any, |t| t.take_slots()),
+        fault("frozen hub", is_hub, |t| t.freeze()),
+        fault("heavy eviction", owns_catalog, |t| t.evict_everything()),
         fault("clock set back", has_fake_clock, |t| t.set_clock_back()),
         fault("clock set forward", has_fake_clock, |t| t.set_clock_forward()),
         fault("crash with the clock set back", has_fake_clock, |t| {

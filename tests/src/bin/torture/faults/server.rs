@@ -18,14 +18,18 @@ impl Target<'_> {
         let Some(pid) = watch_for(|| self.rng.choice(session.column::<i32>(&query))) else {
             return false;
         };
+        self.kill_and_wait(pid);
+        // It may have left by itself just before.
+        session.try_run("SELECT").is_err()
+    }
+
+    pub(super) fn kill_and_wait(&self, pid: i32) {
         self.during(Event::WentDown, || {
             kill(pid);
             // Once the postmaster has reaped it, it takes no connection until it has recovered.
             wait_until("the process is reaped", || !signal(pid, Signal::SIGCONT));
             self.site.cluster().wait_until_ready();
         });
-        // It may have left by itself just before.
-        session.try_run("SELECT").is_err()
     }
 
     pub fn interrupt(&mut self, function: &str, which: &str) -> bool {
@@ -100,7 +104,7 @@ impl Target<'_> {
 }
 
 /// Looks for a process that comes and goes, and gives up after a while.
-fn watch_for<T>(mut look: impl FnMut() -> Option<T>) -> Option<T> {
+pub(super) fn watch_for<T>(mut look: impl FnMut() -> Option<T>) -> Option<T> {
     (0..300).find_map(|_| {
         sleep(Duration::from_millis(2));
         look()

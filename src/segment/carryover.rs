@@ -1,0 +1,65 @@
+//! What a counter knows and the catalog does not. It outlives the counter's slot.
+
+use std::num::NonZeroU64;
+
+use super::buffer::Buffer;
+use crate::number::Position;
+use crate::shareable::Shareable;
+use crate::time::{Instant, SECOND};
+
+/// Tells one version of a counter's row from every other, even from one with the same numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Shareable)]
+pub struct RowMark(pub NonZeroU64);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Shareable)]
+pub enum Leftover {
+    /// Positions that committed bumps have reserved, and that nobody has drawn.
+    Reserved {
+        buffer: Buffer,
+        /// The row as the last bump left it. A member has no row.
+        mark: Option<RowMark>,
+        /// How many positions are left when the next segment is to be asked for.
+        prefetch_margin: Option<u16>,
+    },
+    /// Such positions, as a shutdown saved them. The file may be an old one or another server's, so
+    /// they count only once a bump has found the row with this mark, and has changed it.
+    Saved { buffer: Buffer, mark: RowMark },
+    /// The last position of a bump that may have been rolled back.
+    Unsettled(Position),
+}
+
+impl Default for Leftover {
+    fn default() -> Self {
+        Self::Reserved { buffer: Buffer::default(), mark: None, prefetch_margin: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Shareable)]
+pub struct Carryover {
+    pub leftover: Leftover,
+    /// No stamp of the counter has been later than this instant.
+    pub spent: Instant,
+}
+
+impl Carryover {
+    /// Whether a new counter would know as much.
+    pub fn is_blank(&self) -> bool {
+        let has_nothing_left = match self.leftover {
+            Leftover::Reserved { buffer, .. } | Leftover::Saved { buffer, .. } => buffer.is_empty(),
+            Leftover::Unsettled(_) => false,
+        };
+        has_nothing_left && self.spent == Instant::EPOCH
+    }
+
+    pub fn is_unsettled(&self) -> bool {
+        matches!(self.leftover, Leftover::Unsettled(_))
+    }
+
+    /// Whether forgetting it would cost more than a gap.
+    ///
+    /// A stamp that the clock has passed can be marked as spent for the whole database instead.
+    /// Doing that to a stamp that the clock has not passed would push all other counters ahead.
+    pub fn must_be_kept(&self, now: Instant) -> bool {
+        self.is_unsettled() || self.spent + SECOND > now
+    }
+}
