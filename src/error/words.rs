@@ -229,7 +229,8 @@ impl Error {
             Self::CatalogLockedOnMember { name } => say!("55P03",
                 "could not ask the hub for generator \"{name}\": this transaction has locked or \
                  changed segid's catalog",
-                "Commit first. The transaction that calls segid.join_hub cannot draw."),
+                "Commit first. On a member, a transaction that has joined the hub or holds such a \
+                 lock cannot draw."),
             Self::HubUnavailable { name, why } => say!("55P03",
                 "could not ask the hub for generator \"{name}\": {why}",
                 "A member never numbers by itself. Remove the cause and try again."),

@@ -112,21 +112,18 @@ fn rates(
 }
 
 fn backfill(bench: &Bench, session: &mut Session) {
-    const LOCKED: Contender =
-        Contender::new("`segid.next_id` after `LOCK segid.segments`", SEGID.sql, "bigint");
     const GAPLESS: Contender =
         Contender::new("gapless `segid.next_id`", "segid.next_id('invoice', $scope)", "bigint");
     session
         .run("SELECT segid.create_generator('invoice', '{seq}', scoped => true, gapless => true)");
-    let entries = [PEER, SEGID, LOCKED, GAPLESS]
+    let entries = [PEER, SEGID, GAPLESS]
         .map(|c| if c == PEER { Entry::of(c) } else { Entry::of(c).beside(PEER) });
     let results = interleave(bench.rounds, &entries, |contender| {
-        let lock = if contender == LOCKED { "LOCK segid.segments;" } else { "" };
         let draws = format!(
             "SELECT count({}) FROM generate_series(1, {BACKFILLED})",
             call(contender, NEW_SCOPE)
         );
-        seconds(session, &format!("BEGIN; {lock} {draws}; COMMIT")) * 1e6 / BACKFILLED as f64
+        seconds(session, &draws) * 1e6 / BACKFILLED as f64
     });
     let caption = format!("One statement over {} new scopes.", number(BACKFILLED as f64));
     report::times(&caption, "µs a scope", &entries, |contender| {
