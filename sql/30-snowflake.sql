@@ -14,6 +14,32 @@ CREATE FUNCTION segid.uuidv7()
 RETURNS uuid LANGUAGE c AS 'MODULE_PATHNAME', 'segid_uuidv7';
 COMMENT ON FUNCTION segid.uuidv7() IS 'draws a time-ordered UUID (RFC 9562, version 7)';
 
+CREATE FUNCTION segid.uuid_time(id uuid)
+RETURNS timestamptz LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
+AS 'MODULE_PATHNAME', 'segid_uuid_time';
+COMMENT ON FUNCTION segid.uuid_time(uuid) IS
+    'the instant that a version 7 UUID shows; NULL for any other UUID';
+
+CREATE FUNCTION segid.ulid()
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_ulid';
+COMMENT ON FUNCTION segid.ulid() IS 'draws a version 7 UUID, spelled as a ULID';
+
+CREATE FUNCTION segid.typeid(prefix text)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_typeid';
+COMMENT ON FUNCTION segid.typeid(text) IS 'draws a version 7 UUID, spelled as a TypeID';
+
+CREATE FUNCTION segid.to_ulid(id uuid)
+RETURNS text LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'segid_to_ulid';
+COMMENT ON FUNCTION segid.to_ulid(uuid) IS 'a UUID, spelled as a ULID';
+
+CREATE FUNCTION segid.to_typeid(prefix text, id uuid)
+RETURNS text LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'segid_to_typeid';
+COMMENT ON FUNCTION segid.to_typeid(text, uuid) IS 'a UUID, spelled as a TypeID';
+
+CREATE FUNCTION segid.to_uuid(id text)
+RETURNS uuid LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'segid_to_uuid';
+COMMENT ON FUNCTION segid.to_uuid(text) IS 'the UUID that a ULID or a TypeID spells';
+
 CREATE FUNCTION segid.snowflake_time(id bigint, layout text = 'twitter')
 RETURNS timestamptz LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
 AS 'MODULE_PATHNAME', 'segid_snowflake_time';

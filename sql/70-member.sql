@@ -162,7 +162,7 @@ BEGIN
     SELECT min(name) INTO culprit FROM segid.generators g
     WHERE origin = 'local' AND NOT EXISTS (
         SELECT FROM jsonb_array_elements(reply->'generators') h
-        WHERE h - incidental = to_jsonb(g) - incidental
+        WHERE jsonb_strip_nulls(h) - incidental = jsonb_strip_nulls(to_jsonb(g)) - incidental
           AND (h->>'scramble_key' IS NULL) = (g.scramble_key IS NULL));
     IF culprit IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING

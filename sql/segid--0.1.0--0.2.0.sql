@@ -61,9 +61,11 @@ BEGIN
             HINT = 'Set segid.node_id to a free value. If a member is gone for good, '
                    'segid.release_node on the hub frees its node.';
     END IF;
-    RETURN jsonb_build_object(
-        'horizon', reached,
-        'generators', (SELECT coalesce(jsonb_agg(g), '[]') FROM segid.generators g));
+    -- A member of 0.1.0 compares these with its own rows, so they have no column that it lacks.
+    RETURN jsonb_build_object('horizon', reached, 'generators', (
+        SELECT coalesce(jsonb_agg(jsonb_strip_nulls(to_jsonb(g))
+            || jsonb_build_object('max_length', max_length, 'usage_role', usage_role)), '[]')
+        FROM segid.generators g));
 END $$;
 COMMENT ON FUNCTION segid.admit_member IS 'internal: claims a node for a joining server';
 
@@ -312,7 +314,7 @@ BEGIN
     SELECT min(name) INTO culprit FROM segid.generators g
     WHERE origin = 'local' AND NOT EXISTS (
         SELECT FROM jsonb_array_elements(reply->'generators') h
-        WHERE h - incidental = to_jsonb(g) - incidental
+        WHERE jsonb_strip_nulls(h) - incidental = jsonb_strip_nulls(to_jsonb(g)) - incidental
           AND (h->>'scramble_key' IS NULL) = (g.scramble_key IS NULL));
     IF culprit IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
@@ -444,6 +446,60 @@ FROM segid.journal_entries LEFT JOIN unnest(firsts, lasts) AS numbers (first, la
 WHERE segid.require_journal_reader();
 COMMENT ON VIEW segid.journal IS 'who changed a generator or passed over a number, when and why';
 
+-- New options.
+
+ALTER TABLE segid.generators
+    ADD max_value bigint, ADD day_starts time, ADD fiscal_start_day bigint, ADD allow_repeats boolean;
+
+DROP FUNCTION segid.create_generator, segid.alter_generator;
+
+CREATE FUNCTION segid.create_generator(
+    name text, format text = NULL, reset text = NULL, time_zone text = NULL, start bigint = NULL,
+    overflow text = NULL, max_length bigint = NULL, step bigint = NULL, cache bigint = NULL,
+    scoped boolean = NULL, gapless boolean = NULL, scramble boolean = NULL, usage_role text = NULL,
+    fiscal_start_month bigint = NULL, if_not_exists boolean = false, max_value bigint = NULL,
+    day_starts time = NULL, fiscal_start_day bigint = NULL, allow_repeats boolean = NULL)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_create_generator';
+COMMENT ON FUNCTION segid.create_generator IS 'defines a generator and returns a sample ID';
+
+CREATE FUNCTION segid.alter_generator(
+    name text, format text = NULL, reset text = NULL, time_zone text = NULL, start bigint = NULL,
+    overflow text = NULL, max_length bigint = NULL, step bigint = NULL, cache bigint = NULL,
+    scoped boolean = NULL, gapless boolean = NULL, scramble boolean = NULL, usage_role text = NULL,
+    fiscal_start_month bigint = NULL, max_value bigint = NULL, day_starts time = NULL,
+    fiscal_start_day bigint = NULL, allow_repeats boolean = NULL)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_alter_generator';
+COMMENT ON FUNCTION segid.alter_generator IS
+    'changes a generator, unless that could repeat an ID, and returns a sample ID';
+
+-- ULIDs and TypeIDs.
+
+CREATE FUNCTION segid.uuid_time(id uuid)
+RETURNS timestamptz LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
+AS 'MODULE_PATHNAME', 'segid_uuid_time';
+COMMENT ON FUNCTION segid.uuid_time(uuid) IS
+    'the instant that a version 7 UUID shows; NULL for any other UUID';
+
+CREATE FUNCTION segid.ulid()
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_ulid';
+COMMENT ON FUNCTION segid.ulid() IS 'draws a version 7 UUID, spelled as a ULID';
+
+CREATE FUNCTION segid.typeid(prefix text)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_typeid';
+COMMENT ON FUNCTION segid.typeid(text) IS 'draws a version 7 UUID, spelled as a TypeID';
+
+CREATE FUNCTION segid.to_ulid(id uuid)
+RETURNS text LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'segid_to_ulid';
+COMMENT ON FUNCTION segid.to_ulid(uuid) IS 'a UUID, spelled as a ULID';
+
+CREATE FUNCTION segid.to_typeid(prefix text, id uuid)
+RETURNS text LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'segid_to_typeid';
+COMMENT ON FUNCTION segid.to_typeid(text, uuid) IS 'a UUID, spelled as a TypeID';
+
+CREATE FUNCTION segid.to_uuid(id text)
+RETURNS uuid LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'segid_to_uuid';
+COMMENT ON FUNCTION segid.to_uuid(text) IS 'the UUID that a ULID or a TypeID spells';
+
 -- Grants. Default privileges reach the new objects, so first take back every grant on them.
 
 SELECT segid.revoke_grants('FUNCTION ' || oid::regprocedure, proacl, proowner)
@@ -466,7 +522,9 @@ BEGIN
              WHERE pronamespace = 'segid'::regnamespace AND proname IN (
                  'attach', 'detach', 'attached', 'still_needs_number',
                  'read_columns', 'audit', 'void', 'require_journal_reader',
-                 'status_names', 'read_status') LOOP
+                 'status_names', 'read_status',
+                 'create_generator', 'alter_generator',
+                 'uuid_time', 'ulid', 'typeid', 'to_ulid', 'to_typeid', 'to_uuid') LOOP
         PERFORM segid.revoke_grants('FUNCTION ' || f.name, f.proacl, f.proowner);
         EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO PUBLIC', f.name);
     END LOOP;

@@ -53,14 +53,25 @@ pub fn lock_definition(catalog: &Catalog, name: &str) -> Result<Arc<Definition>>
 }
 
 pub fn refuse_cycling(function: &'static str, generator: &Generator) -> Result<()> {
-    let hint = "Its timestamps keep its IDs apart, so its counter says nothing by itself.";
-    match generator.cycle() {
-        Some(_) => {
-            Err(Error::Unsupported { function, name: generator.name().into(), why: "cycles", hint }
-                .into())
+    let hint = match (generator.cycle(), generator.laps()) {
+        (Some(_), _) => "Its timestamps keep its IDs apart, so its counter says nothing by itself.",
+        (None, Some(_)) => {
+            "Its values come round again, so an ID does not say how far it has counted."
         }
-        None => Ok(()),
+        (None, None) => return Ok(()),
+    };
+    Err(Error::Unsupported { function, name: generator.name().into(), why: "cycles", hint }.into())
+}
+
+/// Refuses a generator whose IDs do not each stand for one position of one counter.
+pub fn require_traceable(function: &'static str, generator: &Generator) -> Result<()> {
+    refuse_cycling(function, generator)?;
+    if generator.shows_period() {
+        return Ok(());
     }
+    let (name, why) = (generator.name().into(), "does not show its period");
+    let hint = "Its IDs come round again, so an ID does not say which counter it came from.";
+    Err(Error::Unsupported { function, name, why, hint }.into())
 }
 
 /// Refuses a caller who may not read `segid.status`.

@@ -105,6 +105,7 @@ impl Draw<'_> {
 #[inline(never)]
 fn number(cursor: &Cursor, value: Value) -> Result<i64> {
     cursor.render(value, |digits| {
+        cursor.generator().check_leading_zero(digits)?;
         let append =
             |number: i64, digit: &u8| number.checked_mul(10)?.checked_add((digit - b'0').into());
         let too_large = || Error::IdTooLarge(String::from_utf8_lossy(digits).into()).into();
@@ -131,10 +132,12 @@ fn reserve(name: String, count: i64, scope: Option<Scope>) -> Result<Out<Reserve
         if cursor.generator().spec.gapless || !cursor.generator().is_plain() {
             let why = if cursor.generator().spec.gapless {
                 "is gapless"
+            } else if cursor.generator().repeating_laps().is_some() {
+                "cycles"
             } else {
                 "shows more than its counter"
             };
-            let hint = "Use a generator of the format {seq} that is neither gapless nor scrambled.";
+            let hint = "Use a generator of the format {seq} that does not cycle, and is neither gapless nor scrambled.";
             return Err(Error::Unsupported { function, name, why, hint }.into());
         }
         if let Some(run) = cursor.reserve(count)? {

@@ -6,12 +6,14 @@ use super::{arguments, columns};
 use crate::catalog::generators::{self, Definition};
 use crate::catalog::{Catalog, gapless, segments};
 use crate::error::{Error, Result, excerpt};
+use crate::format::doubts;
 use crate::generator::{Change, Generator, Options, Overflow, Spec, keyword};
 use crate::number::Value;
+use crate::pg::datum::TimeOfDay;
 use crate::pg::function::sql_function;
 use crate::pg::lock::Mode;
 use crate::pg::zone::Zone;
-use crate::pg::{clock, random, rights, settings};
+use crate::pg::{clock, random, report, rights, settings};
 use crate::runtime::counters;
 use crate::time::calendar::Reset;
 use crate::time::zone::Zone as _;
@@ -33,6 +35,10 @@ fn create_generator(
     usage_role: Option<String>,
     fiscal_start_month: Option<i64>,
     if_not_exists: Option<bool>,
+    max_value: Option<Value>,
+    day_starts: Option<TimeOfDay>,
+    fiscal_start_day: Option<i64>,
+    allow_repeats: Option<bool>,
 ) -> Result<String> {
     let catalog = arguments::manage("segid.create_generator")?;
     let (name, default_zone) = (arguments::clean(&name)?, settings::time_zone()?.name());
@@ -50,6 +56,10 @@ fn create_generator(
         scramble_key: scramble.map(new_scramble_key),
         usage_role: usage_role.map(|given| role(given.trim())).transpose()?,
         fiscal_start_month,
+        max_value,
+        day_starts: day_starts.map(|time| time.0),
+        fiscal_start_day,
+        allow_repeats,
     };
     let generator =
         options.create(&name, random::next() as i64, &default_zone, catalog.has_members())?;
@@ -63,6 +73,7 @@ fn create_generator(
         }
     }
     warn_of_doubtful_zone(&generator.spec.time_zone);
+    warn_of_doubtful_format(&generator);
     Ok(first)
 }
 
@@ -82,6 +93,10 @@ fn alter_generator(
     scramble: Option<bool>,
     usage_role: Option<String>,
     fiscal_start_month: Option<i64>,
+    max_value: Option<Value>,
+    day_starts: Option<TimeOfDay>,
+    fiscal_start_day: Option<i64>,
+    allow_repeats: Option<bool>,
 ) -> Result<String> {
     let catalog = arguments::manage("segid.alter_generator")?;
     let name = arguments::clean(&name)?;
@@ -99,6 +114,10 @@ fn alter_generator(
         scramble_key: scramble.map(new_scramble_key),
         usage_role: usage_role.map(|given| role(given.trim())).transpose()?,
         fiscal_start_month,
+        max_value,
+        day_starts: day_starts.map(|time| time.0),
+        fiscal_start_day,
+        allow_repeats,
     };
     let locked = generators::lock_row(&catalog, &name)?.then(|| generators::read(&catalog, &name));
     let Some(Definition { generator: old, .. }) = locked.transpose()?.flatten() else {
@@ -115,6 +134,9 @@ fn alter_generator(
     generators::update(&catalog, &new.spec)?;
     if let Some(zone) = &options.time_zone {
         warn_of_doubtful_zone(zone);
+    }
+    if options.format.is_some() {
+        warn_of_doubtful_format(&new);
     }
     Ok(first)
 }
@@ -192,6 +214,12 @@ fn warn_of_doubtful_zone(name: &str) {
     Zone::named(name).expect("the zone was checked").warn_if_doubtful();
 }
 
+fn warn_of_doubtful_format(generator: &Generator) {
+    for doubt in doubts::of(&generator.template) {
+        report::warning(doubt.message, &doubt.hint);
+    }
+}
+
 /// As written or, as for a name in SQL, in lower case.
 fn role(given: &str) -> Result<String> {
     let mut spellings = [given.to_owned(), given.to_ascii_lowercase()].into_iter();
@@ -201,7 +229,7 @@ fn role(given: &str) -> Result<String> {
 
 fn sample(generator: &Generator) -> Result<String> {
     let zone = Zone::named(&generator.spec.time_zone).expect("the zone was checked");
-    generator.sample(generators::moment(zone.local(clock::now()))?, settings::node_id()?)
+    generator.sample(generators::moment(generator, zone.local(clock::now()))?, settings::node_id()?)
 }
 
 fn fitting_sample(generator: &Generator) -> Result<String> {

@@ -12,3 +12,4 @@ mod internal;
 mod parse;
 mod snowflake;
 mod status;
+mod uuid;

@@ -34,7 +34,8 @@ fn parse(name: String, id: String) -> Result<Out<Parsed>> {
     // Each scope has its own permutation, so a scope that is not shown leaves the counter unknown.
     let is_known = spec.scramble_key.is_none() || spec.scoped == reading.scope.is_some();
     let counter = is_known
-        .then(|| generator.unscramble(&reading, reading.scope.as_deref().unwrap_or_default()));
+        .then(|| generator.unscramble(&reading, reading.scope.as_deref().unwrap_or_default()))
+        .flatten();
     Ok(Out(Parsed { scope: reading.scope, issued_at, node: reading.node, counter }))
 }
 

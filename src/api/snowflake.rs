@@ -1,13 +1,11 @@
-//! Snowflakes, their decoders, UUIDs and `segid.reset_clock`.
+//! Snowflakes, their decoders and `segid.reset_clock`.
 
 use crate::error::{Error, Result};
-use crate::pg::datum::Uuid;
 use crate::pg::function::{CallSite, Lazy, Out, Record, sql_function};
-use crate::pg::{random, rights, transaction};
+use crate::pg::{rights, transaction};
 use crate::runtime::counters::snowflake;
 use crate::runtime::horizon;
-use crate::snowflake::layout::{self, Layout};
-use crate::snowflake::tick::Family;
+use crate::snowflake::layout::Layout;
 use crate::time::Instant;
 
 #[sql_function]
@@ -26,12 +24,6 @@ fn draw(layout: &Layout) -> Result<i64> {
     transaction::require_writable("snowflake_id")?;
     let (state, node) = snowflake::next(layout.family)?;
     layout.compose(state, node)
-}
-
-#[sql_function]
-fn uuidv7() -> Result<Uuid> {
-    transaction::require_writable("segid.uuidv7")?;
-    Ok(Uuid(layout::uuidv7(snowflake::next(Family::Uuid)?.0, random::next())))
 }
 
 #[sql_function]

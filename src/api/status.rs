@@ -128,7 +128,7 @@ fn find(name: &str) -> Result<Option<Arc<Definition>>> {
     }
 }
 
-/// The next value, unless there is none, and the percentage of the padding that lies before it.
+/// The next value, unless there is none, and the percentage of the range that lies before it.
 fn progress(
     definition: &Definition,
     max_id: Position,
@@ -142,7 +142,7 @@ fn progress(
     let unbuffered = max_id.max(generator.before_start()).max(granted);
     let last = in_memory.and_then(|state| state.next(mark)).map_or(unbuffered, |next| next - 1);
     let next = (last < generator.limit().position()).then(|| generator.value_at(last + 1));
-    let room = (generator.widest().0 as f64 - start.0 as f64 + 1.0).max(1.0);
+    let room = (generator.last().0 as f64 - start.0 as f64 + 1.0).max(1.0);
     (next, next.map_or(100.0, |next| 100.0 * (next - start) as f64 / room))
 }
 

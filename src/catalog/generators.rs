@@ -6,15 +6,15 @@ use crate::error::{Error, Result, excerpt};
 use crate::generator::{Generator, Overflow, Spec, keyword};
 use crate::number::Value;
 use crate::pg::Oid;
-use crate::pg::datum::ToDatum;
+use crate::pg::datum::{TimeOfDay, ToDatum};
 use crate::pg::lock::Mode;
 use crate::pg::row::Row;
-use crate::pg::spi::{BOOL, INT, Statement, TEXT, TEXTS};
+use crate::pg::spi::{BOOL, INT, Statement, TEXT, TEXTS, TIME_OF_DAY};
 use crate::pg::table::{self, Key};
 use crate::pg::zone::Zone;
 use crate::time::calendar::{Date, Moment, Reset};
 use crate::time::zone::Zone as _;
-use crate::time::{Instant, LocalTime};
+use crate::time::{Duration, Instant, LocalTime};
 
 /// Whose generator it is.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,7 +38,7 @@ pub struct Definition {
 impl Definition {
     /// The local date and time at `instant`.
     pub fn moment(&self, instant: Instant) -> Result<Moment> {
-        moment(self.zone.local(instant))
+        moment(&self.generator, self.zone.local(instant))
     }
 
     pub fn today(&self, now: Instant) -> Result<Date> {
@@ -46,10 +46,13 @@ impl Definition {
     }
 }
 
-/// The moment that a clock shows.
-pub fn moment(local: LocalTime) -> Result<Moment> {
+/// The moment that a clock shows, on a generator's calendar.
+pub fn moment(generator: &Generator, local: LocalTime) -> Result<Moment> {
     let value = || format!("{} microseconds since 1970", local.micros());
-    Moment::from_local(local)
+    generator
+        .spec
+        .calendar()
+        .moment(local)
         .ok_or_else(|| Error::DateOutOfRange { what: "the clock", value: value() }.into())
 }
 
@@ -114,6 +117,10 @@ fn spec(name: &str, row: &Row) -> Result<Spec> {
         gapless: flag(c"gapless")?,
         scramble_key: row.get(c"scramble_key"),
         usage_role: row.get(c"usage_role"),
+        max_value: row.get(c"max_value"),
+        day_starts: row.get(c"day_starts").map_or(Duration::ZERO, |TimeOfDay(time)| time),
+        fiscal_start_day: row.get(c"fiscal_start_day").unwrap_or(1),
+        allow_repeats: row.get(c"allow_repeats").unwrap_or(false),
     })
 }
 
@@ -165,17 +172,33 @@ fn write(catalog: &Catalog, statement: &Statement, spec: &Spec, action: Action) 
         gapless,
         scramble_key,
         usage_role,
+        max_value,
+        day_starts,
+        fiscal_start_day,
+        allow_repeats,
     } = spec;
     #[rustfmt::skip]
     let values: [&dyn ToDatum; COLUMNS.len()] = [
         name, format, former_formats, &reset.name(), fiscal_start_month, time_zone, start,
         &overflow.name(), max_length, step, cache, scoped, gapless, scramble_key, usage_role, nonce,
     ];
-    let is_written = catalog.generators.enter(|| statement.finds(&values))?;
-    if is_written {
-        journal::record_definition(action, &spec.name)?;
+    if !catalog.generators.enter(|| statement.finds(&values))? {
+        return Ok(false);
     }
-    Ok(is_written)
+    // The catalog of 0.1.0 lacks these columns. Each is NULL while its option has the default.
+    static UPDATE_LATER: Statement = Statement::new(
+        &[TEXT, INT, TIME_OF_DAY, INT, BOOL],
+        c"UPDATE segid.generators SET (max_value, day_starts, fiscal_start_day, allow_repeats)
+              = ($2, nullif($3, '00:00'), nullif($4, 1), nullif($5, false))
+          WHERE name = $1 AND (max_value, day_starts, fiscal_start_day, allow_repeats)
+              IS DISTINCT FROM ($2, nullif($3, '00:00'), nullif($4, 1), nullif($5, false))",
+    );
+    if table::has_column(catalog.generators.oid, c"max_value") {
+        let values: [&dyn ToDatum; 5] =
+            [name, max_value, &TimeOfDay(*day_starts), fiscal_start_day, allow_repeats];
+        catalog.generators.enter(|| UPDATE_LATER.finds(&values))?;
+    }
+    journal::record_definition(action, &spec.name).map(|()| true)
 }
 
 /// Keeps others from altering or dropping it. Returns whether it exists.

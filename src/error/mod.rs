@@ -32,6 +32,10 @@ pub enum Error {
         what: &'static str,
         value: String,
     },
+    OutsideEra {
+        date: Date,
+        year: i64,
+    },
     MissingScope {
         name: String,
     },
@@ -47,10 +51,23 @@ pub enum Error {
         format: String,
         why: &'static str,
     },
+    LeadingZero {
+        id: String,
+        format: String,
+    },
+    InvalidCode {
+        id: String,
+        scheme: &'static str,
+        needs: &'static str,
+    },
     InvalidId {
         name: String,
         id: String,
         format: String,
+    },
+    NotUlid {
+        id: String,
+        hint: String,
     },
     UnknownRole(String),
     UnknownTable(u32),
@@ -83,6 +100,7 @@ pub enum Error {
     Exhausted {
         name: String,
         limit: Value,
+        range_start: Option<Value>,
     },
     NoRoomForRun {
         name: String,
@@ -234,12 +252,20 @@ pub enum FormatFault {
     UnmatchedBrace(char),
     NoCounter,
     BadWidth { field: String, most: usize },
+    BadCounter,
+    PictureTooLarge,
     UnknownField(String),
+    UnknownScheme { name: String, known: String },
+    BareScheme(String),
+    NothingToCheck,
+    ChecksCoverEachOther,
+    NoValidCode { scheme: &'static str, needs: &'static str },
     Repeated(String),
     WeekWithCalendarYear,
     SecondsWithoutMinutes,
     PeriodNotShown(Reset),
     TwoVariableFields,
+    RomanMonthRunsOn,
 }
 
 /// An error as the server reports it.

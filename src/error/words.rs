@@ -26,6 +26,9 @@ impl Error {
             Self::DateOutOfRange { what, value } => say!("22008",
                 "{what} is out of range: {value}",
                 "Use a date in the years 1001 to 9998."),
+            Self::OutsideEra { date, year } => say!("22008",
+                "{date} lies in the year {year} of the format's era",
+                "Use a date in the years 0 to 9999 of that era, or correct the N of {{YYYY+N}}."),
             Self::MissingScope { name } => say!("22004",
                 "generator \"{name}\" needs a scope",
                 "Pass a scope that is neither null nor empty, or name the column that holds it, \
@@ -40,9 +43,18 @@ impl Error {
             Self::NotNumeric { format, why } => say!("22023",
                 "IDs of format \"{format}\" {why}",
                 "Draw them as text, with next_business_id."),
+            Self::LeadingZero { id, format } => say!("22023",
+                "ID {id} of format \"{format}\" starts with a zero, which a number would lose",
+                "Draw it as text, with next_business_id. Or give the generator a format or a \
+                 start with which no ID begins with a zero."),
+            Self::InvalidCode { id, scheme, needs } => say!("22023",
+                "an ID like \"{id}\" is no valid code of scheme {scheme}",
+                "{{check:{scheme}}} needs {needs}. Check the scope, and the width of the counter."),
             Self::InvalidId { name, id, format } => say!("22P02",
                 "\"{id}\" is not an ID of generator \"{name}\"",
                 "Its format is \"{format}\". segid.is_valid tests an ID without raising an error."),
+            Self::NotUlid { id, hint } => say!("22P02",
+                "\"{id}\" is neither a ULID nor a TypeID", "{hint}"),
             Self::UnknownRole(role) => say!("42704", "role \"{role}\" does not exist",
                 "Create the role first, or name another one as usage_role."),
             Self::UnknownTable(oid) => say!("42P01", "relation with OID {oid} does not exist",
@@ -71,9 +83,13 @@ impl Error {
                 "Create a new generator whose IDs differ from the old ones, as by another prefix."),
             Self::Unsupported { function, name, why, hint } => say!("55000",
                 "{function} cannot be used with generator \"{name}\", which {why}", "{hint}"),
-            Self::Exhausted { name, limit } => say!("2200H",
+            Self::Exhausted { name, limit, range_start: Some(start) } => say!("2200H",
+                "generator \"{name}\" has used up its range of {start} to {limit}",
+                "Give it a new range with segid.alter_generator: a higher max_value, and a higher \
+                 start if the ranges are apart."),
+            Self::Exhausted { name, limit, range_start: None } => say!("2200H",
                 "generator \"{name}\" reached its highest value ({limit})",
-                "Allow more digits with segid.alter_generator (a wider {{seq:N}}, or \
+                "Allow more digits with segid.alter_generator (a wider {{seq:N}} or picture, or \
                  overflow => 'widen'), or create a new generator."),
             Self::NoRoomForRun { name, count, highest } => say!("2200H",
                 "generator \"{name}\" has no room for {count} more values up to its highest ({highest})",
@@ -257,8 +273,41 @@ impl FormatFault {
             ),
             Self::UnknownField(field) => (
                 &format!("unknown field {{{field}}}"),
-                "The fields are seq, name, scope, node:N, FY, FY_END, luhn, gs1, mod97, and the \
-                 date parts YYYY, YY, MM, DD, HH24, MI, SS, MS, IYYY, IW and Q.",
+                "The fields are seq, name, scope, node:N, check:SCHEME, check_from, FY, FY_END, \
+                 FQ, and the date parts YYYY, YY, Y, YYYY+N, Q, MM, MON, RM, DD, DDD, HH24, MI, \
+                 SS, MS, IYYY, IY and IW.",
+            ),
+            Self::BadCounter => (
+                "the width or picture of {seq} is invalid",
+                "Write {seq:N}, with N from 1 to 18, or a picture such as {seq:@@-###}: # is a \
+                 digit, @ a letter, * either, and ? one of Crockford's 32. Only -, /, . and \
+                 spaces may stand between them.",
+            ),
+            Self::PictureTooLarge => {
+                ("the picture holds more values than a bigint", "Use fewer places.")
+            }
+            Self::UnknownScheme { name, known } => (
+                &format!("unknown check scheme \"{name}\""),
+                &format!("Write {{check:SCHEME}}. The schemes are {known}."),
+            ),
+            Self::BareScheme(name) => {
+                (&format!("unknown field {{{name}}}"), &format!("Write {{check:{name}}}."))
+            }
+            Self::NothingToCheck => (
+                "{check_from} has no check field of its own",
+                "Add a {check:SCHEME} after it, or remove it.",
+            ),
+            Self::ChecksCoverEachOther => (
+                "two check fields cover each other",
+                "The schemes rf, iban and s10 reach to the end of the ID. Use one of them only, \
+                 and put {check_from} between it and any later check field.",
+            ),
+            Self::NoValidCode { scheme, needs } => (
+                &format!("its IDs would be no valid codes of scheme {scheme}"),
+                &format!(
+                    "{{check:{scheme}}} needs {needs}. Checks ignore what stands before a \
+                     {{check_from}}."
+                ),
             ),
             Self::Repeated(field) => {
                 (&format!("{{{field}}} appears twice"), &format!("Keep one {{{field}}}."))
@@ -273,19 +322,26 @@ impl FormatFault {
             ),
             Self::PeriodNotShown(reset) => (
                 &format!("the counter resets each {}, which the ID does not show", reset.name()),
-                match reset {
-                    Reset::Day => "Add {YYYYMMDD}.",
-                    Reset::Week => "Add {IYYY} and {IW}.",
-                    Reset::Month => "Add {YYYY} and {MM}.",
-                    Reset::Quarter => "Add {YYYY} and {Q}.",
-                    Reset::FiscalYear => "Add {FY} or {FY_END}.",
-                    Reset::Year | Reset::Never => "Add {YYYY}.",
-                },
+                &format!(
+                    "Add {}. If IDs may come round again, pass allow_repeats => true.",
+                    match reset {
+                        Reset::Day => "{YYYYMMDD}",
+                        Reset::Week => "{IYYY} and {IW}",
+                        Reset::Month => "{YYYY} and {MM}",
+                        Reset::Quarter => "{YYYY} and {Q}",
+                        Reset::FiscalYear => "{FY} or {FY_END}",
+                        Reset::Year | Reset::Never => "{YYYY}",
+                    }
+                ),
             ),
             Self::TwoVariableFields => (
                 "nothing tells the scope from the counter",
                 "Put a character that is no digit between them, or write {seq:N} with \
                  overflow => 'error'.",
+            ),
+            Self::RomanMonthRunsOn => (
+                "nothing tells where the Roman month or the counter beside it ends",
+                "Put a character such as / on both sides of {RM}.",
             ),
         };
         (what.into(), hint.into())

@@ -2,8 +2,15 @@
 //!
 //! This is pure Rust. The time is always an argument.
 
-pub mod check;
+pub mod chars;
+mod check_digits;
+pub mod checks;
+pub mod doubts;
+pub mod picture;
 pub mod reader;
+pub mod scheme;
 pub mod scramble;
+mod shown_date;
+mod spelling;
 pub mod stencil;
 pub mod template;

@@ -1,9 +1,10 @@
 //! Reads an ID back into what its fields show.
 
+use super::checks::{self, Checks};
+use super::shown_date::ShownDate;
 use super::template::{Field, Template};
 use crate::number::Value;
-use crate::time::calendar::{Date, Moment, Part};
-use crate::time::{Duration, HOUR, MILLISECOND, MINUTE, SECOND};
+use crate::time::calendar::{Calendar, Moment};
 
 /// The digits of the largest `bigint`.
 const MAX_DIGITS: usize = 19;
@@ -18,127 +19,119 @@ pub struct Reading {
     pub counter: Value,
 }
 
-/// Reads `id`, forgiving outer spaces and the letter case of literals.
-pub fn read(
+/// The lengths, in characters, of the fields that have no fixed one.
+#[derive(Clone, Copy)]
+struct Cut {
+    counter: usize,
+    roman_month: usize,
+    scope: usize,
+}
+
+/// Reads `id` as people type it. It forgives outer spaces, letter case outside the scope, the spaces
+/// of a code that is printed in groups, and Crockford's O, I and L.
+pub fn read(template: &Template, id: &str, widens: bool, calendar: Calendar) -> Option<Reading> {
+    match template.ungrouped() {
+        Some(ungrouped) => {
+            read_any_cut(&ungrouped, &id.replace(char::is_whitespace, ""), widens, calendar)
+        }
+        None => read_any_cut(template, id.trim(), widens, calendar),
+    }
+}
+
+fn read_any_cut(
     template: &Template,
     id: &str,
     widens: bool,
-    fiscal_start_month: u32,
+    calendar: Calendar,
 ) -> Option<Reading> {
-    let id = id.trim();
     let room = id.chars().count().checked_sub(template.fixed_width())?;
     let narrowest = template.seq_width.unwrap_or(1);
-    let widest = if widens || template.seq_width.is_none() { MAX_DIGITS } else { narrowest };
+    let can_widen = template.picture.is_none() && (widens || template.seq_width.is_none());
+    let counters = narrowest..=if can_widen { MAX_DIGITS } else { narrowest };
+    let numerals = template.parts().filter(|part| part.width().is_none()).count();
+    let roman_months = if numerals == 0 { 0..=0 } else { 1..=4 };
+    let cuts = roman_months.flat_map(|roman_month| {
+        counters.clone().filter_map(move |counter| {
+            let scope = room.checked_sub(counter + numerals * roman_month)?;
+            Some(Cut { counter, roman_month, scope })
+        })
+    });
     // An accepted format can be cut up in one way only, so the first that fits is the one.
-    (narrowest..=widest.min(room))
-        .filter(|&digits| template.has(&Field::Scope) == (digits < room))
-        .find_map(|digits| read_cut(template, id, digits, room - digits, fiscal_start_month))
+    cuts.filter(|cut| template.has(&Field::Scope) == (cut.scope > 0))
+        .find_map(|cut| read_cut(template, id, cut, calendar))
 }
 
-fn read_cut(
-    template: &Template,
-    id: &str,
-    counter_width: usize,
-    scope_width: usize,
-    fiscal_start_month: u32,
-) -> Option<Reading> {
-    let mut reading = Reading::default();
-    let mut parts = vec![];
-    let mut start = 0;
+fn read_cut(template: &Template, id: &str, cut: Cut, calendar: Calendar) -> Option<Reading> {
+    let (mut reading, mut parts, mut rest) = (Reading::default(), vec![], id);
+    // The ID as it was issued, over which the check characters were computed.
+    let (mut issued, mut checks) = (Vec::with_capacity(id.len()), Checks::default());
     for field in &template.fields {
-        let variable = if *field == Field::Seq { counter_width } else { scope_width };
-        let chars = id[start..].chars().take(field.width().unwrap_or(variable));
-        let piece = &id[start..start + chars.map(char::len_utf8).sum::<usize>()];
+        let width = field.width().unwrap_or(match field {
+            Field::Seq => cut.counter,
+            Field::Scope => cut.scope,
+            _ => cut.roman_month,
+        });
+        let piece;
+        (piece, rest) = rest.split_at(rest.chars().take(width).map(char::len_utf8).sum());
         let number = || piece.bytes().all(|c| c.is_ascii_digit()).then(|| piece.parse().ok())?;
-        let fits = match field {
-            Field::Text(text) => piece == text || piece.to_lowercase() == text.to_lowercase(),
-            Field::Scope => {
+        let start = issued.len();
+        checks.note(field, start);
+        issued.extend(piece.bytes().map(|c| c.to_ascii_uppercase()));
+        let fits = match (field, &template.picture) {
+            (Field::Text(text), _) => piece == text || piece.to_lowercase() == text.to_lowercase(),
+            (Field::Scope, _) if checks::scheme_over_scope(template).is_some() => {
+                reading.scope = Some(piece.to_ascii_uppercase());
+                piece.bytes().all(|c| c.is_ascii_alphanumeric())
+            }
+            (Field::Scope, _) => {
                 reading.scope = Some(piece.into());
                 piece == piece.trim()
             }
-            Field::Seq => {
-                reading.counter = Value(number()?);
-                counter_width == template.seq_width.unwrap_or(1) || !piece.starts_with('0')
-            }
-            Field::Node(_) => *reading.node.get_or_insert(number()?) == number()?,
-            Field::Date(part) => {
-                parts.push((*part, number()?));
+            (Field::Seq, Some(picture)) => {
+                reading.counter = picture.read(piece)?;
+                issued.truncate(start);
+                picture.push(&mut issued, reading.counter);
                 true
             }
-            Field::Check(check) => check.over(&id.as_bytes()[..start]) == number()?,
+            (Field::Seq, None) => {
+                reading.counter = Value(number()?);
+                width == template.seq_width.unwrap_or(1) || !piece.starts_with('0')
+            }
+            (Field::Node(_), _) => *reading.node.get_or_insert(number()?) == number()?,
+            (Field::Date(part), _) => {
+                let is_named = |name: &&str| name.eq_ignore_ascii_case(piece);
+                let value = match part.names() {
+                    Some(names) => names.iter().position(is_named)? as i64 + 1,
+                    None => number()?,
+                };
+                parts.push((*part, value));
+                true
+            }
+            (Field::Check(scheme), _) => {
+                issued[start..].iter().all(|c| scheme.alphabet.contains(c))
+            }
+            (Field::CheckFrom, _) => true,
         };
         if !fits {
             return None;
         }
-        start += piece.len();
+    }
+    if !checks.is_empty() && !has_right_checks(issued, checks) {
+        return None;
     }
     if !parts.is_empty() {
-        let shown = Shown { parts, fiscal_start_month };
+        let shown = ShownDate { parts, calendar };
         let moment = shown.earliest_moment()?;
         reading.moment = shown.year().map(|_| moment);
     }
     Some(reading)
 }
 
-/// The date parts found in an ID.
-struct Shown {
-    parts: Vec<(Part, i64)>,
-    fiscal_start_month: u32,
-}
-
-impl Shown {
-    fn get(&self, wanted: Part) -> Option<i64> {
-        self.parts.iter().find(|(part, _)| *part == wanted).map(|&(_, value)| value)
+fn has_right_checks(id: Vec<u8>, mut checks: Checks) -> bool {
+    if checks.misfit(&id).is_some() {
+        return false;
     }
-
-    /// A year that is at most one away from the calendar year.
-    fn year(&self) -> Option<i32> {
-        let long = [Part::Year, Part::IsoYear, Part::Fiscal, Part::FiscalEnd];
-        let short = [Part::ShortYear, Part::ShortFiscal, Part::ShortFiscalEnd];
-        // Two digits mean 1970 to 2069, as in PostgreSQL's to_date.
-        let widen = |year| year + if year < 70 { 2000 } else { 1900 };
-        let year = long.iter().find_map(|&part| self.get(part));
-        year.or_else(|| short.iter().find_map(|&part| self.get(part)).map(widen)).map(|y| y as i32)
-    }
-
-    fn earliest_moment(&self) -> Option<Moment> {
-        let unit = |part, length: Duration| self.get(part).unwrap_or(0) * length;
-        let time = unit(Part::Hour, HOUR)
-            + unit(Part::Minute, MINUTE)
-            + unit(Part::Second, SECOND)
-            + unit(Part::Milli, MILLISECOND);
-        let fits = |date: &Date| {
-            let Some(moment) = Moment::from_local(Moment { date: *date, time }.local()) else {
-                return false;
-            };
-            moment.date == *date
-                && self.parts.iter().all(|&(part, v)| part.of(moment, self.fiscal_start_month) == v)
-        };
-        let date = match (self.get(Part::IsoYear), self.get(Part::IsoWeek)) {
-            (Some(year), Some(week)) => {
-                let monday = Date::from_iso_week(year as i32, week as u32)?.unix_days();
-                (monday..monday + 7).filter_map(Date::from_unix_days).find(fits)
-            }
-            _ => self.candidates().find(fits),
-        };
-        date.map(|date| Moment { date, time })
-    }
-
-    /// In order, dates among which the earliest that fits is found.
-    fn candidates(&self) -> impl Iterator<Item = Date> {
-        let years = match self.year() {
-            Some(year) if self.get(Part::Year).is_some() => year..=year,
-            Some(year) => year - 1..=year + 1,
-            // The calendar repeats every 28 years.
-            None => 2000..=2027,
-        };
-        let only = |part, last| self.get(part).map_or(1..=last, |v| v as u32..=v as u32);
-        let by_day = self.get(Part::IsoYear).or(self.get(Part::IsoWeek)).is_some();
-        let (months, days) = (only(Part::Month, 12), only(Part::Day, if by_day { 31 } else { 1 }));
-        years.flat_map(move |year| {
-            let days = days.clone();
-            let in_month = move |month| days.clone().filter_map(move |d| Date::new(year, month, d));
-            months.clone().flat_map(in_month)
-        })
-    }
+    let mut right = id.clone();
+    checks.fill(&mut right);
+    right == id
 }

@@ -1,23 +1,19 @@
 //! An ID with everything but its counter already rendered.
 
-use super::check::Check;
+use super::checks::{self, Checks};
+use super::picture::Picture;
 use super::template::{Field, Template};
 use crate::error::{Error, Result};
 use crate::number::Value;
-use crate::time::calendar::Moment;
+use crate::time::calendar::{Calendar, Moment, Part};
 
 /// What a draw shows besides its counter.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub moment: Moment,
-    pub fiscal_start_month: u32,
+    pub calendar: Calendar,
     pub scope: &'a str,
     pub node: i64,
-}
-
-enum Tail {
-    Text(Vec<u8>),
-    Check(Check),
 }
 
 #[derive(Default)]
@@ -26,21 +22,37 @@ pub struct Stencil {
     id: Vec<u8>,
     head: usize,
     width: usize,
-    tail: Vec<Tail>,
+    picture: Option<Picture>,
+    /// What stands after the counter.
+    tail: Vec<u8>,
+    checks: Checks,
+    /// The length of the IDs in which the check fields stand where `checks` has them.
+    length: usize,
+    /// Whether an ID is whole once its counter is appended.
+    ends_with_counter: bool,
 }
 
 impl Stencil {
-    pub fn new(template: &Template, context: Context) -> Result<Self> {
-        let width = template.seq_width.unwrap_or(1);
-        let mut stencil = Self { id: Vec::with_capacity(64), head: 0, width, tail: vec![] };
-        let mut after_counter = false;
+    /// Refuses a scope or a date that the format cannot show. `first` is the lowest value.
+    pub fn new(template: &Template, context: Context, first: Value) -> Result<Self> {
+        let mut stencil = Self {
+            id: Vec::with_capacity(64),
+            width: template.seq_width.unwrap_or(1),
+            picture: template.picture.clone(),
+            ..Self::default()
+        };
+        let mut counter_end = 0;
         for field in &template.fields {
-            let mut later = vec![];
-            let out = if after_counter { &mut later } else { &mut stencil.id };
+            let out = &mut stencil.id;
+            stencil.checks.note(field, out.len());
             match *field {
                 Field::Text(ref text) => out.extend_from_slice(text.as_bytes()),
-                Field::Seq => after_counter = true,
-                Field::Scope => out.extend_from_slice(context.scope.as_bytes()),
+                Field::Seq => {
+                    stencil.head = out.len();
+                    stencil.push_counter(first);
+                    counter_end = stencil.id.len();
+                }
+                Field::Scope => push_scope(out, template, context.scope)?,
                 Field::Node(width) => {
                     let most = 10_i64.pow(width as u32) - 1;
                     if context.node > most {
@@ -49,38 +61,93 @@ impl Stencil {
                     }
                     push_number(out, context.node, width);
                 }
-                Field::Date(part) => {
-                    let value = part.of(context.moment, context.fiscal_start_month);
-                    push_number(out, value, part.width());
-                }
-                Field::Check(check) if after_counter => stencil.tail.push(Tail::Check(check)),
-                Field::Check(check) => push_check(out, check),
-            }
-            if !later.is_empty() {
-                stencil.tail.push(Tail::Text(later));
+                Field::Date(part) => push_part(out, part, context)?,
+                Field::Check(scheme) => push_number(out, 0, scheme.width),
+                Field::CheckFrom => {}
             }
         }
-        stencil.head = stencil.id.len();
-        Ok(stencil)
+        (stencil.tail, stencil.length) = (stencil.id[counter_end..].into(), stencil.id.len());
+        stencil.ends_with_counter = stencil.tail.is_empty() && stencil.checks.is_empty();
+        stencil.require_valid_code().map(|()| stencil)
     }
 
-    /// The ID that shows `counter`, in UTF-8.
+    /// The ID that shows `counter`, in UTF-8. It fails if the counter has outgrown a check scheme.
     #[inline]
-    pub fn render(&mut self, counter: Value) -> &[u8] {
+    pub fn render(&mut self, counter: Value) -> Result<&[u8]> {
         self.id.truncate(self.head);
-        push_number(&mut self.id, counter.0, self.width);
-        for tail in &self.tail {
-            match tail {
-                Tail::Text(text) => self.id.extend_from_slice(text),
-                Tail::Check(check) => push_check(&mut self.id, *check),
-            }
+        self.push_counter(counter);
+        if !self.ends_with_counter {
+            self.finish()?;
         }
-        &self.id
+        Ok(&self.id)
+    }
+
+    #[inline]
+    fn push_counter(&mut self, counter: Value) {
+        match &self.picture {
+            None => push_number(&mut self.id, counter.0, self.width),
+            Some(picture) => picture.push(&mut self.id, counter),
+        }
+    }
+
+    #[inline(never)]
+    fn finish(&mut self) -> Result<()> {
+        self.id.extend_from_slice(&self.tail);
+        if self.id.len() != self.length {
+            self.follow_counter()?;
+        }
+        self.checks.fill(&mut self.id);
+        Ok(())
+    }
+
+    /// Moves the check fields, since the counter has another length than in the last ID.
+    #[cold]
+    fn follow_counter(&mut self) -> Result<()> {
+        let longer_by = self.id.len() as isize - self.length as isize;
+        self.checks.shift(self.head, longer_by);
+        let result = self.require_valid_code();
+        match result {
+            Ok(()) => self.length = self.id.len(),
+            Err(_) => self.checks.shift(self.head, -longer_by),
+        }
+        result
+    }
+
+    fn require_valid_code(&self) -> Result<()> {
+        let Some(scheme) = self.checks.misfit(&self.id) else { return Ok(()) };
+        let id = String::from_utf8_lossy(&self.id).into();
+        Err(Error::InvalidCode { id, scheme: scheme.name, needs: scheme.needs }.into())
     }
 }
 
-fn push_check(out: &mut Vec<u8>, check: Check) {
-    push_number(out, check.over(out), check.width());
+fn push_scope(out: &mut Vec<u8>, template: &Template, scope: &str) -> Result<()> {
+    if !scope.bytes().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit())
+        && let Some(scheme) = checks::scheme_over_scope(template)
+    {
+        let hint = format!(
+            "Under {{check:{}}} a scope has only capitals and digits. To leave the scope \
+             unchecked, write {{check_from}} after it.",
+            scheme.name
+        );
+        return Err(Error::option("scope", scope, hint));
+    }
+    out.extend_from_slice(scope.as_bytes());
+    Ok(())
+}
+
+fn push_part(out: &mut Vec<u8>, part: Part, context: Context) -> Result<()> {
+    if let Part::Era(ahead) | Part::ShortEra(ahead) = part {
+        let year = Part::Era(ahead).of(context.moment, context.calendar);
+        if !(0..=9999).contains(&year) {
+            return Err(Error::OutsideEra { date: context.moment.date, year }.into());
+        }
+    }
+    let value = part.of(context.moment, context.calendar);
+    match part.names() {
+        Some(names) => out.extend_from_slice(names[value as usize - 1].as_bytes()),
+        None => push_number(out, value, part.width().expect("digits have a fixed width")),
+    }
+    Ok(())
 }
 
 /// Appends `value`, padded with zeros to `width` and never cut off.

@@ -1,6 +1,11 @@
 //! Compiles a format's text into fields.
 
-use super::check::Check;
+use std::ops::Range;
+
+use super::chars::Chars;
+use super::picture::{Picture, Place};
+use super::scheme::{SCHEMES, Scheme};
+use super::spelling::{self, Piece};
 use crate::error::{Error, FormatFault, Result, within_limit};
 use crate::time::calendar::Part;
 use crate::time::{Duration, MILLISECOND, SECOND};
@@ -9,25 +14,6 @@ const MAX_FORMAT_BYTES: usize = 255;
 /// The widest counter whose every value is a `bigint`.
 const MAX_SEQ_WIDTH: usize = 18;
 const MAX_NODE_WIDTH: usize = 4;
-const SEPARATORS: [char; 6] = ['-', '/', '.', '_', ':', ' '];
-
-/// Longest first. Java's `ssSSS` must not be read as `SSS` and then `SS`.
-const SPELLINGS: [(&str, &[Part]); 14] = [
-    ("sssss", &[Part::Second, Part::Milli]),
-    ("yyyy", &[Part::Year]),
-    ("iyyy", &[Part::IsoYear]),
-    ("hh24", &[Part::Hour]),
-    ("sss", &[Part::Milli]),
-    ("yy", &[Part::ShortYear]),
-    ("mm", &[Part::Month]),
-    ("dd", &[Part::Day]),
-    ("hh", &[Part::Hour]),
-    ("mi", &[Part::Minute]),
-    ("ss", &[Part::Second]),
-    ("ms", &[Part::Milli]),
-    ("iw", &[Part::IsoWeek]),
-    ("q", &[Part::Quarter]),
-];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Field {
@@ -37,7 +23,9 @@ pub enum Field {
     Scope,
     Node(usize),
     Date(Part),
-    Check(Check),
+    Check(&'static Scheme),
+    /// It shows nothing. The check fields after it ignore what stands before it.
+    CheckFrom,
 }
 
 impl Field {
@@ -47,27 +35,37 @@ impl Field {
             Self::Text(text) => Some(text.chars().count()),
             Self::Seq | Self::Scope => None,
             Self::Node(width) => Some(*width),
-            Self::Date(part) => Some(part.width()),
-            Self::Check(check) => Some(check.width()),
+            Self::Date(part) => part.width(),
+            Self::Check(scheme) => Some(scheme.width),
+            Self::CheckFrom => Some(0),
         }
     }
 }
 
 #[derive(Clone, Debug)]
 pub struct Template {
-    source: String,
+    pub(super) source: String,
     pub fields: Vec<Field>,
     /// Where each field starts in the source, in characters from 1.
-    positions: Vec<usize>,
-    /// The N of `{seq:N}`.
+    pub(super) positions: Vec<usize>,
+    /// The N of `{seq:N}`, or the length of the picture.
     pub seq_width: Option<usize>,
+    pub picture: Option<Picture>,
+    /// Whether it uses anything that segid 0.1.0 cannot compile.
+    pub has_later_spelling: bool,
 }
 
 impl Template {
     pub fn compile(source: &str, name: &str) -> Result<Self> {
         within_limit("format", source, MAX_FORMAT_BYTES)?;
-        let mut template =
-            Self { source: source.into(), fields: vec![], positions: vec![], seq_width: None };
+        let mut template = Self {
+            source: source.into(),
+            fields: vec![],
+            positions: vec![],
+            seq_width: None,
+            picture: None,
+            has_later_spelling: false,
+        };
         let mut chars = source.chars().zip(1..).peekable();
         while let Some((c, position)) = chars.next() {
             let is_brace = c == '{' || c == '}';
@@ -86,7 +84,7 @@ impl Template {
         if !template.has(&Field::Seq) {
             return Err(template.fault(source.chars().count().max(1), FormatFault::NoCounter));
         }
-        Ok(template)
+        template.check_reaches().map(|()| template)
     }
 
     pub fn has(&self, field: &Field) -> bool {
@@ -108,12 +106,60 @@ impl Template {
         })
     }
 
+    pub fn has_roman_month(&self) -> bool {
+        self.shows(Part::RomanMonth)
+    }
+
+    /// The scheme of each check field, and the indexes of the fields that it covers.
+    pub fn checks(&self) -> impl Iterator<Item = (&'static Scheme, Range<usize>)> {
+        self.fields.iter().enumerate().filter_map(|(index, field)| {
+            let Field::Check(scheme) = *field else { return None };
+            let from = self.fields[..index].iter().rposition(|field| *field == Field::CheckFrom);
+            let end = if scheme.reaches_end { self.fields.len() } else { index };
+            Some((scheme, from.unwrap_or(0)..end))
+        })
+    }
+
+    /// What can stand in each place of a field, at its narrowest. Any further place of a field is
+    /// like its first.
+    pub fn places(&self, field: &Field) -> Vec<Chars> {
+        let width = field.width().unwrap_or(1);
+        match field {
+            Field::Text(text) => text.chars().map(Chars::one).collect(),
+            Field::Seq => match &self.picture {
+                Some(picture) => picture.places.iter().map(|place| place.chars()).collect(),
+                None => vec![Chars::DIGITS; self.seq_width.unwrap_or(1)],
+            },
+            Field::Scope => vec![Chars::ANY],
+            Field::Date(Part::RomanMonth) => vec![Chars::of(b"IVX")],
+            Field::Date(part) if part.names().is_some() => vec![Chars::LETTERS; width],
+            Field::Check(scheme) => vec![Chars::of(scheme.alphabet); width],
+            Field::Date(_) | Field::Node(_) | Field::CheckFrom => vec![Chars::DIGITS; width],
+        }
+    }
+
+    /// For a code that is printed in groups, the same format without its spaces.
+    pub fn ungrouped(&self) -> Option<Self> {
+        self.checks().find(|(scheme, _)| scheme.is_printed_in_groups)?;
+        let mut template = self.clone();
+        for field in &mut template.fields {
+            if let Field::Text(text) = field {
+                text.retain(|c| !c.is_whitespace());
+            }
+        }
+        if let Some(picture) = &mut template.picture {
+            picture.places.retain(|&place| place != Place::Separator(b' '));
+            template.seq_width = Some(picture.places.len());
+        }
+        Some(template)
+    }
+
     /// How long the date parts stay the same, at the least.
     pub fn tick(&self) -> Duration {
         if self.shows(Part::Milli) { MILLISECOND } else { SECOND }
     }
 
-    /// The characters in an ID apart from its counter and scope.
+    /// The characters in an ID apart from its counter, its scope and a Roman month.
     pub fn fixed_width(&self) -> usize {
         self.fields.iter().filter_map(Field::width).sum()
     }
@@ -156,8 +202,15 @@ impl Template {
                 self.push_text(name, position);
                 return Ok(());
             }
+            ("seq", Some(picture)) if picture.contains(['#', '@', '*', '?']) => {
+                (self.seq_width, self.picture) =
+                    (Some(picture.len()), Some(Picture::compile(picture)?));
+                self.has_later_spelling = true;
+                Field::Seq
+            }
             ("seq", _) => {
-                self.seq_width = argument.map(|_| width(MAX_SEQ_WIDTH)).transpose()?;
+                let width = argument.map(|_| width(MAX_SEQ_WIDTH)).transpose();
+                self.seq_width = width.map_err(|_| FormatFault::BadCounter)?;
                 Field::Seq
             }
             ("scope", None) => Field::Scope,
@@ -166,39 +219,72 @@ impl Template {
             ("fy", Some("2")) => Field::Date(Part::ShortFiscal),
             ("fy_end", None | Some("4")) => Field::Date(Part::FiscalEnd),
             ("fy_end", Some("2")) => Field::Date(Part::ShortFiscalEnd),
-            ("luhn", None) => Field::Check(Check::Luhn),
-            ("gs1", None) => Field::Check(Check::Gs1),
-            ("mod97", None) => Field::Check(Check::Mod97),
+            ("luhn" | "gs1" | "mod97", None) => check_field(word)?,
+            ("fq", None) => self.later(Field::Date(Part::FiscalQuarter)),
+            ("check", _) => self.later(check_field(argument.unwrap_or_default())?),
+            ("check_from", None) => self.later(Field::CheckFrom),
+            (_, None) if Scheme::named(word).is_some() => {
+                return Err(FormatFault::BareScheme(word.into()));
+            }
             _ => {
                 let pushed = self.push_date(&lower, position);
                 return pushed.ok_or_else(|| FormatFault::UnknownField(inside.into()));
             }
         };
-        if field.width().is_none() && self.has(&field) {
+        if matches!(field, Field::Seq | Field::Scope) && self.has(&field) {
             return Err(FormatFault::Repeated(word.into()));
         }
         self.push(field, position);
         Ok(())
     }
 
-    fn push_date(&mut self, mut rest: &str, position: usize) -> Option<()> {
-        loop {
-            let (spelling, parts) = SPELLINGS.iter().find(|(s, _)| rest.starts_with(s))?;
-            for &part in *parts {
-                let minutes = part == Part::Month && self.parts().next_back() == Some(Part::Hour);
-                self.push(Field::Date(if minutes { Part::Minute } else { part }), position);
-            }
-            rest = &rest[spelling.len()..];
-            if rest.is_empty() {
-                return Some(());
-            }
-            let after = rest.trim_start_matches(SEPARATORS);
-            if after.len() < rest.len() {
-                self.push_text(&rest[..rest.len() - after.len()], position);
-            }
-            rest = after;
-        }
+    /// Notes that a field is one that segid 0.1.0 does not know.
+    fn later(&mut self, field: Field) -> Field {
+        self.has_later_spelling = true;
+        field
     }
+
+    fn push_date(&mut self, inside: &str, position: usize) -> Option<()> {
+        let first = spelling::as_in_first_release(inside);
+        self.has_later_spelling |= first.is_none();
+        for piece in first.or_else(|| spelling::with_later_parts(inside))? {
+            match piece {
+                Piece::Text(text) => self.push_text(text, position),
+                Piece::Part(Part::Month) if self.parts().next_back() == Some(Part::Hour) => {
+                    self.push(Field::Date(Part::Minute), position);
+                }
+                Piece::Part(part) => self.push(Field::Date(part), position),
+            }
+        }
+        Some(())
+    }
+
+    /// Refuses a `{check_from}` that has no effect, and check fields that cover each other.
+    fn check_reaches(&self) -> Result<()> {
+        let (mut unused, mut is_in_code, mut has_reached_end) = (None, false, false);
+        for (field, &position) in self.fields.iter().zip(&self.positions) {
+            match field {
+                Field::CheckFrom if unused.is_some() => break,
+                Field::CheckFrom => (unused, is_in_code) = (Some(position), false),
+                Field::Check(scheme) if is_in_code || (has_reached_end && scheme.reaches_end) => {
+                    return Err(self.fault(position, FormatFault::ChecksCoverEachOther));
+                }
+                Field::Check(scheme) => {
+                    (unused, is_in_code) = (None, scheme.reaches_end);
+                    has_reached_end |= scheme.reaches_end;
+                }
+                _ => {}
+            }
+        }
+        unused.map_or(Ok(()), |position| Err(self.fault(position, FormatFault::NothingToCheck)))
+    }
+}
+
+fn check_field(name: &str) -> Result<Field, FormatFault> {
+    Scheme::named(name).map(Field::Check).ok_or_else(|| FormatFault::UnknownScheme {
+        name: name.into(),
+        known: SCHEMES.map(|scheme| scheme.name).join(", "),
+    })
 }
 
 #[cfg(test)]
@@ -224,6 +310,16 @@ mod tests {
     }
 
     #[test]
+    fn a_later_spelling_never_takes_over_an_earlier_one() {
+        assert_eq!(fields("{DDDD}{MMMM}{MMMS}{seq}"), fields("{DD}{DD}{MM}{MM}{MM}{MS}{seq}"));
+        assert_eq!(fields("{ddMMMyyyy YDDD}{seq}"), fields("{DD}{MON}{YYYY} {Y}{DDD}{seq}"));
+        assert_eq!(fields("{DD/MM/YYYY + 543}{seq}"), fields("{DD}/{MM}/{YYYY+543}{seq}"));
+        for source in ["{YYY}", "{IYY}", "{DDDDD}", "{MONTH}", "{YYYY+0}", "{YYYY-01}", "{Y+1}"] {
+            assert_eq!(position_of_fault(&format!("{source}{{seq}}")), 1);
+        }
+    }
+
+    #[test]
     fn doubled_braces_are_literal() {
         let text = |s: &str| Field::Text(s.into());
         assert_eq!(fields("{{{seq}}}"), [text("{"), Field::Seq, text("}")]);
@@ -234,7 +330,7 @@ mod tests {
         assert_eq!(position_of_fault("é{seq"), 2);
         assert_eq!(position_of_fault("{seq}}"), 6);
         assert_eq!(position_of_fault("{seq}-{seq}"), 7);
-        assert_eq!(position_of_fault("ab{MMM}{seq}"), 3);
+        assert_eq!(position_of_fault("ab{YYY}{seq}"), 3);
         assert_eq!(position_of_fault("ab{seq:19}"), 3);
         assert_eq!(position_of_fault("{seq}{YYYY-}"), 6);
     }
@@ -242,7 +338,7 @@ mod tests {
     #[test]
     fn any_text_compiles_or_is_refused() {
         let pieces =
-            ["{", "}", "seq", ":", "9", "é", "YY", "s", " ", "-", "fy", "node", "İ", "{seq}"];
+            ["{", "}", "seq", ":", "9", "é", "YY", "s", " ", "-", "fy", "#", "+", "İ", "{seq}"];
         let mut rng = fastrand::Rng::with_seed(4);
         let compiled = (0..200_000).filter(|_| {
             let source: String = (0..rng.usize(..9)).map(|_| rng.choice(pieces).unwrap()).collect();

@@ -6,6 +6,7 @@ use super::options::{Options, default_overflow};
 use super::rules;
 use super::spec::{Overflow, Spec};
 use crate::error::Result;
+use crate::format::chars::Chars;
 use crate::format::template::{Field, Template};
 
 /// How far an alteration reaches.
@@ -26,9 +27,10 @@ impl Generator {
         // Asking for scrambling again must not change the permutation.
         spec.scramble_key = spec.scramble_key.map(|key| self.spec.scramble_key.unwrap_or(key));
         spec.max_length = spec.max_length.filter(|&length| length != 0);
+        spec.max_value = spec.max_value.filter(|value| value.0 != 0);
         let overflow_is_ruled_out = match spec.overflow {
             Overflow::Cycle => !rules::can_cycle(&spec, &template),
-            Overflow::Widen => spec.scramble_key.is_some(),
+            Overflow::Widen => spec.scramble_key.is_some() || template.picture.is_some(),
             Overflow::Error => false,
         };
         if options.overflow.is_none() && overflow_is_ruled_out {
@@ -63,9 +65,14 @@ impl Generator {
             gapless,
             scramble_key,
             usage_role,
+            max_value,
+            day_starts,
+            fiscal_start_day,
+            allow_repeats,
         } = &self.spec;
         let new = &altered.spec;
         let cycles = self.cycle().is_some();
+        let to_laps = if altered.laps().is_some() { Safe } else { Free };
         let unsafe_if = |could_repeat, option, otherwise| {
             if could_repeat { Unsafe(option) } else { otherwise }
         };
@@ -79,7 +86,7 @@ impl Generator {
             (*gapless != new.gapless, unsafe_if(cycles, "gapless", Safe)),
             (
                 *overflow != new.overflow,
-                unsafe_if(cycles || altered.cycle().is_some(), "overflow", Free),
+                unsafe_if(self.laps().is_some() || altered.cycle().is_some(), "overflow", to_laps),
             ),
             (*start != new.start, unsafe_if(self.has_fixed_range(), "start", Safe)),
             (*time_zone != new.time_zone, unsafe_if(cycles, "time_zone", Safe)),
@@ -87,6 +94,13 @@ impl Generator {
             (*step != new.step, Free),
             (*cache != new.cache, Free),
             (*usage_role != new.usage_role, Free),
+            (*max_value != new.max_value, unsafe_if(self.has_fixed_range(), "max_value", Free)),
+            (*day_starts != new.day_starts, Safe),
+            (*fiscal_start_day != new.fiscal_start_day, Unsafe("fiscal_start_day")),
+            (
+                *allow_repeats != new.allow_repeats,
+                unsafe_if(self.repeats() && *format == new.format, "allow_repeats", Free),
+            ),
         ];
         let changes = options.into_iter().filter_map(|(differs, change)| differs.then_some(change));
         changes.fold(Free, |gravest, change| match (gravest, change) {
@@ -97,12 +111,12 @@ impl Generator {
 
     /// Whether each value depends on the whole range, as it does in a lap or a permutation.
     fn has_fixed_range(&self) -> bool {
-        self.cycle().is_some() || self.spec.scramble_key.is_some()
+        self.laps().is_some() || self.spec.scramble_key.is_some()
     }
 
     fn can_change_format_to(&self, altered: &Generator) -> bool {
         let (old, new) = (&self.template, &altered.template);
-        let counts_alike = (!self.has_fixed_range() || old.seq_width == new.seq_width)
+        let counts_alike = (!self.has_fixed_range() || self.last() == altered.last())
             && (self.cycle().is_none() || old.tick() == new.tick());
         // Otherwise scopes or servers that were told apart would begin to share IDs.
         let tells_apart_alike = (!old.has(&Field::Scope) || new.has(&Field::Scope))
@@ -116,6 +130,7 @@ impl Generator {
 /// Whether later values of a counter, shown in `new`, differ from all that were shown in `old`.
 fn can_follow(old: &Template, new: &Template) -> bool {
     let only_padding_differs = old.fields == new.fields
+        && old.picture == new.picture
         && (old.seq_width == new.seq_width || rules::counter_stands_apart(new));
     only_padding_differs
         || [false, true].into_iter().any(|from_end| {
@@ -139,7 +154,9 @@ fn edge(template: &Template, from_end: bool) -> Vec<Option<char>> {
         match field {
             Field::Text(text) if from_end => edge.extend(text.chars().rev().map(Some)),
             Field::Text(text) => edge.extend(text.chars().map(Some)),
-            Field::Scope => break,
+            _ if !template.places(field).iter().all(|place| place.is_within(Chars::DIGITS)) => {
+                break;
+            }
             Field::Seq => return [edge, vec![None]].concat(),
             digits => edge.extend(vec![None; digits.width().unwrap_or_default()]),
         }

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use super::rules;
 use super::spec::{Overflow, Spec};
 use crate::error::{Error, Result, within_limit};
+use crate::format::checks;
 use crate::format::reader::{self, Reading};
 use crate::format::scramble::Scrambler;
 use crate::format::stencil::{Context, Stencil};
@@ -12,7 +13,7 @@ use crate::format::template::{Field, Template};
 use crate::number::{Position, Value};
 use crate::segment::step::Sizing;
 use crate::segment::wrap::Cycle;
-use crate::time::calendar::{Date, Moment, Part};
+use crate::time::calendar::{Date, Moment, Part, Reset};
 
 pub const MAX_NAME_BYTES: usize = 63;
 pub const MAX_SCOPE_BYTES: usize = 128;
@@ -23,6 +24,8 @@ pub struct Generator {
     pub spec: Spec,
     pub template: Template,
     pub(super) former_templates: Vec<Template>,
+    /// Whether the counter cycles, and timestamps keep its laps apart.
+    has_stamps: bool,
 }
 
 impl Generator {
@@ -31,7 +34,8 @@ impl Generator {
         let template = compile(&spec.format)?;
         let former_templates = spec.former_formats.iter().map(compile).collect::<Result<_>>()?;
         rules::check(&spec, &template)?;
-        Ok(Self { spec, template, former_templates })
+        let has_stamps = rules::cycles_by_stamp(&spec, &template);
+        Ok(Self { spec, template, former_templates, has_stamps })
     }
 
     pub fn name(&self) -> &str {
@@ -45,7 +49,16 @@ impl Generator {
 
     /// No draw may give a value above this one.
     pub fn limit(&self) -> Value {
-        if self.spec.overflow == Overflow::Error { self.widest() } else { Value::MAX }
+        match self.spec.overflow {
+            Overflow::Error => self.last(),
+            Overflow::Widen => self.spec.max_value.unwrap_or(Value::MAX),
+            Overflow::Cycle => Value::MAX,
+        }
+    }
+
+    /// The end of the counter's range: `max_value`, or else the end of its padding.
+    pub fn last(&self) -> Value {
+        self.spec.max_value.unwrap_or_else(|| self.widest())
     }
 
     /// The position of a counter that has given no value yet.
@@ -55,38 +68,73 @@ impl Generator {
 
     /// The value that an ID shows at `position`, before any scrambling.
     pub fn value_at(&self, position: Position) -> Value {
-        self.cycle().map_or(position.value(), |cycle| cycle.value_at(position))
+        self.laps().map_or(position.value(), |cycle| cycle.value_at(position))
     }
 
     /// The error for a counter that has reached its limit.
     pub fn exhausted(&self) -> Box<Error> {
-        Error::Exhausted { name: self.name().into(), limit: self.limit() }.into()
+        let range_start = self.spec.max_value.map(|_| self.spec.start);
+        Error::Exhausted { name: self.name().into(), limit: self.limit(), range_start }.into()
     }
 
     /// A value above this one has outgrown its padding, or is in the last tenth of the range.
     pub fn warn_above(&self) -> Value {
         match self.spec.overflow {
             Overflow::Cycle => Value::MAX,
-            Overflow::Widen if self.template.seq_width.is_some() => self.widest(),
-            _ => self.widest() - (self.widest() - self.spec.start) / 10,
+            Overflow::Widen
+                if self.template.seq_width.is_some() && self.spec.max_value.is_none() =>
+            {
+                self.widest()
+            }
+            _ => self.last() - (self.last() - self.spec.start) / 10,
         }
     }
 
-    pub fn cycle(&self) -> Option<Cycle> {
+    /// The laps of a counter that comes round again.
+    pub fn laps(&self) -> Option<Cycle> {
         let cycles = self.spec.overflow == Overflow::Cycle;
         cycles.then(|| Cycle::new(self.range(), self.template.tick()))
     }
 
+    /// The laps, if timestamps keep them apart.
+    pub fn cycle(&self) -> Option<Cycle> {
+        self.laps().filter(|_| self.has_stamps)
+    }
+
+    /// The laps, if each shows the IDs of the last again. Such a counter is drawn from like one
+    /// that never ends, and its position becomes a value only when the ID is rendered.
+    pub fn repeating_laps(&self) -> Option<Cycle> {
+        self.laps().filter(|_| !self.has_stamps)
+    }
+
+    /// Whether an ID tells which period it came from.
+    pub fn shows_period(&self) -> bool {
+        rules::identifies(&self.spec, &self.template, self.spec.reset)
+    }
+
+    /// Whether it makes use of `allow_repeats`.
+    pub fn repeats(&self) -> bool {
+        self.repeating_laps().is_some() || !self.shows_period()
+    }
+
+    /// Whether the counter to draw from, or what its IDs show, changes with the clock.
+    pub fn is_dated(&self) -> bool {
+        self.spec.reset != Reset::Never || self.template.parts().next().is_some()
+    }
+
     pub fn sizing(&self) -> Sizing {
-        let is_padded = self.template.seq_width.is_some() && self.spec.overflow != Overflow::Cycle;
+        let width = match self.spec.max_value {
+            Some(max_value) => Some(max_value - self.spec.start),
+            None => self.template.seq_width.map(|_| self.widest().0 + 1),
+        };
         Sizing {
             least: self.spec.step.max(self.spec.cache),
-            width: is_padded.then(|| self.widest().0 + 1),
+            width: width.filter(|_| !self.has_stamps),
         }
     }
 
     pub fn period(&self, date: Date) -> Option<Date> {
-        self.spec.reset.period(date, self.fiscal_start_month())
+        self.spec.reset.period(date, self.spec.calendar())
     }
 
     pub fn scrambler(&self, scope: &str, period: Option<Date>) -> Option<Scrambler> {
@@ -94,25 +142,26 @@ impl Generator {
     }
 
     pub fn stencil(&self, moment: Moment, scope: &str, node: i64) -> Result<Stencil> {
-        let fiscal_start_month = self.fiscal_start_month();
-        Stencil::new(&self.template, Context { moment, fiscal_start_month, scope, node })
+        let context = Context { moment, calendar: self.spec.calendar(), scope, node };
+        Stencil::new(&self.template, context, self.spec.start)
     }
 
     /// What the first ID would look like.
     pub fn sample(&self, moment: Moment, node: i64) -> Result<String> {
-        let scope = if self.spec.scoped { "1" } else { "" };
+        let scope = checks::sample_scope(&self.template, self.spec.start)?;
+        let scope = if self.spec.scoped { &scope } else { "" };
         let scrambler = self.scrambler(scope, self.period(moment.date));
         let counter = scrambler.map_or(self.spec.start, |s| s.scramble(self.spec.start));
-        Ok(String::from_utf8_lossy(self.stencil(moment, scope, node)?.render(counter)).into())
+        Ok(String::from_utf8_lossy(self.stencil(moment, scope, node)?.render(counter)?).into())
     }
 
     /// Reads an ID in the current format or a former one.
     pub fn read(&self, id: &str) -> Option<Reading> {
         let widens = self.spec.overflow == Overflow::Widen;
-        let stays_in_range = self.spec.scramble_key.is_some() || self.cycle().is_some();
+        let stays_in_range = self.spec.scramble_key.is_some() || self.laps().is_some();
         std::iter::once(&self.template)
             .chain(&self.former_templates)
-            .find_map(|template| reader::read(template, id, widens, self.fiscal_start_month()))
+            .find_map(|template| reader::read(template, id, widens, self.spec.calendar()))
             .filter(|reading| !stays_in_range || self.range().contains(&reading.counter))
             .filter(|reading| reading.scope.as_ref().is_none_or(|s| s.len() <= MAX_SCOPE_BYTES))
     }
@@ -124,15 +173,18 @@ impl Generator {
         widths.find_map(|width| self.read(&format!("{id:0>width$}")))
     }
 
-    /// The period of the counter that an ID came from.
+    /// The period of the counter that an ID came from, if it has one and the ID shows it.
     pub fn period_of(&self, reading: &Reading) -> Option<Date> {
-        self.period(reading.moment?.date)
+        self.period(reading.moment?.date).filter(|_| self.shows_period())
     }
 
-    /// The value that was drawn for an ID of this scope.
-    pub fn unscramble(&self, reading: &Reading, scope: &str) -> Value {
-        let scrambler = self.scrambler(scope, self.period_of(reading));
-        scrambler.map_or(reading.counter, |scrambler| scrambler.unscramble(reading.counter))
+    /// The value that was drawn for an ID of this scope. Each period has its own permutation, so
+    /// a period that is not shown leaves a scrambled value unknown.
+    pub fn unscramble(&self, reading: &Reading, scope: &str) -> Option<Value> {
+        match self.scrambler(scope, self.period_of(reading)) {
+            Some(scrambler) => self.shows_period().then(|| scrambler.unscramble(reading.counter)),
+            None => Some(reading.counter),
+        }
     }
 
     /// The scope as the catalog stores it: trimmed, and empty when there is none.
@@ -171,17 +223,38 @@ impl Generator {
         }
     }
 
-    /// Refuses a format whose IDs do not each make a different `bigint`.
+    /// Refuses a format whose IDs cannot be returned as a `bigint`.
     pub fn check_numeric(&self, scope: &str) -> Result<()> {
-        match rules::why_not_numeric(&self.spec, &self.template, scope) {
+        match rules::why_not_numeric(&self.template, scope) {
             Some(why) => Err(Error::NotNumeric { format: self.spec.format.clone(), why }.into()),
             None => Ok(()),
         }
     }
 
-    /// Whether an ID is its counter and nothing else.
+    /// Refuses an ID of digits that starts with a zero. On its own, zero is a number like any other.
+    #[inline]
+    pub fn check_leading_zero(&self, id: &[u8]) -> Result<()> {
+        if !matches!(id, [b'0', _, ..]) {
+            return Ok(());
+        }
+        let (id, format) = (String::from_utf8_lossy(id).into(), self.spec.format.clone());
+        Err(Error::LeadingZero { id, format }.into())
+    }
+
+    /// Whether an ID is the decimal digits of its counter and nothing else.
     pub fn is_plain(&self) -> bool {
-        self.template.fields == [Field::Seq] && self.spec.scramble_key.is_none()
+        self.template.fields == [Field::Seq]
+            && self.template.picture.is_none()
+            && self.spec.scramble_key.is_none()
+            && self.laps().is_none()
+    }
+
+    /// Whether each ID is its value as a number prints, with nothing to render or check.
+    pub fn is_bare(&self) -> bool {
+        let is_padded = |width| self.spec.start.to_string().len() < width;
+        self.is_plain()
+            && self.spec.max_length.is_none()
+            && !self.template.seq_width.is_some_and(is_padded)
     }
 
     /// The highest value of a plain generator that is within both its limit and `max_length`.
@@ -206,9 +279,10 @@ impl Generator {
     }
 
     /// Whether a counter can be moved past an ID from elsewhere. That of a cycling generator says
-    /// nothing by itself, and a scrambled ID could stand for any value.
+    /// nothing by itself, a scrambled ID could stand for any value, and an ID that does not show its
+    /// period could be of any counter.
     pub fn can_adopt(&self) -> bool {
-        self.cycle().is_none() && self.spec.scramble_key.is_none()
+        self.laps().is_none() && self.spec.scramble_key.is_none() && self.shows_period()
     }
 
     /// Whether several servers can draw from it. One may be a lap ahead of another.
@@ -217,11 +291,7 @@ impl Generator {
     }
 
     fn range(&self) -> RangeInclusive<Value> {
-        self.spec.start..=self.widest()
-    }
-
-    fn fiscal_start_month(&self) -> u32 {
-        self.spec.fiscal_start_month as u32
+        self.spec.start..=self.last()
     }
 }
 

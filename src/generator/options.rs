@@ -7,6 +7,7 @@ use crate::error::{Error, Result};
 use crate::format::template::{Field, Template};
 use crate::hash::Digest;
 use crate::number::Value;
+use crate::time::Duration;
 use crate::time::calendar::Reset;
 
 const DEFAULT_FORMAT: &str = "{name}{YYYYMMDDHH24MISS}{seq:6}";
@@ -44,6 +45,10 @@ pub struct Options {
     pub scramble_key: Option<Option<i64>>,
     /// Empty for no role.
     pub usage_role: Option<String>,
+    pub max_value: Option<Value>,
+    pub day_starts: Option<Duration>,
+    pub fiscal_start_day: Option<i64>,
+    pub allow_repeats: Option<bool>,
 }
 
 impl Options {
@@ -66,10 +71,14 @@ impl Options {
             gapless: false,
             scramble_key: None,
             usage_role: None,
+            max_value: None,
+            day_starts: Duration::ZERO,
+            fiscal_start_day: 1,
+            allow_repeats: false,
         };
         let template = self.apply(&mut spec)?;
         spec.overflow = self.overflow.unwrap_or_else(|| default_overflow(&spec, &template));
-        if self.step.is_none() && spec.overflow == Overflow::Cycle {
+        if self.step.is_none() && rules::cycles_by_stamp(&spec, &template) {
             spec.step = 10_000;
         }
         Generator::compile(spec)
@@ -91,6 +100,10 @@ impl Options {
             gapless,
             scramble_key,
             usage_role,
+            max_value,
+            day_starts,
+            fiscal_start_day,
+            allow_repeats,
         } = self;
         if let Some(format) = format {
             spec.format = format.trim().into();
@@ -112,6 +125,10 @@ impl Options {
         spec.scoped = scoped.unwrap_or(spec.scoped || template.has(&Field::Scope));
         spec.gapless = gapless.unwrap_or(spec.gapless);
         spec.scramble_key = scramble_key.unwrap_or(spec.scramble_key);
+        spec.max_value = max_value.or(spec.max_value);
+        spec.day_starts = day_starts.unwrap_or(spec.day_starts);
+        spec.fiscal_start_day = fiscal_start_day.unwrap_or(spec.fiscal_start_day);
+        spec.allow_repeats = allow_repeats.unwrap_or(spec.allow_repeats);
         Ok(template)
     }
 }
@@ -129,9 +146,9 @@ impl Generator {
 
 pub(super) fn default_overflow(spec: &Spec, template: &Template) -> Overflow {
     let has_check = template.fields.iter().any(|field| matches!(field, Field::Check(_)));
-    if rules::can_cycle(spec, template) {
+    if rules::can_cycle_by_stamp(spec, template) {
         Overflow::Cycle
-    } else if has_check || spec.scramble_key.is_some() {
+    } else if has_check || template.picture.is_some() || spec.scramble_key.is_some() {
         Overflow::Error
     } else {
         Overflow::Widen

@@ -7,12 +7,14 @@
 use super::compiled::Generator;
 use super::spec::{Overflow, Spec};
 use crate::error::{Error, Result};
-use crate::format::check::Check;
 use crate::format::template::{Field, Template};
+use crate::time::Duration;
 use crate::time::calendar::{Part, Reset};
 
 /// The protocol of segid 0.1.0, whose requests name none.
 pub const FIRST_PROTOCOL: i64 = 1;
+/// The protocol of segid 0.2.0.
+const SECOND_PROTOCOL: i64 = 2;
 
 impl Generator {
     /// Refuses a member whose protocol is too old for any of this generator's options.
@@ -48,6 +50,10 @@ impl Generator {
             gapless,
             scramble_key,
             usage_role,
+            max_value,
+            day_starts,
+            fiscal_start_day,
+            allow_repeats,
         } = &self.spec;
         let formats = self.former_templates.iter().map(of_template);
         vec![
@@ -64,6 +70,10 @@ impl Generator {
             ("gapless", of_any_value(gapless)),
             ("scramble", of_any_value(scramble_key)),
             ("usage_role", of_any_value(usage_role)),
+            ("max_value", second_if(max_value.is_some())),
+            ("day_starts", second_if(*day_starts != Duration::ZERO)),
+            ("fiscal_start_day", second_if(*fiscal_start_day != 1)),
+            ("allow_repeats", second_if(*allow_repeats)),
         ]
     }
 }
@@ -71,6 +81,10 @@ impl Generator {
 /// The protocol of an option that the first protocol honours, whatever its value.
 fn of_any_value<T>(_value: &T) -> i64 {
     FIRST_PROTOCOL
+}
+
+fn second_if(is_used: bool) -> i64 {
+    if is_used { SECOND_PROTOCOL } else { FIRST_PROTOCOL }
 }
 
 fn of_reset(reset: Reset) -> i64 {
@@ -89,10 +103,12 @@ fn of_overflow(overflow: Overflow) -> i64 {
 fn of_template(template: &Template) -> i64 {
     let of_field = |field: &Field| match field {
         Field::Text(_) | Field::Seq | Field::Scope | Field::Node(_) => FIRST_PROTOCOL,
-        Field::Check(Check::Luhn | Check::Gs1 | Check::Mod97) => FIRST_PROTOCOL,
+        Field::Check(scheme) => second_if(!scheme.takes_any_text()),
+        Field::CheckFrom => SECOND_PROTOCOL,
         Field::Date(part) => of_part(*part),
     };
-    template.fields.iter().map(of_field).fold(FIRST_PROTOCOL, i64::max)
+    // An old field can have a new spelling, such as `{check:luhn}`.
+    template.fields.iter().map(of_field).fold(second_if(template.has_later_spelling), i64::max)
 }
 
 fn of_part(part: Part) -> i64 {
@@ -100,5 +116,7 @@ fn of_part(part: Part) -> i64 {
     match part {
         Year | ShortYear | IsoYear | Fiscal | ShortFiscal | FiscalEnd | ShortFiscalEnd
         | Quarter | Month | IsoWeek | Day | Hour | Minute | Second | Milli => FIRST_PROTOCOL,
+        YearDigit | Era(_) | ShortEra(_) | ShortIsoYear | FiscalQuarter | MonthName
+        | RomanMonth | DayOfYear => SECOND_PROTOCOL,
     }
 }

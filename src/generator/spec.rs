@@ -2,7 +2,8 @@
 
 use crate::hash::Digest;
 use crate::number::Value;
-use crate::time::calendar::Reset;
+use crate::time::Duration;
+use crate::time::calendar::{Calendar, Reset};
 
 /// What happens when a counter outgrows its padding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,9 +46,19 @@ pub struct Spec {
     pub gapless: bool,
     pub scramble_key: Option<i64>,
     pub usage_role: Option<String>,
+    pub max_value: Option<Value>,
+    pub day_starts: Duration,
+    pub fiscal_start_day: i64,
+    pub allow_repeats: bool,
 }
 
 impl Spec {
+    /// The options must have passed the rules.
+    pub fn calendar(&self) -> Calendar {
+        let fiscal_start = (self.fiscal_start_month as u32, self.fiscal_start_day as u32);
+        Calendar { fiscal_start, day_starts: self.day_starts }
+    }
+
     /// A hash that differs between any two versions of a definition, and agrees across servers.
     ///
     /// Servers of different versions compare fingerprints. So a new option must leave the
@@ -71,6 +82,10 @@ impl Spec {
             gapless,
             scramble_key,
             usage_role,
+            max_value,
+            day_starts,
+            fiscal_start_day,
+            allow_repeats,
         } = self;
         let texts = [format, time_zone].into_iter().chain(usage_role);
         let numbers = [
@@ -86,6 +101,15 @@ impl Spec {
             scramble_key.unwrap_or(0),
         ];
         let digest = texts.fold(Digest(*nonce as u64), |digest, text| digest.text(text));
-        numbers.into_iter().fold(digest, Digest::number).0 as i64
+        let digest = numbers.into_iter().fold(digest, Digest::number);
+        // Each of these is 0 while it has its default.
+        let later = [
+            ("max_value", max_value.map_or(0, |value| value.0)),
+            ("day_starts", day_starts.micros()),
+            ("fiscal_start_day", fiscal_start_day - 1),
+            ("allow_repeats", i64::from(*allow_repeats)),
+        ];
+        let given = later.into_iter().filter(|&(_, number)| number != 0);
+        given.fold(digest, |digest, (option, number)| digest.text(option).number(number)).0 as i64
     }
 }

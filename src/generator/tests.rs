@@ -74,7 +74,7 @@ fn draws(generator: &Generator, moments: &[Moment]) -> Vec<(String, Draw)> {
         for counter in
             COUNTERS.map(Value).into_iter().filter(|&counter| counter <= generator.limit())
         {
-            let id = String::from_utf8(stencil.render(counter).to_vec()).unwrap();
+            let id = String::from_utf8(stencil.render(counter).unwrap().to_vec()).unwrap();
             all.push((id, (scope, generator.period(moment.date), counter)));
         }
     }
@@ -132,13 +132,11 @@ fn impossible_dates_and_wrong_check_digits_are_not_read() {
     let options =
         Options { format: Some("a{YYMMDDHHMI}{seq:2}{luhn}".into()), ..Options::default() };
     let generator = options.create("n", 0, "UTC", false).unwrap();
-    let with_check = |digits: &str| {
-        format!("A{digits}{}", crate::format::check::Check::Luhn.over(digits.as_bytes()))
+    let is_read = |digits: &str| {
+        (0..10).filter(|check| generator.read(&format!("A{digits}{check}")).is_some()).count()
     };
-    assert!(generator.read(&with_check("240229235907")).is_some());
+    assert_eq!(is_read("240229235907"), 1);
     for wrong in ["250229235907", "241301000007", "240101240007", "240101006007", "2401010000107"] {
-        assert_eq!(generator.read(&with_check(wrong)), None, "{wrong}");
+        assert_eq!(is_read(wrong), 0, "{wrong}");
     }
-    let valid = (0..10).filter(|d| generator.read(&format!("a240229235907{d}")).is_some());
-    assert_eq!(valid.count(), 1);
 }

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::number::{Position, Value};
 use crate::shareable::Shareable;
 use crate::time::calendar::Date;
-use crate::time::{DAY, Duration, Instant};
+use crate::time::{DAY, Duration, Instant, MICROSECOND};
 
 const _: () = assert!(size_of::<Datum>() == 8, "a bigint must fit in a datum");
 
@@ -47,6 +47,9 @@ impl fmt::Display for Day {
         f.write_str(&shown.expect("it is never NULL").to_string_lossy())
     }
 }
+
+/// A `time`: the time since midnight.
+pub struct TimeOfDay(pub Duration);
 
 pub struct Uuid(pub [u8; 16]);
 
@@ -192,7 +195,12 @@ sql_types! {
     Duration = INTERVALOID {
         write: |value| allocate(pg_sys::Interval { time: value.micros(), day: 0, month: 0 }),
     }
+    TimeOfDay = TIMEOID {
+        read: |datum| TimeOfDay(datum.value() as i64 * MICROSECOND),
+        write: |value| Datum::from(value.0.micros()),
+    }
     Uuid = UUIDOID {
+        read: |datum| Uuid(*datum.cast_mut_ptr()),
         write: |value| allocate(value.0),
     }
     Vec<String> = TEXTARRAYOID {

@@ -15,7 +15,7 @@ use crate::error::Result;
 
 pub use pg_sys::{
     BOOLOID as BOOL, DATEOID as DATE, INT8ARRAYOID as INTS, INT8OID as INT, OIDOID as OID,
-    TEXTARRAYOID as TEXTS, TEXTOID as TEXT, TIMESTAMPTZOID as TIME,
+    TEXTARRAYOID as TEXTS, TEXTOID as TEXT, TIMEOID as TIME_OF_DAY, TIMESTAMPTZOID as TIME,
 };
 
 /// A statement that each process plans once.

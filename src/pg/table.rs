@@ -34,6 +34,12 @@ pub fn named(name: &CStr) -> Option<Oid> {
     (oid != Oid::INVALID).then_some(oid)
 }
 
+pub fn has_column(relation: Oid, name: &CStr) -> bool {
+    transaction::assert_open();
+    // SAFETY: a catalog lookup by a C string, which returns 0 for what does not exist.
+    unsafe { pg_sys::get_attnum(relation, name.as_ptr()) > 0 }
+}
+
 /// The owner of a relation that is part of the extension.
 pub fn extension_owner(relation: Oid) -> Option<Oid> {
     transaction::assert_open();

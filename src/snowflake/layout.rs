@@ -51,17 +51,17 @@ impl Layout {
         }
     }
 
-    /// Reads `'twitter'` or `'twitter@2015-01-01'`.
+    /// Reads `'twitter'`, `'twitter@2015-01-01'` or `'twitter@1314220021721'`.
     pub fn parse(text: &str) -> Result<Self> {
         let (name, epoch) = text.split_once('@').map_or((text, None), |(n, e)| (n, Some(e)));
-        let hint = "Use 'twitter', 'js' or 'sonyflake'. An epoch is written 'twitter@2015-01-01'.";
+        let hint = "Use 'twitter', 'js' or 'sonyflake'. An epoch is a date, as in \
+                    'twitter@2015-01-01', or milliseconds since 1970, as in 'twitter@1314220021721'.";
         let invalid = || Error::option("layout", text, hint);
         let is_named = |layout: &Self| layout.family.name().eq_ignore_ascii_case(name.trim());
         let mut layout = Self::ALL.into_iter().find(is_named).ok_or_else(invalid)?;
         if let Some(epoch) = epoch {
-            let date = parse_date(epoch.trim()).ok_or_else(invalid)?;
-            layout.epoch =
-                layout.family.tick_at(Moment::midnight(date).local().to_instant(Duration::ZERO));
+            let epoch = parse_date(epoch.trim()).or_else(|| parse_millis(epoch.trim()));
+            layout.epoch = layout.family.tick_at(epoch.ok_or_else(invalid)?);
         }
         Ok(layout)
     }
@@ -114,20 +114,19 @@ impl Layout {
     }
 }
 
-fn parse_date(text: &str) -> Option<Date> {
+fn parse_date(text: &str) -> Option<Instant> {
     let numbers: Vec<u16> = text.split('-').map(|n| n.parse().ok()).collect::<Option<_>>()?;
     let &[year, month, day] = numbers.as_slice() else { return None };
-    Date::new(year.into(), month.into(), day.into()).filter(|date| date.is_showable())
+    let date = Date::new(year.into(), month.into(), day.into()).filter(|d| d.is_showable())?;
+    Some(Moment::midnight(date).local().to_instant(Duration::ZERO))
 }
 
-/// RFC 9562: 48 bits of milliseconds, then the 16-bit counter split around the version and the
-/// variant, then 58 random bits.
-#[inline]
-pub fn uuidv7(state: State, random: u64) -> [u8; 16] {
-    let counter = state.counter() as u64;
-    let high = (state.tick() as u64) << 16 | 0x7000 | counter >> 4;
-    let low = 0b10 << 62 | (counter & 0xf) << 58 | random >> 6;
-    (u128::from(high) << 64 | u128::from(low)).to_be_bytes()
+/// A shorter number, other than 0, is more likely seconds or a date than an epoch before 1973. A
+/// longer one is more likely microseconds.
+fn parse_millis(text: &str) -> Option<Instant> {
+    let is_millis = text == "0" || (12..=13).contains(&text.len());
+    let digits = (is_millis && text.bytes().all(|c| c.is_ascii_digit())).then_some(text)?;
+    Some(Instant::EPOCH + Duration::millis(digits.parse().ok()?))
 }
 
 #[cfg(test)]
@@ -139,6 +138,7 @@ mod tests {
         for (layout, id, millis, node, counter) in [
             ("twitter", 1_050_118_621_198_921_728, 1_539_202_764_211, 347, 0),
             (" Twitter @ 2015-01-01", 175_928_847_299_117_063, 1_462_015_105_796, 32, 7),
+            ("twitter@1420070400000", 175_928_847_299_117_063, 1_462_015_105_796, 32, 7),
             ("sonyflake", 282_536_111_597_682_687, 1_577_934_245_670, 65_535, 255),
         ] {
             let (layout, instant) =

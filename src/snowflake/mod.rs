@@ -5,3 +5,4 @@
 
 pub mod layout;
 pub mod tick;
+pub mod uuid;

@@ -70,7 +70,7 @@ fn a_malformed_format_is_refused_with_its_position() {
         ("AB{}{seq}", 3),
         ("{seq}{node}", 6),
         ("{seq}{FY:3}", 6),
-        ("{seq}{MON}", 6),
+        ("{seq}{MONTH}", 6),
         ("INV-{YYYY}", 10),
     ] {
         let error = s.refuses(&format!("segid.create_generator('n', '{format}')"), "22023", format);

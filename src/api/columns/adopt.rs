@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::facts::{self, Facts, Source};
-use crate::api::arguments::{clean, lock_definition, manage, refuse_cycling};
+use crate::api::arguments::{clean, lock_definition, manage, require_traceable};
 use crate::api::counters::{first_unissued, move_past};
 use crate::catalog::Catalog;
 use crate::catalog::generators::Definition;
@@ -27,7 +27,7 @@ fn adopt(name: String, tbl: Regclass, col: Name, scope_col: Option<Name>) -> Res
     let catalog = manage(function)?;
     let definition = lock_definition(&catalog, &clean(&name)?)?;
     let generator = &definition.generator;
-    refuse_cycling(function, generator)?;
+    require_traceable(function, generator)?;
     if !generator.can_adopt() {
         let (name, why) = (generator.name().into(), "is scrambled");
         let hint =

@@ -37,11 +37,14 @@ fn assign<'call>(
     loop {
         let date = fields.date(&row, || definitions::for_drawing(name))?;
         let cursor = Cursor::open(name, scope.as_deref(), date)?;
-        if fields.numbered().kind() == Kind::Integer {
+        let is_number = fields.numbered().kind() == Kind::Integer;
+        if is_number {
             cursor.check_numeric()?;
         }
         if let Some(value) = cursor.next()? {
-            return Ok(row.with(fields.numbered(), &cursor.render_text(value)?)?.store());
+            return Ok(row
+                .with(fields.numbered(), &cursor.render_text(value, is_number)?)?
+                .store());
         }
     }
 }

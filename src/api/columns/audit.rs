@@ -7,7 +7,7 @@ use super::facts::{self, Facts, Source};
 use super::fields::{Fields, Number, StoredId};
 use super::listing;
 use crate::api::arguments::{
-    clean, lock_definition, manage, refuse_cycling, require_manager, require_monitor,
+    clean, lock_definition, manage, require_manager, require_monitor, require_traceable,
 };
 use crate::catalog::journal::{self, Action, Entry};
 use crate::catalog::{Catalog, gapless, segments};
@@ -129,7 +129,7 @@ fn sources(generator: &Generator) -> Result<Vec<Source>> {
 }
 
 fn require_readable(function: &'static str, generator: &Generator) -> Result<()> {
-    refuse_cycling(function, generator)?;
+    require_traceable(function, generator)?;
     if generator.spec.scramble_key.is_some() { require_manager("unscramble IDs") } else { Ok(()) }
 }
 
@@ -157,7 +157,7 @@ fn void(name: String, id: String, reason: String, scope: Option<Scope>) -> Resul
     let definition = lock_definition(&catalog, &clean(&name)?)?;
     let (generator, spec, note) =
         (&definition.generator, &definition.generator.spec, reason.trim());
-    refuse_cycling(function, generator)?;
+    require_traceable(function, generator)?;
     if note.is_empty() {
         return Err(Error::option("reason", reason, "Say why the number is void."));
     }

@@ -14,7 +14,7 @@ use crate::pg::column::{Column, Kind, When};
 use crate::pg::datum::Day;
 use crate::pg::row::Cells;
 use crate::pg::user_table::Table;
-use crate::time::calendar::{Date, Moment};
+use crate::time::calendar::Date;
 use crate::time::zone::Zone;
 
 /// What a row has in its numbered column, and the row's scope.
@@ -43,7 +43,7 @@ impl Number {
             if kind == Kind::Integer { generator.read_number(id) } else { generator.read(id) }?;
         let scope = generator.scope(reading.scope.as_deref().or(scope)).ok()?;
         let period = Day::of(generator.period_of(&reading));
-        Some(Self { scope: scope.into(), period, value: generator.unscramble(&reading, scope) })
+        Some(Self { scope: scope.into(), period, value: generator.unscramble(&reading, scope)? })
     }
 }
 
@@ -137,22 +137,26 @@ impl Fields {
     }
 
     /// The date to number the row on, or `None` for today. An instant is dated in the generator's
-    /// zone.
+    /// zone, and a time before `day_starts` belongs to the day before.
     pub fn date(
         &self,
         row: &dyn Cells,
         definition: impl FnOnce() -> Result<Arc<Definition>>,
     ) -> Result<Option<Date>> {
-        let local = match self.when(row) {
+        let (definition, local) = match self.when(row) {
             None => return Ok(None),
             Some(When::Day(day)) => return arguments::on_date(Some(day)),
-            Some(When::Local(local)) => local,
-            Some(When::Instant(instant)) => definition()?.zone.local(instant),
+            Some(When::Local(local)) => (definition()?, local),
+            Some(When::Instant(instant)) => {
+                let definition = definition()?;
+                let local = definition.zone.local(instant);
+                (definition, local)
+            }
         };
         let value = || self.roles.date.and_then(|index| self.columns[index].text(row));
         let out_of_range =
             || Error::DateOutOfRange { what: "the date", value: value().unwrap_or_default() };
-        Ok(Some(Moment::from_local(local).ok_or_else(out_of_range)?.date))
+        Ok(Some(definition.generator.spec.calendar().moment(local).ok_or_else(out_of_range)?.date))
     }
 
     /// The row's date, to compare with that of another row.

@@ -103,11 +103,13 @@ fn draw(plan: &Plan, row: &dyn Cells) -> Result<Drawn> {
         let definition = plan.definition()?;
         let date = plan.fields.date(row, || Ok(definition.clone()))?;
         let cursor = Cursor::open(&plan.attachment.generator, scope.as_deref(), date)?;
-        if plan.fields.numbered().kind() == Kind::Integer && !cursor.is_numeric {
+        let is_number = plan.fields.numbered().kind() == Kind::Integer;
+        if is_number && !cursor.is_numeric {
             cursor.check_numeric()?;
         }
         if let Some((value, offer)) = rights::acting_as(plan.owner, || cursor.offer())? {
-            return Ok(Drawn { stored: StoredId { id: cursor.render_text(value)?, scope }, offer });
+            let id = cursor.render_text(value, is_number)?;
+            return Ok(Drawn { stored: StoredId { id, scope }, offer });
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::format::scramble::Scrambler;
 use crate::format::stencil::Stencil;
+use crate::segment::wrap::Cycle;
 use crate::time::Instant;
 use crate::time::calendar::Date;
 
@@ -12,5 +13,7 @@ pub struct DatedStencil {
     pub until: Instant,
     pub period: Option<Date>,
     pub stencil: Stencil,
+    /// The laps of a counter whose IDs repeat. What is drawn from it is a position.
+    pub laps: Option<Cycle>,
     pub scrambler: Option<Scrambler>,
 }

@@ -23,7 +23,7 @@ use crate::catalog::Catalog;
 use crate::catalog::gapless::Counter;
 use crate::catalog::generators::Definition;
 use crate::error::Result;
-use crate::generator::{Generator, Overflow};
+use crate::generator::Generator;
 use crate::number::Value;
 use crate::pg::{clock, invalidation, transaction};
 use crate::segment::lease::Lease;
@@ -71,8 +71,8 @@ impl Cursor {
             is_numeric: generator.check_numeric(scope).is_ok(),
             on_date,
             node,
-            is_bare: generator.is_plain() && generator.spec.max_length.is_none(),
-            is_timed: on_date.is_none() && generator.template.parts().next().is_some(),
+            is_bare: generator.is_bare(),
+            is_timed: on_date.is_none() && generator.is_dated(),
             state: RefCell::new(State {
                 dated: DatedStencil::default(),
                 lease: None,
@@ -123,16 +123,23 @@ impl Cursor {
         if self.generator().spec.gapless { self.next_gapless() } else { self.next_shared() }
     }
 
-    pub fn render_text(&self, value: Value) -> Result<String> {
-        self.render(value, |id| Ok(String::from_utf8_lossy(id).into_owned()))
+    /// The ID for a column, which may be one of integers.
+    pub fn render_text(&self, value: Value, is_number: bool) -> Result<String> {
+        self.render(value, |id| {
+            if is_number {
+                self.generator().check_leading_zero(id)?;
+            }
+            Ok(String::from_utf8_lossy(id).into_owned())
+        })
     }
 
     /// Renders the value that was just drawn, and passes the ID to `receive` in UTF-8.
     #[inline(always)]
     pub fn render<T>(&self, value: Value, receive: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
         let dated = &mut self.state.borrow_mut().dated;
+        let value = dated.laps.as_ref().map_or(value, |laps| laps.value_at(value.position()));
         let id =
-            dated.stencil.render(dated.scrambler.as_ref().map_or(value, |s| s.scramble(value)));
+            dated.stencil.render(dated.scrambler.as_ref().map_or(value, |s| s.scramble(value)))?;
         self.definition.generator.check_length(id)?;
         receive(id)
     }
@@ -149,7 +156,7 @@ impl Cursor {
         }
         if value > *warn_above {
             *warn_above = limit;
-            if generator.spec.overflow == Overflow::Error || value <= widest {
+            if limit == generator.last() || value <= widest {
                 log::near_end(name, value, limit)?;
             } else if value - widest <= widest.0 / 10 + 1 {
                 log::widened(name, value)?;

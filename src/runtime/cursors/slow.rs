@@ -100,7 +100,7 @@ impl Cursor {
             Drawn::Lease((value, lease)) => {
                 let state = &mut *self.state.borrow_mut();
                 if cycles {
-                    let moment = generators::moment(lease.window.stamp)?;
+                    let moment = generators::moment(generator, lease.window.stamp)?;
                     // The stencil first ends a little early, so that this backend comes back in
                     // time to renew the horizon for the next stamp.
                     let early = lease.window.until - RENEW_BEFORE;
@@ -152,6 +152,7 @@ impl Cursor {
             until,
             period,
             stencil,
+            laps: generator.repeating_laps(),
             scrambler: generator.scrambler(&self.scope, period),
         })
     }

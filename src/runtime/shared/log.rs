@@ -66,7 +66,7 @@ pub fn near_end(name: &str, value: Value, limit: Value) -> Result<()> {
     write(
         Topic::NearEnd,
         message,
-        "Allow more digits with segid.alter_generator, or create a new generator.",
+        "Allow more digits or raise max_value with segid.alter_generator, or create a new generator.",
     )
 }
 
