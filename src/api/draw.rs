@@ -137,7 +137,8 @@ fn reserve(name: String, count: i64, scope: Option<Scope>) -> Result<Out<Reserve
             } else {
                 "shows more than its counter"
             };
-            let hint = "Use a generator of the format {seq} that does not cycle, and is neither gapless nor scrambled.";
+            let hint = "Use a generator of the format {seq} that does not cycle, and is neither \
+                        gapless nor scrambled.";
             return Err(Error::Unsupported { function, name, why, hint }.into());
         }
         if let Some(run) = cursor.reserve(count)? {

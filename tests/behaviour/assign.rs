@@ -56,10 +56,10 @@ fn the_column_keeps_the_rules_of_its_type() {
 #[test]
 fn an_integer_column_takes_only_ids_that_next_id_would_give() {
     let mut s = session();
-    s.define("'n', '{YY}{seq}'");
+    s.define("'n', '{seq:3}'");
     s.run("CREATE TABLE t (no bigint)");
     attach(&mut s, "no, n");
-    assert_clear(&s.error("INSERT INTO t DEFAULT VALUES"), "22023", "{YY}{seq}");
+    assert_clear(&s.error("INSERT INTO t DEFAULT VALUES"), "22023", "{seq:3}");
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn next_id_is_the_same_id_as_a_bigint() {
 fn next_id_refuses_letters_leading_zeros_and_what_does_not_fit() {
     let mut s = session();
     for format in
-        ["A{seq}", "{YYYY}-{seq}", "{seq:3}", "0{seq}", "{YY}{seq:3}", "{YYYYMMDDHH24MISS}{seq:6}"]
+        ["A{seq}", "{YYYY}-{seq}", "{seq:3}", "0{seq}", "{seq:@#}", "{YYYYMMDDHH24MISS}{seq:6}"]
     {
         s.define(&format!("'{format}', '{format}'"));
         s.refuses(&format!("segid.next_id('{format}')"), "22023", format);
@@ -39,6 +39,15 @@ fn next_id_refuses_letters_leading_zeros_and_what_does_not_fit() {
     for scope in ["012", "x", "-1"] {
         s.refuses(&format!("segid.next_id('scoped', '{scope}')"), "22023", "{scope}");
     }
+}
+
+#[test]
+fn a_format_that_can_start_with_a_zero_fails_only_for_an_id_that_does() {
+    let mut s = session();
+    s.define("'n', '{YY}{seq:3}', reset => 'year', gapless => true");
+    s.gives("segid.next_id('n', on_date => '2023-05-01')", "23001");
+    s.refuses("segid.next_id('n', on_date => '2009-05-01')", "22023", "09001");
+    s.gives("next_business_id('n', on_date => '2009-05-01')", "09001");
 }
 
 #[test]

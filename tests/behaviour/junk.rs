@@ -51,6 +51,7 @@ fn junk(kind: &str) -> Vec<&'static str> {
         "timestamp with time zone" => {
             &["'infinity'", "'-infinity'", "'4713-01-01 BC'", "'epoch'", "'294276-12-31'"]
         }
+        "time without time zone" => &["'00:00'", "'24:00'", "'23:59:59.999999'", "'04:00'"],
         "uuid" => &["'00000000-0000-0000-0000-000000000000'"],
         "regclass" => {
             &["0", "4000000000", "'t_pkey'", "'a_view'", "'a_sequence'", "'a_type'", "'pg_class'"]

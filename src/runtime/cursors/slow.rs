@@ -44,6 +44,8 @@ impl Cursor {
             _ => error,
         };
         while let Some(catalog) = self.catalog()? {
+            // With `allow_repeats`, even a plain generator can have a counter for each period.
+            self.redate(clock::now())?;
             let key = self.key(&catalog);
             match counters::reserve(&self.definition, &key, wanted)? {
                 Err(empty) => {
