@@ -81,7 +81,8 @@ lint: $(VENV)/.linters
 	scripts/cargo-pg.sh clippy --all-targets -- -D warnings
 	cargo clippy -p segid-tests -p segid-macros --all-targets -- -D warnings
 	shellcheck --external-sources --source-path=SCRIPTDIR .ci/run scripts/*.sh
-	cd examples && ../$(VENV)/bin/ruff check && ../$(VENV)/bin/ruff format --check
+	cd examples && ../$(VENV)/bin/ruff check --config pyproject.toml . ../tests
+	cd examples && ../$(VENV)/bin/ruff format --check --config pyproject.toml . ../tests
 	cd examples && ../$(VENV)/bin/mypy
 
 clean:
@@ -90,10 +91,10 @@ clean:
 setup-build setup-run setup-test setup-pgrx: setup-%:
 	@scripts/setup.sh $*
 
-$(VENV)/.clients: examples/requirements.txt
+$(VENV)/.clients: examples/requirements.txt tests/requirements.txt
 	scripts/setup.sh python
 	python3 -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet --requirement $<
+	$(VENV)/bin/pip install --quiet $(^:%=--requirement %)
 	touch $@
 
 $(VENV)/.linters: examples/requirements-lint.txt $(VENV)/.clients

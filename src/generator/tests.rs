@@ -5,11 +5,12 @@ use std::collections::HashMap;
 use fastrand::Rng;
 
 use super::*;
+use crate::format::checks;
 use crate::number::Value;
 use crate::time::calendar::{Date, Moment, Reset};
 use crate::time::{DAY, LocalTime};
 
-const PIECES: [&str; 22] = [
+const PIECES: &[&str] = &[
     "{YYYY}",
     "{YY}",
     "{MM}",
@@ -28,17 +29,43 @@ const PIECES: [&str; 22] = [
     "{node:1}",
     "{luhn}",
     "{mod97}",
+    "{DDD}",
+    "{Y}",
+    "{IY}",
+    "{FQ}",
+    "{MON}",
+    "{RM}",
+    "{RM}",
+    "{YYYY+543}",
+    "{YY-1911}",
+    "{check:damm}",
+    "{check:mod11_2}",
+    "{check:mod37_36}",
+    "{check_from}{check:luhn}",
+    "RF{check:rf}",
+    "I",
     "-",
     "1",
     "a",
     "É",
 ];
-const SCOPES: [&str; 8] = ["1", "11", "1-", "-1", "1-1", "a", "1a1", "é"];
-const COUNTERS: [i64; 7] = [0, 1, 2, 9, 11, 12, 111];
+const SEQS: [&str; 9] = [
+    "{seq}",
+    "{seq}",
+    "{seq:1}",
+    "{seq:2}",
+    "{seq:2}",
+    "{seq:@}",
+    "{seq:**}",
+    "{seq:?#}",
+    "{seq:#-#}",
+];
+const SCOPES: [&str; 10] = ["1", "11", "1-", "-1", "1-1", "a", "1a1", "é", "I", "II"];
+const COUNTERS: [i64; 9] = [0, 1, 2, 8, 9, 11, 12, 18, 111];
 
 fn random_format(rng: &mut Rng) -> String {
-    let mut pieces: Vec<_> = (0..rng.usize(..5)).map(|_| rng.choice(PIECES).unwrap()).collect();
-    pieces.push(rng.choice(["{seq}", "{seq:1}", "{seq:2}"]).unwrap());
+    let mut pieces: Vec<_> = (0..rng.usize(..5)).map(|_| *rng.choice(PIECES).unwrap()).collect();
+    pieces.push(rng.choice(SEQS).unwrap());
     rng.shuffle(&mut pieces);
     pieces.concat()
 }
@@ -49,6 +76,7 @@ fn accepted_generators(seed: u64) -> impl Iterator<Item = Generator> {
         format: Some(random_format(&mut rng)),
         reset: rng.choice(Reset::ALL),
         fiscal_start_month: rng.choice([1, 2, 4]),
+        fiscal_start_day: rng.choice([1, 1, 2]),
         overflow: rng.choice([Overflow::Widen, Overflow::Error]),
         start: Some(Value(0)),
         ..Options::default()
@@ -70,7 +98,11 @@ fn draws(generator: &Generator, moments: &[Moment]) -> Vec<(String, Draw)> {
     let scopes: &[&str] = if generator.spec.scoped { &SCOPES } else { &[""] };
     let mut all = vec![];
     for (&moment, &scope) in moments.iter().flat_map(|m| scopes.iter().map(move |s| (m, s))) {
-        let mut stencil = generator.stencil(moment, scope, 3).unwrap();
+        // A check scheme refuses the scopes that would give no valid code.
+        let mut stencil = match generator.stencil(moment, scope, 3) {
+            Err(_) if checks::scheme_over_scope(&generator.template).is_some() => continue,
+            stencil => stencil.unwrap(),
+        };
         for counter in
             COUNTERS.map(Value).into_iter().filter(|&counter| counter <= generator.limit())
         {
@@ -84,7 +116,7 @@ fn draws(generator: &Generator, moments: &[Moment]) -> Vec<(String, Draw)> {
 #[test]
 fn every_accepted_format_renders_distinct_draws_distinctly() {
     let moments: Vec<_> = awkward_moments().collect();
-    for generator in accepted_generators(6).take(1_000) {
+    for generator in accepted_generators(6).take(2_000) {
         let mut seen = HashMap::new();
         for (id, draw) in draws(&generator, &moments) {
             assert_eq!(*seen.entry(id).or_insert(draw), draw, "{:?}", generator.spec);

@@ -185,3 +185,12 @@ fn decoders_work_in_a_generated_column_and_an_index_whatever_the_time_zone() {
     );
     s.gives("at FROM t WHERE id > 0", "2016-04-30 11:18:25.796+00");
 }
+
+#[test]
+fn an_epoch_can_be_given_in_milliseconds() {
+    let mut s = session();
+    s.gives("segid.snowflake_time(0, 'twitter@1314220021721')", "2011-08-24 21:07:01.721+00");
+    let layout = "'twitter@1288834974657'";
+    s.gives(&format!("segid.snowflake_min(now(), {layout}) = segid.snowflake_min(now())"), "t");
+    s.refuses("snowflake_id('twitter@1314220021')", "22023", "1314220021");
+}

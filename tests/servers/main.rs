@@ -3,6 +3,7 @@
 mod columns;
 mod drawing;
 mod fleet;
+mod formats;
 mod frozen;
 mod joining;
 mod leaving;

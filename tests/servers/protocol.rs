@@ -60,3 +60,27 @@ fn a_server_that_is_too_old_cannot_join_but_can_leave() {
     speak(&mut session, 0);
     assert!(session.one::<bool>(LEAVE));
 }
+
+#[test]
+fn each_later_field_and_option_needs_the_second_protocol() {
+    let hub = fleet::hub();
+    let (mut session, mut on_hub) = (member(&hub, 1).connect(), hub.database().connect());
+    let fields = ["DDD", "Y", "IY", "FQ", "MON", "RM", "YYYY+543", "check:luhn", "check:damm"];
+    let others = [
+        "'{seq:@#}'",
+        "'{check_from}{seq}{luhn}'",
+        "'{seq}', max_value => 9",
+        "'{seq}', day_starts => '04:00'",
+        "'{seq}', fiscal_start_day => 6",
+        "'{seq}', allow_repeats => true",
+    ];
+    let definitions = fields.map(|field| format!("'{{seq:3}}-{{{field}}}'")).into_iter();
+    for (n, definition) in definitions.chain(others.map(String::from)).enumerate() {
+        on_hub.run(&format!("SELECT segid.create_generator('n{n}', {definition})"));
+        let draw = format!("SELECT next_business_id('n{n}')");
+        speak(&mut session, 1);
+        assert_too_old(&mut session, &draw);
+        speak(&mut session, 2);
+        session.run(&draw);
+    }
+}

@@ -9,4 +9,5 @@ mod pg_upgrade;
 mod pgbouncer;
 mod pinned;
 mod preload;
+mod stdnum;
 mod upgrade;

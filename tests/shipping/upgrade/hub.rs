@@ -64,6 +64,27 @@ fn a_hub_of_0_1_0_serves_each_of_several_draws_that_share_a_request() {
     });
 }
 
+/// It would ignore the option, and draw beyond the range.
+#[test]
+fn a_member_of_0_1_0_is_refused_a_generator_with_max_value_until_it_is_updated() {
+    let hub = Hub::start(Cluster::builder());
+    let member = start_released(Cluster::builder().setting("segid.node_id", 1)).create_database();
+    hub.admit(&member);
+    let create = "SELECT segid.create_generator('n', '{seq}', max_value => 1)";
+    hub.database().connect().run(create);
+    let next = "SELECT segid.next_id('n')";
+    let assert_refused = || {
+        let error = member.connect().error(next);
+        assert!(error.code == "55000" && error.to_string().contains("max_value"), "{error}");
+    };
+    assert_refused();
+    install_new_library(member.cluster());
+    assert_refused();
+    update_extension(&mut member.connect());
+    assert_eq!(member.connect().text(next), "1");
+    assert_eq!(member.connect().error(next).code, "2200H");
+}
+
 fn upgrade_in_order(steps: [Step; 4]) {
     let [hub, member] = [0, 1].map(|node| {
         start_released(Cluster::builder().setting("segid.node_id", node)).create_database()

@@ -4,6 +4,7 @@
 //! `ALTER EXTENSION segid UPDATE`. Everything must also work between the two.
 
 mod columns;
+mod formats;
 mod functions;
 mod hub;
 mod orders;

@@ -10,7 +10,9 @@ pub const SET_UP: &str = "
     SELECT segid.create_generator('plain', '{seq}');
     SELECT segid.create_generator('BL');
     SELECT segid.create_generator('daily', 'ORD-{YYYYMMDD}-{seq:9}{luhn}',
-                                  reset => 'day', scramble => true);";
+                                  reset => 'day', scramble => true);
+    SELECT segid.create_generator('picture', 'K-{seq:@@-????-###}{check:mod37_36}');
+    SELECT segid.create_generator('reference', 'RF{check:rf}{seq:@@########}');";
 
 /// An SQL expression that makes an ID.
 #[derive(Clone, Copy, PartialEq)]
@@ -45,6 +47,10 @@ pub const BUSINESS_ID: Contender =
         .stamped("(SELECT issued_at FROM segid.parse('BL', next_business_id('BL')))");
 pub const DAILY: Contender =
     Contender::new("daily, scrambled, check digit", "next_business_id('daily')", "text");
+pub const PICTURE: Contender =
+    Contender::new("a picture and `mod37_36`", "next_business_id('picture')", "text");
+pub const REFERENCE: Contender =
+    Contender::new("a picture and `rf`", "next_business_id('reference')", "text");
 
 pub const RANDOM_UUID: Contender = Contender::new("`gen_random_uuid`", "gen_random_uuid()", "uuid");
 pub const BUILT_IN_UUIDV7: Contender =
@@ -52,6 +58,10 @@ pub const BUILT_IN_UUIDV7: Contender =
 pub const UUIDV7: Contender = Contender::new("`segid.uuidv7`", "segid.uuidv7()", "uuid").stamped(
     "to_timestamp(('x' || replace(segid.uuidv7()::text, '-', ''))::bit(48)::bigint / 1000.0)",
 );
+pub const ULID: Contender = Contender::new("`segid.ulid`", "segid.ulid()", "text")
+    .stamped("segid.uuid_time(segid.uuidv7())");
+pub const TYPEID: Contender = Contender::new("`segid.typeid`", "segid.typeid('user')", "text")
+    .stamped("segid.uuid_time(segid.uuidv7())");
 
 impl Contender {
     pub const fn new(label: &'static str, sql: &'static str, sql_type: &'static str) -> Self {

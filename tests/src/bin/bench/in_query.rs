@@ -8,7 +8,7 @@ use segid_tests::repository;
 use crate::chart::{self, Bar};
 use crate::contender::{
     BUILT_IN_UUIDV7, BUSINESS_ID, CACHED_NEXTVAL, CONSTANT, Contender, DAILY, NEXT_ID, NEXTVAL,
-    RANDOM_UUID, RECIPE, SNOWFLAKE, UUIDV7, draws,
+    PICTURE, RANDOM_UUID, RECIPE, REFERENCE, SNOWFLAKE, TYPEID, ULID, UUIDV7, draws,
 };
 use crate::report::{self, Entry, number};
 use crate::rounds::{Sample, interleave, seconds};
@@ -20,7 +20,7 @@ const CHART: &str = "docs/performance.svg";
 const ON_A_MEMBER: Contender =
     Contender::new("`segid.next_id` on a hub's member", NEXT_ID.sql, NEXT_ID.sql_type);
 
-const ENTRIES: [Entry; 12] = [
+const ENTRIES: [Entry; 16] = [
     Entry::of(CONSTANT),
     Entry::of(NEXTVAL),
     Entry::of(CACHED_NEXTVAL).beside(NEXTVAL),
@@ -30,9 +30,13 @@ const ENTRIES: [Entry; 12] = [
     Entry::of(RECIPE),
     Entry::of(BUSINESS_ID).beside(RECIPE).at_least(6.0).aiming_for(8.0),
     Entry::of(DAILY).beside(RECIPE).at_least(3.0),
+    Entry::of(PICTURE).beside(BUSINESS_ID).at_least(0.5),
+    Entry::of(REFERENCE).beside(BUSINESS_ID).at_least(0.5),
     Entry::of(RANDOM_UUID),
     Entry::of(BUILT_IN_UUIDV7).beside(RANDOM_UUID),
     Entry::of(UUIDV7).beside(RANDOM_UUID).at_least(5.0),
+    Entry::of(ULID).beside(RANDOM_UUID).at_least(6.0),
+    Entry::of(TYPEID).beside(RANDOM_UUID).at_least(6.0),
 ];
 
 pub fn run(bench: &Bench) {
