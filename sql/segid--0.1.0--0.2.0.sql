@@ -64,7 +64,8 @@ BEGIN
     -- A member of 0.1.0 compares these with its own rows, so they have no column that it lacks.
     RETURN jsonb_build_object('horizon', reached, 'generators', (
         SELECT coalesce(jsonb_agg(jsonb_strip_nulls(to_jsonb(g))
-            || jsonb_build_object('max_length', max_length, 'usage_role', usage_role)), '[]')
+            || jsonb_build_object(
+                'max_length', max_length, 'scramble_key', scramble_key, 'usage_role', usage_role)), '[]')
         FROM segid.generators g));
 END $$;
 COMMENT ON FUNCTION segid.admit_member IS 'internal: claims a node for a joining server';

@@ -78,6 +78,8 @@ fn sound(function: &str, argument: &str, kind: &str, generator: &str) -> String 
         ("col", _) => "'no'",
         ("layout", _) => "'twitter'",
         ("at", _) => "now()",
+        ("id", "uuid") => "gen_random_uuid()",
+        ("prefix", _) => "'user'",
         ("count" | "past" | "id", _) => "'5'",
         _ => "NULL",
     }
