@@ -28,8 +28,8 @@ pub struct Stencil {
     checks: Checks,
     /// The length of the IDs in which the check fields stand where `checks` has them.
     length: usize,
-    /// Whether an ID is whole once its counter is appended.
-    ends_with_counter: bool,
+    /// Whether an ID is whole once its counter's decimal digits are appended.
+    ends_with_digits: bool,
 }
 
 impl Stencil {
@@ -67,17 +67,19 @@ impl Stencil {
             }
         }
         (stencil.tail, stencil.length) = (stencil.id[counter_end..].into(), stencil.id.len());
-        stencil.ends_with_counter = stencil.tail.is_empty() && stencil.checks.is_empty();
+        stencil.ends_with_digits =
+            stencil.tail.is_empty() && stencil.checks.is_empty() && stencil.picture.is_none();
         stencil.require_valid_code().map(|()| stencil)
     }
 
     /// The ID that shows `counter`, in UTF-8. It fails if the counter has outgrown a check scheme.
-    #[inline]
+    #[inline(always)]
     pub fn render(&mut self, counter: Value) -> Result<&[u8]> {
         self.id.truncate(self.head);
-        self.push_counter(counter);
-        if !self.ends_with_counter {
-            self.finish()?;
+        if self.ends_with_digits {
+            push_number(&mut self.id, counter.0, self.width);
+        } else {
+            self.finish(counter)?;
         }
         Ok(&self.id)
     }
@@ -91,7 +93,8 @@ impl Stencil {
     }
 
     #[inline(never)]
-    fn finish(&mut self) -> Result<()> {
+    fn finish(&mut self, counter: Value) -> Result<()> {
+        self.push_counter(counter);
         self.id.extend_from_slice(&self.tail);
         if self.id.len() != self.length {
             self.follow_counter()?;
@@ -151,7 +154,7 @@ fn push_part(out: &mut Vec<u8>, part: Part, context: Context) -> Result<()> {
 }
 
 /// Appends `value`, padded with zeros to `width` and never cut off.
-#[inline]
+#[inline(always)]
 fn push_number(out: &mut Vec<u8>, value: i64, width: usize) {
     const EIGHT_DIGITS: u64 = 100_000_000;
     let value = value as u64;

@@ -61,7 +61,7 @@ const SEQS: [&str; 9] = [
     "{seq:#-#}",
 ];
 const SCOPES: [&str; 10] = ["1", "11", "1-", "-1", "1-1", "a", "1a1", "é", "I", "II"];
-const COUNTERS: [i64; 9] = [0, 1, 2, 8, 9, 11, 12, 18, 111];
+const COUNTERS: [i64; 10] = [0, 1, 2, 8, 9, 11, 12, 18, 37, 111];
 
 fn random_format(rng: &mut Rng) -> String {
     let mut pieces: Vec<_> = (0..rng.usize(..5)).map(|_| *rng.choice(PIECES).unwrap()).collect();
@@ -147,7 +147,14 @@ fn no_chain_of_permitted_format_changes_repeats_an_id() {
     for mut generator in accepted_generators(9).take(1_000) {
         let mut seen: HashMap<_, _> = draws(&generator, &moments).into_iter().collect();
         for _ in 0..40 {
-            let options = Options { format: Some(random_format(&mut rng)), ..Options::default() };
+            // A change to the counter alone is the likeliest to repeat an ID.
+            let format = match SEQS.iter().find(|seq| generator.spec.format.contains(*seq)) {
+                Some(seq) if rng.u8(..8) == 0 => {
+                    generator.spec.format.replace(seq, rng.choice(SEQS).unwrap())
+                }
+                _ => random_format(&mut rng),
+            };
+            let options = Options { format: Some(format), ..Options::default() };
             let Ok((altered, Change::Safe)) = generator.alter(&options) else { continue };
             for (id, draw) in draws(&altered, &moments) {
                 assert_eq!(*seen.entry(id).or_insert(draw), draw, "{:?}", altered.spec);
