@@ -32,7 +32,10 @@ CREATE TABLE segid.generators (
     max_value          bigint,
     day_starts         time,
     fiscal_start_day   bigint,
-    allow_repeats      boolean
+    allow_repeats      boolean,
+    manage_role        text,
+    -- The series and resets that alterations have ended.
+    history            text[]
 ) USING heap;
 COMMENT ON TABLE segid.generators IS 'the definition of each generator';
 
@@ -47,6 +50,8 @@ CREATE TABLE segid.segments (
     version    bigint NOT NULL DEFAULT 0,
     created_at timestamptz NOT NULL DEFAULT now(),
     updated_at timestamptz NOT NULL DEFAULT now(),
+    -- The count that it took over from a counter that an alteration ended.
+    carried    bigint,
     PRIMARY KEY (name, scope, period)
 ) USING heap WITH (fillfactor = 80);
 COMMENT ON TABLE segid.segments IS 'how far each counter is reserved';

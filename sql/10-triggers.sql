@@ -44,6 +44,8 @@ BEGIN
         IF FOUND THEN
             PERFORM segid.discard_buffers(NEW.name);
         END IF;
+    ELSIF TG_TABLE_NAME = 'scopes' THEN
+        DELETE FROM segid.scopes WHERE (name, scope) = (NEW.name, NEW.scope);
     ELSE
         DELETE FROM segid.segments WHERE (name, scope, period) = (NEW.name, NEW.scope, NEW.period)
         RETURNING max_id INTO reserved;

@@ -6,7 +6,8 @@ CREATE FUNCTION segid.create_generator(
     overflow text = NULL, max_length bigint = NULL, step bigint = NULL, cache bigint = NULL,
     scoped boolean = NULL, gapless boolean = NULL, scramble boolean = NULL, usage_role text = NULL,
     fiscal_start_month bigint = NULL, if_not_exists boolean = false, max_value bigint = NULL,
-    day_starts time = NULL, fiscal_start_day bigint = NULL, allow_repeats boolean = NULL)
+    day_starts time = NULL, fiscal_start_day bigint = NULL, allow_repeats boolean = NULL,
+    manage_role text = NULL)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_create_generator';
 COMMENT ON FUNCTION segid.create_generator IS 'defines a generator and returns a sample ID';
 
@@ -15,7 +16,8 @@ CREATE FUNCTION segid.alter_generator(
     overflow text = NULL, max_length bigint = NULL, step bigint = NULL, cache bigint = NULL,
     scoped boolean = NULL, gapless boolean = NULL, scramble boolean = NULL, usage_role text = NULL,
     fiscal_start_month bigint = NULL, max_value bigint = NULL, day_starts time = NULL,
-    fiscal_start_day bigint = NULL, allow_repeats boolean = NULL)
+    fiscal_start_day bigint = NULL, allow_repeats boolean = NULL, manage_role text = NULL,
+    restart boolean = false)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_alter_generator';
 COMMENT ON FUNCTION segid.alter_generator IS
     'changes a generator, unless that could repeat an ID, and returns a sample ID';

@@ -12,6 +12,57 @@ RETURNS boolean LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'segid_is_valid';
 COMMENT ON FUNCTION segid.is_valid(text, text) IS
     'whether an ID fits a generator''s format; NULL for an unknown generator';
 
+CREATE FUNCTION segid.peek(name text, scope text = NULL, on_date date = NULL)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_peek';
+COMMENT ON FUNCTION segid.peek(text, text, date) IS
+    'the ID that a draw would give now';
+
+CREATE FUNCTION segid.peek(name text, scope bigint, on_date date = NULL)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_peek';
+COMMENT ON FUNCTION segid.peek(text, bigint, date) IS
+    'the ID that a draw would give now, for a bigint scope';
+
+CREATE FUNCTION segid.peek(name text, scope uuid, on_date date = NULL)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_peek';
+COMMENT ON FUNCTION segid.peek(text, uuid, date) IS
+    'the ID that a draw would give now, for a uuid scope';
+
+CREATE FUNCTION segid.parse(
+    name text, id text, scope text, OUT scope text, OUT issued_at timestamptz, OUT node bigint,
+    OUT counter bigint)
+LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'segid_parse';
+COMMENT ON FUNCTION segid.parse(text, text, text) IS
+    'takes an ID of one scope apart';
+
+CREATE FUNCTION segid.parse(
+    name text, id text, scope bigint, OUT scope text, OUT issued_at timestamptz, OUT node bigint,
+    OUT counter bigint)
+LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'segid_parse';
+COMMENT ON FUNCTION segid.parse(text, text, bigint) IS
+    'takes an ID of one scope apart, for a bigint scope';
+
+CREATE FUNCTION segid.parse(
+    name text, id text, scope uuid, OUT scope text, OUT issued_at timestamptz, OUT node bigint,
+    OUT counter bigint)
+LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'segid_parse';
+COMMENT ON FUNCTION segid.parse(text, text, uuid) IS
+    'takes an ID of one scope apart, for a uuid scope';
+
+CREATE FUNCTION segid.is_valid(name text, id text, scope text)
+RETURNS boolean LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'segid_is_valid';
+COMMENT ON FUNCTION segid.is_valid(text, text, text) IS
+    'whether an ID fits the format of one scope';
+
+CREATE FUNCTION segid.is_valid(name text, id text, scope bigint)
+RETURNS boolean LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'segid_is_valid';
+COMMENT ON FUNCTION segid.is_valid(text, text, bigint) IS
+    'whether an ID fits the format of one scope, for a bigint scope';
+
+CREATE FUNCTION segid.is_valid(name text, id text, scope uuid)
+RETURNS boolean LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'segid_is_valid';
+COMMENT ON FUNCTION segid.is_valid(text, text, uuid) IS
+    'whether an ID fits the format of one scope, for a uuid scope';
+
 CREATE FUNCTION segid.gaps(name text, tbl regclass, col name, scope_col name = NULL)
 RETURNS TABLE (scope text, period date, first bigint, last bigint) LANGUAGE c
 AS 'MODULE_PATHNAME', 'segid_gaps';

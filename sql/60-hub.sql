@@ -130,6 +130,11 @@ BEGIN
             asked->>'name', (asked->>'may_create')::boolean, protocol);
         NEW.reply := NEW.reply || jsonb_build_object(
             'is_new', (NEW.reply->>'created_at')::timestamptz >= now());
+        IF asked ? 'scope' THEN
+            NEW.reply := NEW.reply || jsonb_build_object('settings', (
+                SELECT to_jsonb(s) FROM segid.scopes s
+                WHERE name = asked->>'name' AND scope = asked->>'scope'));
+        END IF;
     ELSIF action = 'bump' AND asked ? 'bumps' THEN
         NEW.reply := jsonb_build_object('bumps', ARRAY(
             SELECT segid.answer_bump(bump, protocol, false)

@@ -62,8 +62,17 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION segid.ask_hub IS 'internal: one request to the hub, and its reply';
 
+-- The copies of the scopes' settings may not suit a definition that has changed. They are fetched
+-- again as they are needed, so the values that were reserved under them must go too.
 CREATE FUNCTION segid.keep_definition(wanted text, definition jsonb) RETURNS boolean
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    WITH outdated AS (
+        DELETE FROM segid.scopes WHERE name = wanted AND NOT EXISTS (
+            SELECT FROM segid.generators g WHERE name = wanted
+            AND jsonb_strip_nulls(to_jsonb(g) - '{origin,created_at}'::text[])
+                = jsonb_strip_nulls(definition - '{origin,created_at,is_new,settings}'::text[]))
+        RETURNING 1)
+    SELECT segid.discard_buffers(wanted) FROM outdated LIMIT 1;
     DELETE FROM segid.generators WHERE name = wanted;
     INSERT INTO segid.generators
     SELECT * FROM jsonb_populate_record(

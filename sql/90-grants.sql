@@ -41,12 +41,12 @@ REVOKE EXECUTE ON FUNCTION
     segid.admit_member, segid.answer_member, segid.ask_hub, segid.keep_definition,
     segid.revoke_grants, segid.skip_values, segid.follow_counter, segid.confirm_commit,
     segid.dismiss_member, segid.send_request, segid.require_superuser_owns, segid.link_to_hub,
-    segid.answer_bump
+    segid.answer_bump, segid.keep_settings
 FROM PUBLIC;
 
 -- What a dump and a restore need.
 GRANT SELECT, INSERT ON segid.generators, segid.segments, segid.members, segid.membership,
-    segid.journal_entries
+    segid.journal_entries, segid.scopes
 TO pg_database_owner;
 GRANT SELECT ON segid.horizons TO pg_database_owner;
 GRANT SELECT, UPDATE ON SEQUENCE segid.snowflake_horizon, segid.stamp_horizon

@@ -141,6 +141,11 @@ BEGIN
             asked->>'name', (asked->>'may_create')::boolean, protocol);
         NEW.reply := NEW.reply || jsonb_build_object(
             'is_new', (NEW.reply->>'created_at')::timestamptz >= now());
+        IF asked ? 'scope' THEN
+            NEW.reply := NEW.reply || jsonb_build_object('settings', (
+                SELECT to_jsonb(s) FROM segid.scopes s
+                WHERE name = asked->>'name' AND scope = asked->>'scope'));
+        END IF;
     ELSIF action = 'bump' AND asked ? 'bumps' THEN
         NEW.reply := jsonb_build_object('bumps', ARRAY(
             SELECT segid.answer_bump(bump, protocol, false)
@@ -450,7 +455,9 @@ COMMENT ON VIEW segid.journal IS 'who changed a generator or passed over a numbe
 -- New options.
 
 ALTER TABLE segid.generators
-    ADD max_value bigint, ADD day_starts time, ADD fiscal_start_day bigint, ADD allow_repeats boolean;
+    ADD max_value bigint, ADD day_starts time, ADD fiscal_start_day bigint, ADD allow_repeats boolean,
+    ADD manage_role text, ADD history text[];
+ALTER TABLE segid.segments ADD carried bigint;
 
 DROP FUNCTION segid.create_generator, segid.alter_generator;
 
@@ -459,7 +466,8 @@ CREATE FUNCTION segid.create_generator(
     overflow text = NULL, max_length bigint = NULL, step bigint = NULL, cache bigint = NULL,
     scoped boolean = NULL, gapless boolean = NULL, scramble boolean = NULL, usage_role text = NULL,
     fiscal_start_month bigint = NULL, if_not_exists boolean = false, max_value bigint = NULL,
-    day_starts time = NULL, fiscal_start_day bigint = NULL, allow_repeats boolean = NULL)
+    day_starts time = NULL, fiscal_start_day bigint = NULL, allow_repeats boolean = NULL,
+    manage_role text = NULL)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_create_generator';
 COMMENT ON FUNCTION segid.create_generator IS 'defines a generator and returns a sample ID';
 
@@ -468,7 +476,8 @@ CREATE FUNCTION segid.alter_generator(
     overflow text = NULL, max_length bigint = NULL, step bigint = NULL, cache bigint = NULL,
     scoped boolean = NULL, gapless boolean = NULL, scramble boolean = NULL, usage_role text = NULL,
     fiscal_start_month bigint = NULL, max_value bigint = NULL, day_starts time = NULL,
-    fiscal_start_day bigint = NULL, allow_repeats boolean = NULL)
+    fiscal_start_day bigint = NULL, allow_repeats boolean = NULL, manage_role text = NULL,
+    restart boolean = false)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_alter_generator';
 COMMENT ON FUNCTION segid.alter_generator IS
     'changes a generator, unless that could repeat an ID, and returns a sample ID';
@@ -501,18 +510,200 @@ CREATE FUNCTION segid.to_uuid(id text)
 RETURNS uuid LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'segid_to_uuid';
 COMMENT ON FUNCTION segid.to_uuid(text) IS 'the UUID that a ULID or a TypeID spells';
 
+-- Scopes with settings of their own.
+
+CREATE TABLE segid.scopes (
+    name               text COLLATE "C",
+    scope              text COLLATE "C",
+    nonce              bigint,
+    format             text,
+    reset              text,
+    time_zone          text,
+    start              bigint,
+    max_value          bigint,
+    fiscal_start_month bigint,
+    former_formats     text[],
+    history            text[],
+    created_at         timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (name, scope)
+) USING heap;
+COMMENT ON TABLE segid.scopes IS 'the settings in which a scope differs from its generator';
+SELECT pg_extension_config_dump('segid.scopes', '');
+
+CREATE TRIGGER changed AFTER INSERT OR UPDATE OR DELETE ON segid.scopes
+FOR EACH ROW EXECUTE FUNCTION segid.invalidate();
+CREATE TRIGGER emptied AFTER TRUNCATE ON segid.scopes EXECUTE FUNCTION segid.invalidate();
+CREATE TRIGGER incoming BEFORE INSERT ON segid.scopes
+FOR EACH ROW WHEN (NEW.created_at <> now()) EXECUTE FUNCTION segid.merge_incoming();
+ALTER TABLE segid.scopes
+ENABLE ALWAYS TRIGGER changed, ENABLE ALWAYS TRIGGER emptied, ENABLE ALWAYS TRIGGER incoming;
+
+CREATE FUNCTION segid.alter_scope(
+    name text, scope text, format text = NULL, reset text = NULL, time_zone text = NULL,
+    start bigint = NULL, max_value bigint = NULL, fiscal_start_month bigint = NULL,
+    restart boolean = false, inherit text[] = NULL)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_alter_scope';
+COMMENT ON FUNCTION segid.alter_scope(
+    text, text, text, text, text, bigint, bigint, bigint, boolean, text[]) IS
+    'changes the settings of one scope and returns a sample ID';
+
+CREATE FUNCTION segid.alter_scope(
+    name text, scope bigint, format text = NULL, reset text = NULL, time_zone text = NULL,
+    start bigint = NULL, max_value bigint = NULL, fiscal_start_month bigint = NULL,
+    restart boolean = false, inherit text[] = NULL)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_alter_scope';
+COMMENT ON FUNCTION segid.alter_scope(
+    text, bigint, text, text, text, bigint, bigint, bigint, boolean, text[]) IS
+    'changes the settings of one scope and returns a sample ID, for a bigint scope';
+
+CREATE FUNCTION segid.alter_scope(
+    name text, scope uuid, format text = NULL, reset text = NULL, time_zone text = NULL,
+    start bigint = NULL, max_value bigint = NULL, fiscal_start_month bigint = NULL,
+    restart boolean = false, inherit text[] = NULL)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_alter_scope';
+COMMENT ON FUNCTION segid.alter_scope(
+    text, uuid, text, text, text, bigint, bigint, bigint, boolean, text[]) IS
+    'changes the settings of one scope and returns a sample ID, for a uuid scope';
+
+CREATE FUNCTION segid.drop_scope(name text, scope text)
+RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'segid_drop_scope';
+COMMENT ON FUNCTION segid.drop_scope(text, text) IS
+    'removes the settings and the counters of one scope';
+
+CREATE FUNCTION segid.drop_scope(name text, scope bigint)
+RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'segid_drop_scope';
+COMMENT ON FUNCTION segid.drop_scope(text, bigint) IS
+    'removes the settings and the counters of one scope, for a bigint scope';
+
+CREATE FUNCTION segid.drop_scope(name text, scope uuid)
+RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'segid_drop_scope';
+COMMENT ON FUNCTION segid.drop_scope(text, uuid) IS
+    'removes the settings and the counters of one scope, for a uuid scope';
+
+CREATE FUNCTION segid.dump_generators()
+RETURNS TABLE (statement text) LANGUAGE c AS 'MODULE_PATHNAME', 'segid_dump_generators';
+COMMENT ON FUNCTION segid.dump_generators IS
+    'the statements that recreate all generators and the settings of their scopes';
+
+CREATE FUNCTION segid.restore_definition(name text, scope text, definition text)
+RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'segid_restore_definition';
+COMMENT ON FUNCTION segid.restore_definition IS
+    'recreates a generator, or the settings of a scope, as segid.dump_generators wrote it';
+
+CREATE FUNCTION segid.keep_settings(generator text, wanted text, settings jsonb) RETURNS boolean
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    DELETE FROM segid.scopes WHERE name = generator AND scope = wanted;
+    INSERT INTO segid.scopes
+    SELECT * FROM jsonb_populate_record(
+        NULL::segid.scopes,
+        settings || jsonb_build_object('name', generator, 'scope', wanted, 'created_at', now()))
+    WHERE settings IS NOT NULL;
+    SELECT true;
+$$;
+COMMENT ON FUNCTION segid.keep_settings IS 'internal: replaces the settings of a scope by a copy';
+
+CREATE FUNCTION segid.peek(name text, scope text = NULL, on_date date = NULL)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_peek';
+COMMENT ON FUNCTION segid.peek(text, text, date) IS
+    'the ID that a draw would give now';
+
+CREATE FUNCTION segid.peek(name text, scope bigint, on_date date = NULL)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_peek';
+COMMENT ON FUNCTION segid.peek(text, bigint, date) IS
+    'the ID that a draw would give now, for a bigint scope';
+
+CREATE FUNCTION segid.peek(name text, scope uuid, on_date date = NULL)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_peek';
+COMMENT ON FUNCTION segid.peek(text, uuid, date) IS
+    'the ID that a draw would give now, for a uuid scope';
+
+CREATE FUNCTION segid.parse(
+    name text, id text, scope text, OUT scope text, OUT issued_at timestamptz, OUT node bigint,
+    OUT counter bigint)
+LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'segid_parse';
+COMMENT ON FUNCTION segid.parse(text, text, text) IS
+    'takes an ID of one scope apart';
+
+CREATE FUNCTION segid.parse(
+    name text, id text, scope bigint, OUT scope text, OUT issued_at timestamptz, OUT node bigint,
+    OUT counter bigint)
+LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'segid_parse';
+COMMENT ON FUNCTION segid.parse(text, text, bigint) IS
+    'takes an ID of one scope apart, for a bigint scope';
+
+CREATE FUNCTION segid.parse(
+    name text, id text, scope uuid, OUT scope text, OUT issued_at timestamptz, OUT node bigint,
+    OUT counter bigint)
+LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'segid_parse';
+COMMENT ON FUNCTION segid.parse(text, text, uuid) IS
+    'takes an ID of one scope apart, for a uuid scope';
+
+CREATE FUNCTION segid.is_valid(name text, id text, scope text)
+RETURNS boolean LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'segid_is_valid';
+COMMENT ON FUNCTION segid.is_valid(text, text, text) IS
+    'whether an ID fits the format of one scope';
+
+CREATE FUNCTION segid.is_valid(name text, id text, scope bigint)
+RETURNS boolean LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'segid_is_valid';
+COMMENT ON FUNCTION segid.is_valid(text, text, bigint) IS
+    'whether an ID fits the format of one scope, for a bigint scope';
+
+CREATE FUNCTION segid.is_valid(name text, id text, scope uuid)
+RETURNS boolean LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'segid_is_valid';
+COMMENT ON FUNCTION segid.is_valid(text, text, uuid) IS
+    'whether an ID fits the format of one scope, for a uuid scope';
+
+CREATE OR REPLACE FUNCTION segid.merge_incoming() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    reserved bigint;
+BEGIN
+    IF TG_TABLE_NAME = 'generators' THEN
+        DELETE FROM segid.generators WHERE name = NEW.name;
+        IF FOUND THEN
+            PERFORM segid.discard_buffers(NEW.name);
+        END IF;
+    ELSIF TG_TABLE_NAME = 'scopes' THEN
+        DELETE FROM segid.scopes WHERE (name, scope) = (NEW.name, NEW.scope);
+    ELSE
+        DELETE FROM segid.segments WHERE (name, scope, period) = (NEW.name, NEW.scope, NEW.period)
+        RETURNING max_id INTO reserved;
+        NEW.max_id := greatest(NEW.max_id, reserved);
+        PERFORM segid.skip_values(NEW.name, NEW.scope, NEW.period, NEW.max_id);
+    END IF;
+    RETURN NEW;
+END $$;
+
+CREATE OR REPLACE FUNCTION segid.keep_definition(wanted text, definition jsonb) RETURNS boolean
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    WITH outdated AS (
+        DELETE FROM segid.scopes WHERE name = wanted AND NOT EXISTS (
+            SELECT FROM segid.generators g WHERE name = wanted
+            AND jsonb_strip_nulls(to_jsonb(g) - '{origin,created_at}'::text[])
+                = jsonb_strip_nulls(definition - '{origin,created_at,is_new,settings}'::text[]))
+        RETURNING 1)
+    SELECT segid.discard_buffers(wanted) FROM outdated LIMIT 1;
+    DELETE FROM segid.generators WHERE name = wanted;
+    INSERT INTO segid.generators
+    SELECT * FROM jsonb_populate_record(
+        NULL::segid.generators,
+        definition || jsonb_build_object('origin', 'hub', 'created_at', now()))
+    WHERE definition IS NOT NULL;
+    SELECT coalesce((definition->>'is_new')::boolean, false);
+$$;
+
 -- Grants. Default privileges reach the new objects, so first take back every grant on them.
 
 SELECT segid.revoke_grants('FUNCTION ' || oid::regprocedure, proacl, proowner)
 FROM pg_proc WHERE pronamespace = 'segid'::regnamespace AND proname IN (
     'share_definition', 'share_segment', 'confirm_commit', 'dismiss_member', 'send_request',
-    'require_superuser_owns', 'link_to_hub', 'answer_bump');
+    'require_superuser_owns', 'link_to_hub', 'answer_bump', 'keep_settings');
 
 SELECT segid.revoke_grants('TABLE ' || oid::regclass, relacl, relowner)
 FROM pg_class
-WHERE relnamespace = 'segid'::regnamespace AND relname IN ('columns', 'journal', 'journal_entries');
+WHERE relnamespace = 'segid'::regnamespace AND relname IN ('columns', 'journal', 'journal_entries', 'scopes');
 GRANT SELECT ON segid.columns, segid.journal TO PUBLIC;
-GRANT SELECT, INSERT ON segid.journal_entries TO pg_database_owner;
+GRANT SELECT, INSERT ON segid.journal_entries, segid.scopes TO pg_database_owner;
 
 -- These check for themselves what a caller may do.
 DO $$
@@ -524,8 +715,11 @@ BEGIN
                  'attach', 'detach', 'attached', 'still_needs_number',
                  'read_columns', 'audit', 'void', 'require_journal_reader',
                  'status_names', 'read_status',
-                 'create_generator', 'alter_generator',
-                 'uuid_time', 'ulid', 'typeid', 'to_ulid', 'to_typeid', 'to_uuid') LOOP
+                 'create_generator', 'alter_generator', 'alter_scope', 'drop_scope', 'peek',
+                 'dump_generators', 'restore_definition',
+                 'uuid_time', 'ulid', 'typeid', 'to_ulid', 'to_typeid', 'to_uuid')
+             OR pronamespace = 'segid'::regnamespace AND proname IN ('parse', 'is_valid') AND pronargs = 3
+    LOOP
         PERFORM segid.revoke_grants('FUNCTION ' || f.name, f.proacl, f.proowner);
         EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO PUBLIC', f.name);
     END LOOP;

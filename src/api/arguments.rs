@@ -33,10 +33,32 @@ pub fn require_manager(action: &'static str) -> Result<()> {
     if rights::is_manager() { Ok(()) } else { Err(Error::NotManager { action }.into()) }
 }
 
-/// Begins a change of generators or counters. The lock keeps the database from joining a hub.
+/// Whether the caller may manage this generator, short of dropping it or changing its roles.
+pub fn may_manage(name: &str) -> bool {
+    let role = || definitions::find(name).ok()??.generator.spec.manage_role.clone();
+    rights::is_manager() || role().is_some_and(|role| rights::is_member_of(&role))
+}
+
+pub fn require_manager_of(name: &str, action: &'static str) -> Result<()> {
+    if may_manage(name) { Ok(()) } else { require_manager(action) }
+}
+
+/// Begins the creation or the removal of a generator.
 pub fn manage(function: &'static str) -> Result<Rc<Catalog>> {
     transaction::require_writable(function)?;
     require_manager("manage generators")?;
+    lock_catalog(function)
+}
+
+/// Begins a change of one generator, its scopes or its counters.
+pub fn manage_one(function: &'static str, name: &str) -> Result<Rc<Catalog>> {
+    transaction::require_writable(function)?;
+    require_manager_of(name.trim(), "manage generators")?;
+    lock_catalog(function)
+}
+
+/// The lock keeps the database from joining a hub.
+fn lock_catalog(function: &'static str) -> Result<Rc<Catalog>> {
     Catalog::get()?.generators.lock()?;
     let catalog = Catalog::get()?;
     if catalog.is_member() {

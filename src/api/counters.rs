@@ -1,9 +1,11 @@
 //! `segid.advance` and `segid.drop_counter`.
 
+use std::sync::Arc;
+
 use super::arguments::{self, lock_definition, refuse_cycling};
 use crate::catalog::generators::Definition;
 use crate::catalog::journal::{Action, Entry};
-use crate::catalog::{Catalog, gapless, segments};
+use crate::catalog::{Catalog, gapless, scopes, segments};
 use crate::error::{Error, Result};
 use crate::generator::Generator;
 use crate::number::{Position, Value};
@@ -12,6 +14,7 @@ use crate::pg::datum::Day;
 use crate::pg::function::{Scope, sql_function};
 use crate::pg::lock::Mode;
 use crate::runtime::counters;
+use crate::runtime::cursors::definitions;
 use crate::runtime::shared::key::CounterKey;
 
 #[sql_function]
@@ -22,8 +25,8 @@ fn advance(
     on_date: Option<Day>,
 ) -> Result<bool> {
     let function = "segid.advance";
-    let catalog = arguments::manage(function)?;
-    let definition = lock_definition(&catalog, &arguments::clean(&name)?)?;
+    let catalog = arguments::manage_one(function, &name)?;
+    let definition = lock_for_scope(&catalog, &name, scope.as_deref())?;
     let generator = &definition.generator;
     refuse_cycling(function, generator)?;
     let key = key(&catalog, &definition, scope, on_date)?;
@@ -45,11 +48,12 @@ fn advance(
 
 #[sql_function]
 fn drop_counter(name: String, scope: Option<Scope>, on_date: Option<Day>) -> Result<bool> {
-    let catalog = arguments::manage("segid.drop_counter")?;
-    let definition = lock_definition(&catalog, &arguments::clean(&name)?)?;
+    let catalog = arguments::manage_one("segid.drop_counter", &name)?;
+    let definition = lock_for_scope(&catalog, &name, scope.as_deref())?;
     let key = key(&catalog, &definition, scope, on_date)?;
     gapless::write(&catalog, key.address())?;
-    let Some(row) = segments::delete(&catalog, key.address())? else { return Ok(false) };
+    let delete = || segments::delete(&catalog, key.address());
+    let Some(row) = under(&catalog, &definition.generator, &key, delete)? else { return Ok(false) };
     let (spec, note) = (&definition.generator.spec, format!("dropped at {}", row.max_id));
     Entry::new(Action::DropCounter, spec, &row.scope, row.period, note).record()?;
     if counters::state(&key)?.unsettled.is_some() {
@@ -66,7 +70,9 @@ pub fn first_unissued(
     key: &CounterKey,
 ) -> Result<Option<Value>> {
     gapless::write(catalog, key.address())?;
-    segments::advance(catalog, key.address(), generator.before_start())?;
+    under(catalog, generator, key, || {
+        segments::advance(catalog, key.address(), generator.before_start())
+    })?;
     let reserved = segments::max_id(catalog, key.address())?.ok_or(Error::NoCatalog)?;
     let mark = segments::mark(catalog, key.address())?;
     let buffered = counters::state(key)?.next(mark).filter(|_| !generator.spec.gapless);
@@ -83,6 +89,24 @@ pub fn move_past(catalog: &Catalog, key: &CounterKey, past: Value) -> Result<boo
     }
     counters::skip_through(key, past.position())?;
     Ok(has_moved)
+}
+
+/// As [`lock_definition`], for the definition that a scope draws under.
+fn lock_for_scope(catalog: &Catalog, name: &str, scope: Option<&str>) -> Result<Arc<Definition>> {
+    let base = lock_definition(catalog, &arguments::clean(name)?)?;
+    definitions::of_scope(&base, scope.unwrap_or_default().trim())
+}
+
+/// Runs `lock_row`, unless the scope has been altered since `generator` was read.
+fn under<T>(
+    catalog: &Catalog,
+    generator: &Generator,
+    key: &CounterKey,
+    lock_row: impl FnMut() -> Result<T>,
+) -> Result<T> {
+    let changed =
+        || Error::ScopeChanged { name: key.name.to_string(), scope: key.scope.to_string() };
+    Ok(scopes::while_as_in(catalog, generator, &key.scope, lock_row)?.ok_or_else(changed)?)
 }
 
 /// The counter that the arguments `scope` and `on_date` pick.

@@ -1,4 +1,4 @@
-//! `next_business_id`, `segid.next_id` and `segid.reserve`.
+//! `next_business_id`, `segid.next_id`, `segid.peek` and `segid.reserve`.
 
 use std::rc::Rc;
 
@@ -111,6 +111,11 @@ fn number(cursor: &Cursor, value: Value) -> Result<i64> {
         let too_large = || Error::IdTooLarge(String::from_utf8_lossy(digits).into()).into();
         digits.iter().try_fold(0, append).ok_or_else(too_large)
     })
+}
+
+#[sql_function]
+fn peek(name: String, scope: Option<Scope>, on_date: Option<Day>) -> Result<String> {
+    Cursor::peek(&arguments::clean(&name)?, scope.as_deref(), arguments::on_date(on_date)?)
 }
 
 #[derive(Record)]

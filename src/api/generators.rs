@@ -2,21 +2,21 @@
 
 use std::collections::HashMap;
 
+use super::alteration;
+use super::options::{
+    checked_sample, new_scramble_key, overflow_option, reset_option, role, sample,
+    warn_of_doubtful_format, warn_of_doubtful_zone, zone,
+};
 use super::{arguments, columns};
-use crate::catalog::generators::{self, Definition};
-use crate::catalog::{Catalog, gapless, segments};
-use crate::error::{Error, Result, excerpt};
-use crate::format::doubts;
-use crate::generator::{Change, Generator, Options, Overflow, Spec, keyword};
+use crate::catalog::{gapless, generators, scopes, segments};
+use crate::error::{Error, Result};
+use crate::generator::{Generator, Options, looks_like_prefix};
 use crate::number::Value;
 use crate::pg::datum::TimeOfDay;
 use crate::pg::function::sql_function;
 use crate::pg::lock::Mode;
-use crate::pg::zone::Zone;
-use crate::pg::{clock, random, report, rights, settings};
+use crate::pg::{random, report, settings};
 use crate::runtime::counters;
-use crate::time::calendar::Reset;
-use crate::time::zone::Zone as _;
 
 #[sql_function]
 fn create_generator(
@@ -39,6 +39,7 @@ fn create_generator(
     day_starts: Option<TimeOfDay>,
     fiscal_start_day: Option<i64>,
     allow_repeats: Option<bool>,
+    manage_role: Option<String>,
 ) -> Result<String> {
     let catalog = arguments::manage("segid.create_generator")?;
     let (name, default_zone) = (arguments::clean(&name)?, settings::time_zone()?.name());
@@ -60,20 +61,32 @@ fn create_generator(
         day_starts: day_starts.map(|time| time.0),
         fiscal_start_day,
         allow_repeats,
+        manage_role: manage_role.map(|given| role(given.trim())).transpose()?,
     };
     let generator =
         options.create(&name, random::next() as i64, &default_zone, catalog.has_members())?;
-    let first = checked_sample(&catalog, &generator)?;
+    let first = checked_sample(&catalog, &generator, None, None)?;
     while !generators::insert(&catalog, &generator.spec)? {
         if if_not_exists != Some(true) {
             return Err(Error::DuplicateGenerator(name).into());
         }
         if let Some(existing) = generators::read(&catalog, &name)? {
-            return sample(&existing.generator);
+            return sample(&existing.generator, None);
         }
     }
     warn_of_doubtful_zone(&generator.spec.time_zone);
     warn_of_doubtful_format(&generator);
+    if settings::auto_create() && looks_like_prefix(&name) {
+        let on_first_use = Generator::for_prefix(&name, &default_zone, catalog.has_members())?;
+        if on_first_use.template.fields != generator.template.fields {
+            let message = format!(
+                "where generator \"{name}\" is missing, its first use creates it with another format"
+            );
+            let hint = "A schema-only dump lacks it, so keep this call in a migration, or turn \
+                        segid.auto_create off. segid.alter_generator can repair the format.";
+            report::notice(message, hint);
+        }
+    }
     Ok(first)
 }
 
@@ -97,8 +110,10 @@ fn alter_generator(
     day_starts: Option<TimeOfDay>,
     fiscal_start_day: Option<i64>,
     allow_repeats: Option<bool>,
+    manage_role: Option<String>,
+    restart: Option<bool>,
 ) -> Result<String> {
-    let catalog = arguments::manage("segid.alter_generator")?;
+    let catalog = arguments::manage_one("segid.alter_generator", &name)?;
     let name = arguments::clean(&name)?;
     let options = Options {
         format,
@@ -118,20 +133,22 @@ fn alter_generator(
         day_starts: day_starts.map(|time| time.0),
         fiscal_start_day,
         allow_repeats,
+        manage_role: manage_role.map(|given| role(given.trim())).transpose()?,
     };
     let locked = generators::lock_row(&catalog, &name)?.then(|| generators::read(&catalog, &name));
-    let Some(Definition { generator: old, .. }) = locked.transpose()?.flatten() else {
+    let Some(old) = locked.transpose()?.flatten() else {
         return Err(Error::UnknownGenerator(name).into());
     };
-    let (mut new, change) = old.alter(&options)?;
-    // One that the hub alone draws from may stay as it is.
-    let first =
-        if old.is_shareable() { checked_sample(&catalog, &new)? } else { fitting_sample(&new)? };
-
-    if change != Change::Free {
-        change_terms(&catalog, &mut new.spec, change)?;
+    arguments::require_manager_of(&name, "manage generators")?;
+    let new = old.generator.proposal(&options)?;
+    let roles = |generator: &Generator| {
+        (generator.spec.usage_role.clone(), generator.spec.manage_role.clone())
+    };
+    if roles(&new) != roles(&old.generator) {
+        arguments::require_manager("change the roles of a generator")?;
     }
-    generators::update(&catalog, &new.spec)?;
+    let first = checked_sample(&catalog, &new, Some(&old.generator), None)?;
+    alteration::of_generator(&catalog, old.into(), &new, restart == Some(true))?;
     if let Some(zone) = &options.time_zone {
         warn_of_doubtful_zone(zone);
     }
@@ -141,44 +158,25 @@ fn alter_generator(
     Ok(first)
 }
 
-/// Stops all reserving under the old terms. Values of a fallback that was rolled back count as
-/// issued, though no row shows them.
-fn change_terms(catalog: &Catalog, spec: &mut Spec, change: Change) -> Result<()> {
-    catalog.generator_lock(&spec.name).take(Mode::Exclusive);
-    gapless::write_all()?;
-    let mut unsettled = vec![];
-    for key in counters::keys_in_slots(catalog, Some(&spec.name))? {
-        let position = counters::state(&key)?.unsettled.filter(|_| key.nonce == spec.nonce);
-        unsettled.extend(position.map(|position| (key, position)));
-    }
-    if let Change::Unsafe(option) = change {
-        if !unsettled.is_empty() || !segments::of(catalog, &spec.name)?.is_empty() {
-            return Err(Error::UnsafeChange { name: spec.name.clone(), option }.into());
-        }
-        (spec.nonce, spec.former_formats) = (random::next() as i64, vec![]);
-    }
-    // A gapless draw looks at the row alone.
-    for (key, position) in unsettled.into_iter().filter(|_| spec.gapless) {
-        segments::advance(catalog, key.address(), position)?;
-    }
-    segments::raise_versions(catalog, &spec.name)?;
-    counters::discard(catalog, &spec.name)
-}
-
 #[sql_function]
 fn drop_generator(name: String, if_exists: Option<bool>) -> Result<bool> {
     let (catalog, name) = (arguments::manage("segid.drop_generator")?, arguments::clean(&name)?);
     // In the order in which an alteration takes them.
     generators::lock_row(&catalog, &name)?;
     catalog.generator_lock(&name).take(Mode::Exclusive);
-    if generators::exists(&catalog, &name)? {
-        columns::refuse_if_attached(&name)?;
+    // The counters of a generator that is being created commit before it does.
+    let is_being_created = generators::has_other_writer(&catalog, &name)?;
+    let exists = generators::exists(&catalog, &name)?;
+    if exists {
+        columns::before_drop(&name)?;
+    } else if if_exists != Some(true) {
+        return Err(Error::UnknownGenerator(name).into());
+    } else if is_being_created {
+        return Ok(false);
     }
     gapless::write_all()?;
     let existed = generators::delete(&catalog, &name)?;
-    if !existed && if_exists != Some(true) {
-        return Err(Error::UnknownGenerator(name).into());
-    }
+    scopes::delete_all(&catalog, &name)?;
     // A generator whose creation was rolled back may have left counters too.
     let deleted = segments::delete_all(&catalog, &name)?;
     counters::discard(&catalog, &name)?;
@@ -190,55 +188,4 @@ fn drop_generator(name: String, if_exists: Option<bool>) -> Result<bool> {
             .map_or(Ok(()), |&max_id| counters::restart(&key, max_id))?;
     }
     Ok(existed)
-}
-
-fn reset_option(given: String) -> Result<Reset> {
-    keyword("reset", &given, &Reset::ALL, Reset::name)
-}
-
-fn overflow_option(given: String) -> Result<Overflow> {
-    keyword("overflow", &given, &Overflow::ALL, Overflow::name)
-}
-
-fn new_scramble_key(scrambles: bool) -> Option<i64> {
-    scrambles.then(|| random::next() as i64)
-}
-
-fn zone(given: &str) -> Result<String> {
-    let hint =
-        "Use a name from pg_timezone_names, such as 'Europe/Berlin' or 'UTC', and no bare offset.";
-    Zone::chosen(given).map(Zone::name).ok_or_else(|| Error::option("time_zone", given, hint))
-}
-
-fn warn_of_doubtful_zone(name: &str) {
-    Zone::named(name).expect("the zone was checked").warn_if_doubtful();
-}
-
-fn warn_of_doubtful_format(generator: &Generator) {
-    for doubt in doubts::of(&generator.template) {
-        report::warning(doubt.message, &doubt.hint);
-    }
-}
-
-/// As written or, as for a name in SQL, in lower case.
-fn role(given: &str) -> Result<String> {
-    let mut spellings = [given.to_owned(), given.to_ascii_lowercase()].into_iter();
-    let found = spellings.find(|name| name.is_empty() || rights::role_named(name).is_some());
-    found.ok_or_else(|| Error::UnknownRole(excerpt(given)).into())
-}
-
-fn sample(generator: &Generator) -> Result<String> {
-    let zone = Zone::named(&generator.spec.time_zone).expect("the zone was checked");
-    generator.sample(generators::moment(generator, zone.local(clock::now()))?, settings::node_id()?)
-}
-
-fn fitting_sample(generator: &Generator) -> Result<String> {
-    sample(generator).and_then(|id| generator.check_length(id.as_bytes()).map(|()| id))
-}
-
-fn checked_sample(catalog: &Catalog, generator: &Generator) -> Result<String> {
-    if catalog.has_members() && !generator.is_shareable() {
-        return Err(Error::NotShareable { name: generator.name().into() }.into());
-    }
-    fitting_sample(generator)
 }

@@ -1,12 +1,14 @@
 //! What the triggers and PL/pgSQL functions of `sql/` call. `sql/90-grants.sql` closes them to
 //! ordinary roles, except for `require_superuser`.
 
+use std::sync::Arc;
+
 use super::arguments;
-use crate::catalog::Catalog;
 use crate::catalog::generators::{self, Definition, Origin};
 use crate::catalog::horizons::{self, Kind};
 use crate::catalog::hub;
 use crate::catalog::segments::BumpResult;
+use crate::catalog::{Catalog, scopes};
 use crate::error::{Error, Result, excerpt};
 use crate::generator::{FIRST_PROTOCOL, looks_like_prefix};
 use crate::number::Position;
@@ -94,13 +96,13 @@ fn share_segment(
     protocol: Option<i64>,
 ) -> Result<Out<SharedSegment>> {
     let catalog = Catalog::get()?;
-    let found = generators::read(&catalog, &arguments::clean(&name)?)?;
+    let found = scopes::read_definition(&catalog, &arguments::clean(&name)?, scope.trim())?;
     // This comes before the fingerprint is compared. A member that is too old would compute
     // another one, and be told again and again that its definition is stale.
     if let Some(found) = &found {
         found.generator.check_protocol(protocol.unwrap_or(FIRST_PROTOCOL))?;
     }
-    let is_shared = |found: &Definition| {
+    let is_shared = |found: &Arc<Definition>| {
         let generator = &found.generator;
         found.origin == Origin::Local
             && generator.spec.fingerprint() == fingerprint
@@ -163,6 +165,7 @@ fn skip_values(name: String, scope: String, period: Day, past: Position) -> Resu
         return Ok(false);
     };
     let Ok(scope) = definition.generator.scope(Some(&scope)) else { return Ok(false) };
+    let Ok(definition) = definitions::of_scope(&definition, scope) else { return Ok(false) };
     let key = CounterKey::new(&catalog, &definition.generator, scope, period);
     counters::skip_through(&key, past).map(|()| true)
 }

@@ -50,9 +50,13 @@ fn status_names(mut rows: Rows<'_, Named>) -> Result<()> {
 fn read_status(only_name: Option<String>, mut rows: Rows<'_, Status>) -> Result<()> {
     let catalog = open()?;
     for name in only_name.map_or_else(|| names(&catalog), |name| Ok([name].into()))? {
-        let definition = find(&name)?;
-        let mut push =
-            |row, mark| rows.push(status(&catalog, &name, definition.as_deref(), row, mark)?);
+        let definition = valid(definitions::find(&name))?;
+        let mut push = |row: CounterRow, mark| {
+            let own = definition
+                .as_ref()
+                .map(|base| valid(definitions::of_scope(base, &row.scope).map(Some)));
+            rows.push(status(&catalog, &name, own.transpose()?.flatten().as_deref(), row, mark)?)
+        };
         match &definition {
             Some(copy) if copy.origin == Origin::Hub => {
                 rows_on_hub(&catalog, copy)?.into_iter().try_for_each(|row| push(row, None))?;
@@ -79,11 +83,12 @@ fn names(catalog: &Catalog) -> Result<BTreeSet<String>> {
 }
 
 /// A member's rows are on its hub. It knows how far it has got with those that have a slot.
-fn rows_on_hub(catalog: &Catalog, definition: &Definition) -> Result<Vec<CounterRow>> {
+fn rows_on_hub(catalog: &Catalog, definition: &Arc<Definition>) -> Result<Vec<CounterRow>> {
     let (spec, mut rows) = (&definition.generator.spec, vec![]);
     for key in counters::keys_in_slots(catalog, Some(&spec.name))? {
         let max_id = counters::state(&key)?.granted;
-        if key.nonce == spec.nonce && max_id > Position::BEFORE_ALL {
+        let nonce = definitions::of_scope(definition, &key.scope)?.generator.counter_nonce();
+        if key.nonce == nonce && max_id > Position::BEFORE_ALL {
             rows.push(CounterRow { scope: key.scope.to_string(), period: key.period, max_id });
         }
     }
@@ -121,8 +126,8 @@ fn status(
 }
 
 /// A row that is invalid must not hide the others.
-fn find(name: &str) -> Result<Option<Arc<Definition>>> {
-    match definitions::find(name) {
+fn valid(found: Result<Option<Arc<Definition>>>) -> Result<Option<Arc<Definition>>> {
+    match found {
         Err(error) if matches!(*error, Error::Corrupt { .. }) => Ok(None),
         found => found,
     }

@@ -14,8 +14,8 @@ use std::collections::HashMap;
 use std::ffi::CStr;
 use std::rc::{Rc, Weak};
 
-use super::Catalog;
 use super::segments::Address;
+use super::{Catalog, scopes};
 use crate::error::{Error, Result};
 use crate::generator::Generator;
 use crate::number::Value;
@@ -84,7 +84,13 @@ pub fn hold(
     let mut all = COUNTERS.0.borrow_mut();
     let counter = all.get_or_insert_default().entry(key).or_insert_with_key(new).clone();
     drop(all);
-    counter.hold(catalog, generator.spec.start - 1).map(|()| Some(counter))
+    let hold = || counter.hold(catalog, generator.spec.start - 1);
+    let held = scopes::while_as_in(catalog, generator, at.scope, hold)?;
+    // The news of the scope's change may not have been sent yet.
+    if held.is_none() {
+        invalidation::forget();
+    }
+    Ok(held.map(|()| counter))
 }
 
 /// Brings the rows of all held counters up to date, so that the caller can read or change them.
@@ -98,6 +104,13 @@ pub fn write(catalog: &Catalog, at: Address) -> Result<()> {
     let key = (catalog.segments.oid, at.name.to_owned(), at.scope.to_owned(), at.period);
     let held = COUNTERS.0.borrow().as_ref().and_then(|all| all.get(&key).cloned());
     held.map_or(Ok(()), |counter| counter.write())
+}
+
+/// The last number that this transaction has used of a counter, unless the row says so.
+pub fn last_held(catalog: &Catalog, at: Address) -> Option<Value> {
+    let key = (catalog.segments.oid, at.name.to_owned(), at.scope.to_owned(), at.period);
+    let held = COUNTERS.0.borrow().as_ref()?.get(&key)?.clone();
+    held.state.get().count.map(|count| count.last)
 }
 
 /// segid's own statements write what they need, and not every counter each time.

@@ -1,5 +1,7 @@
 //! `segid.generators`.
 
+use std::ffi::CStr;
+
 use super::Catalog;
 use super::journal::{self, Action};
 use crate::error::{Error, Result, excerpt};
@@ -7,7 +9,6 @@ use crate::generator::{Generator, Overflow, Spec, keyword};
 use crate::number::Value;
 use crate::pg::Oid;
 use crate::pg::datum::{TimeOfDay, ToDatum};
-use crate::pg::lock::Mode;
 use crate::pg::row::Row;
 use crate::pg::spi::{BOOL, INT, Statement, TEXT, TEXTS, TIME_OF_DAY};
 use crate::pg::table::{self, Key};
@@ -36,6 +37,12 @@ pub struct Definition {
 }
 
 impl Definition {
+    pub fn new(generator: Generator, origin: Origin, was_mine: bool) -> Result<Self> {
+        let name = &generator.spec.time_zone;
+        let zone = Zone::named(name).ok_or_else(|| Error::UnknownZone(name.clone()))?;
+        Ok(Self { generator, zone, origin, was_mine })
+    }
+
     /// The local date and time at `instant`.
     pub fn moment(&self, instant: Instant) -> Result<Moment> {
         moment(&self.generator, self.zone.local(instant))
@@ -75,20 +82,19 @@ pub fn exists(catalog: &Catalog, name: &str) -> Result<bool> {
 
 fn definition(name: &str, row: &Row) -> Result<Definition, String> {
     let words = |error: Box<Error>| error.report().message;
-    let spec = spec(name, row).map_err(words)?;
-    let zone = Zone::named(&spec.time_zone)
-        .ok_or_else(|| format!("unknown time zone \"{}\"", spec.time_zone))?;
     let origin = match row.get::<String>(c"origin").as_deref() {
         Some("local") => Origin::Local,
         Some("hub") => Origin::Hub,
         _ => Origin::Retired,
     };
-    Ok(Definition {
-        generator: Generator::compile(spec).map_err(words)?,
-        zone,
-        origin,
-        was_mine: row.is_mine(),
-    })
+    let generator = spec(name, row).and_then(Generator::compile);
+    generator.and_then(|generator| Definition::new(generator, origin, row.is_mine())).map_err(words)
+}
+
+/// A column of `text[]`. It is empty where it is NULL or absent.
+pub(super) fn texts(row: &Row, column: &CStr) -> Result<Vec<String>> {
+    let texts: Vec<Option<String>> = row.get(column).unwrap_or_default();
+    Ok(texts.into_iter().collect::<Option<_>>().ok_or(Error::Null("a former format"))?)
 }
 
 fn spec(name: &str, row: &Row) -> Result<Spec> {
@@ -96,15 +102,13 @@ fn spec(name: &str, row: &Row) -> Result<Spec> {
     let text = |column| row.get::<String>(column).ok_or_else(missing);
     let number = |column| row.get::<i64>(column).ok_or_else(missing);
     let flag = |column| row.get::<bool>(column).ok_or_else(missing);
-    let former: Vec<Option<String>> = row.get(c"former_formats").ok_or_else(missing)?;
     Ok(Spec {
         name: name.into(),
         nonce: number(c"nonce")?,
         format: text(c"format")?,
-        former_formats: former
-            .into_iter()
-            .collect::<Option<_>>()
-            .ok_or(Error::Null("a former format"))?,
+        former_formats: texts(row, c"former_formats")?,
+        history: texts(row, c"history")?,
+        manage_role: row.get(c"manage_role"),
         reset: keyword("reset", &text(c"reset")?, &Reset::ALL, Reset::name)?,
         fiscal_start_month: number(c"fiscal_start_month")?,
         time_zone: text(c"time_zone")?,
@@ -137,8 +141,6 @@ pub fn insert(catalog: &Catalog, spec: &Spec) -> Result<bool> {
           VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)
           ON CONFLICT DO NOTHING RETURNING true",
     );
-    // Its counters commit before it does. Until then, a drop must not take them for leftovers.
-    catalog.generator_lock(&spec.name).take(Mode::Shared);
     write(catalog, &INSERT, spec, Action::Create)
 }
 
@@ -176,6 +178,8 @@ fn write(catalog: &Catalog, statement: &Statement, spec: &Spec, action: Action) 
         day_starts,
         fiscal_start_day,
         allow_repeats,
+        manage_role,
+        history,
     } = spec;
     #[rustfmt::skip]
     let values: [&dyn ToDatum; COLUMNS.len()] = [
@@ -187,15 +191,25 @@ fn write(catalog: &Catalog, statement: &Statement, spec: &Spec, action: Action) 
     }
     // The catalog of 0.1.0 lacks these columns. Each is NULL while its option has the default.
     static UPDATE_LATER: Statement = Statement::new(
-        &[TEXT, INT, TIME_OF_DAY, INT, BOOL],
-        c"UPDATE segid.generators SET (max_value, day_starts, fiscal_start_day, allow_repeats)
-              = ($2, nullif($3, '00:00'), nullif($4, 1), nullif($5, false))
-          WHERE name = $1 AND (max_value, day_starts, fiscal_start_day, allow_repeats)
-              IS DISTINCT FROM ($2, nullif($3, '00:00'), nullif($4, 1), nullif($5, false))",
+        &[TEXT, INT, TIME_OF_DAY, INT, BOOL, TEXT, TEXTS],
+        c"UPDATE segid.generators
+          SET (max_value, day_starts, fiscal_start_day, allow_repeats, manage_role, history)
+              = ($2, nullif($3, '00:00'), nullif($4, 1), nullif($5, false), $6, nullif($7, '{}'))
+          WHERE name = $1
+              AND (max_value, day_starts, fiscal_start_day, allow_repeats, manage_role, history)
+              IS DISTINCT FROM
+                  ($2, nullif($3, '00:00'), nullif($4, 1), nullif($5, false), $6, nullif($7, '{}'))",
     );
     if table::has_column(catalog.generators.oid, c"max_value") {
-        let values: [&dyn ToDatum; 5] =
-            [name, max_value, &TimeOfDay(*day_starts), fiscal_start_day, allow_repeats];
+        let values: [&dyn ToDatum; 7] = [
+            name,
+            max_value,
+            &TimeOfDay(*day_starts),
+            fiscal_start_day,
+            allow_repeats,
+            manage_role,
+            history,
+        ];
         catalog.generators.enter(|| UPDATE_LATER.finds(&values))?;
     }
     journal::record_definition(action, &spec.name).map(|()| true)
@@ -206,6 +220,19 @@ pub fn lock_row(catalog: &Catalog, name: &str) -> Result<bool> {
     static LOCK: Statement =
         Statement::new(&[TEXT], c"SELECT true FROM segid.generators WHERE name = $1 FOR UPDATE");
     catalog.generators.enter(|| LOCK.finds(&[&name]))
+}
+
+/// As [`lock_row`], but others may do the same.
+pub fn share_row(catalog: &Catalog, name: &str) -> Result<()> {
+    static LOCK: Statement =
+        Statement::new(&[TEXT], c"SELECT true FROM segid.generators WHERE name = $1 FOR SHARE");
+    catalog.generators.enter(|| LOCK.finds(&[&name])).map(drop)
+}
+
+/// Whether another transaction is writing or locking the row of this name.
+pub fn has_other_writer(catalog: &Catalog, name: &str) -> Result<bool> {
+    let holders = table::holders(catalog.generators.oid, &[Key::Text(name)])?;
+    Ok(holders.into_iter().any(|holder| !holder.is_me()))
 }
 
 /// Returns whether it existed.

@@ -58,6 +58,21 @@ pub fn fetch_definition(catalog: &Catalog, name: &str, may_create: bool) -> Resu
     Ok(replies == [Some(true)])
 }
 
+/// Replaces the copies of a definition, and of the settings of one of its scopes.
+pub fn fetch_scope(catalog: &Catalog, name: &str, scope: &str) -> Result<()> {
+    static ASK: Statement = Statement::new(
+        &[TEXT, TEXT],
+        c"SELECT segid.keep_settings($1, $2, settings)
+          FROM segid.ask_hub('define', jsonb_build_object('name', $1, 'may_create', false, 'scope', $2)) reply,
+              LATERAL (SELECT nullif(reply->'settings', 'null') WHERE segid.keep_definition($1, reply) IS NOT NULL)
+                  AS after_definition (settings)",
+    );
+    if scope.is_empty() || catalog.scopes.is_none() {
+        return fetch_definition(catalog, name, false).map(drop);
+    }
+    catalog.generators.enter(|| ASK.finds(&[&name, &scope])).map(drop)
+}
+
 /// Asks the hub to bump its rows of these counters, each under the definition with the given
 /// fingerprint. Several go in the list `bumps`, which a hub of 0.1.0 ignores. So the request also
 /// has the first by itself, and that hub replies to it alone.

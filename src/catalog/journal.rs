@@ -20,6 +20,8 @@ pub enum Action {
     Alter,
     Drop,
     DropCounter,
+    AlterScope,
+    DropScope,
     Advance,
     Adopt,
     /// A supplied value made a gapless counter jump.
@@ -36,6 +38,8 @@ impl Action {
             Self::Alter => "alter",
             Self::Drop => "drop",
             Self::DropCounter => "drop_counter",
+            Self::AlterScope => "alter_scope",
+            Self::DropScope => "drop_scope",
             Self::Advance => "advance",
             Self::Adopt => "adopt",
             Self::Skipped => "skipped",
@@ -61,11 +65,23 @@ pub fn record_definition(action: Action, name: &str) -> Result<()> {
         &[TEXT, TEXT, TEXT],
         c"INSERT INTO segid.journal_entries (role, action, name, nonce, note)
           SELECT $1, $2, name, nonce, jsonb_strip_nulls(
-              to_jsonb(g) - '{name,nonce,scramble_key,former_formats,origin,created_at}'::text[]
+              to_jsonb(g) - '{name,nonce,scramble_key,former_formats,history,origin,created_at}'::text[]
               || jsonb_build_object('scramble', scramble_key IS NOT NULL))
           FROM segid.generators g WHERE name = $3",
     );
     write(&INSERT, &[&rights::session_role(), &action.name(), &name])
+}
+
+/// Records the settings of a scope as they are now.
+pub fn record_settings(name: &str, scope: &str) -> Result<()> {
+    static INSERT: Statement = Statement::new(
+        &[TEXT, TEXT, TEXT, TEXT],
+        c"INSERT INTO segid.journal_entries (role, action, name, nonce, scope, note)
+          SELECT $1, $2, name, nonce, scope, jsonb_strip_nulls(
+              to_jsonb(s) - '{name,scope,nonce,former_formats,history,created_at}'::text[])
+          FROM segid.scopes s WHERE name = $3 AND scope = $4",
+    );
+    write(&INSERT, &[&rights::session_role(), &Action::AlterScope.name(), &name, &scope])
 }
 
 /// What was done to a counter, or with an empty scope and no period, to a whole generator.

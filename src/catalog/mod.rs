@@ -1,11 +1,13 @@
 //! The extension's tables: every read of them, and every statement on them.
 
+pub mod copies;
 pub mod gapless;
 pub mod generators;
 pub mod horizons;
 pub mod hub;
 pub mod journal;
 pub mod numbered;
+pub mod scopes;
 pub mod segments;
 
 use std::cell::{Cell, RefCell};
@@ -67,6 +69,8 @@ pub struct Catalog {
     generation: u64,
     pub generators: Relation,
     pub segments: Relation,
+    /// The catalog of 0.1.0 lacks this table.
+    pub scopes: Option<Relation>,
     /// On a member, the node that it has claimed.
     claimed_node: Option<i64>,
     /// On a hub, the nodes that its members have claimed.
@@ -91,7 +95,9 @@ impl Catalog {
         let generation = invalidation::generation();
         let (generators, segments) = (Relation::find(c"generators")?, Relation::find(c"segments")?);
         let (members, membership) = (Relation::find(c"members")?, Relation::find(c"membership")?);
-        invalidation::watch([generators.oid, segments.oid, members.oid, membership.oid]);
+        let scopes = Relation::find(c"scopes").ok();
+        let watched = [generators, segments, members, membership, scopes.unwrap_or(generators)];
+        invalidation::watch(watched.map(|table| table.oid));
         let claims = |table: Relation| {
             table::read(table.oid, &[], |row| row.get(c"node").filter(|_| !row.is_null(c"token")))
         };
@@ -99,6 +105,7 @@ impl Catalog {
             generation,
             generators,
             segments,
+            scopes,
             claimed_node: claims(membership)?.pop().flatten(),
             member_nodes: claims(members)?.into_iter().flatten().collect(),
         })

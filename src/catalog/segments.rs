@@ -164,13 +164,42 @@ pub fn raise_version(catalog: &Catalog, at: Address) -> Result<[Option<RowMark>;
     Ok([found, catalog.segments.enter(update)?.pop().flatten()])
 }
 
-/// [`raise_version`] for every counter of a generator.
-pub fn raise_versions(catalog: &Catalog, name: &str) -> Result<()> {
-    static UPDATE: Statement = Statement::new(
-        &[TEXT],
-        c"UPDATE segid.segments SET version = version + 1, updated_at = now() WHERE name = $1",
+/// Sets how far a counter is reserved, even lower than it was. The caller keeps all others from it.
+/// A negative step tells a subscriber that this is meant.
+pub fn set(catalog: &Catalog, at: Address, max_id: Position) -> Result<()> {
+    static UPSERT: Statement = Statement::new(
+        &[TEXT, TEXT, DATE, INT],
+        c"INSERT INTO segid.segments AS s (name, scope, period, max_id, version)
+          VALUES ($1, $2, $3, $4, 1)
+          ON CONFLICT (name, scope, period) DO UPDATE
+          SET max_id = $4, step = least($4 - s.max_id, 0), version = s.version + 1, updated_at = now()",
     );
-    catalog.segments.enter(|| UPDATE.finds(&[&name])).map(drop)
+    catalog.segments.enter(|| UPSERT.finds(&[&at.name, &at.scope, &at.period, &max_id])).map(drop)
+}
+
+/// Makes a counter that goes on from the count of one that an alteration has ended.
+pub fn insert_carried(catalog: &Catalog, at: Address, count: Position) -> Result<()> {
+    static INSERT: Statement = Statement::new(
+        &[TEXT, TEXT, DATE, INT],
+        c"INSERT INTO segid.segments (name, scope, period, max_id, carried, version)
+          VALUES ($1, $2, $3, $4, $4, 1)",
+    );
+    catalog.segments.enter(|| INSERT.finds(&[&at.name, &at.scope, &at.period, &count])).map(drop)
+}
+
+/// The count that a counter has taken over from another, if any.
+pub fn carried(catalog: &Catalog, at: Address) -> Result<Option<Position>> {
+    Ok(table::read(catalog.segments.oid, &at.key(), |row| row.get(c"carried"))?.pop().flatten())
+}
+
+/// The counters of one scope, or else of all, with their marks.
+pub fn marked(
+    catalog: &Catalog,
+    name: &str,
+    scope: Option<&str>,
+) -> Result<Vec<(CounterRow, Option<RowMark>)>> {
+    let key: Vec<_> = [name].into_iter().chain(scope).map(Key::Text).collect();
+    table::read(catalog.segments.oid, &key, |row| (CounterRow::of(row), mark_of_stored(row)))
 }
 
 /// How far a counter is reserved, if it exists.

@@ -87,6 +87,32 @@ pub enum Error {
     // Generators.
     UnknownGenerator(String),
     DuplicateGenerator(String),
+    FormatsOverlap {
+        name: String,
+        format: String,
+        former: String,
+        id: String,
+    },
+    UnknownZone(String),
+    RestartRefused(&'static str),
+    CountDoesNotFit {
+        name: String,
+        value: Value,
+        limit: Value,
+    },
+    /// An error that concerns one of a generator's scopes.
+    InScope {
+        scope: String,
+        cause: Box<Error>,
+    },
+    ScopeChanged {
+        name: String,
+        scope: String,
+    },
+    OtherDefinition {
+        name: String,
+        scope: Option<String>,
+    },
     UnsafeChange {
         name: String,
         option: &'static str,

@@ -80,7 +80,33 @@ impl Error {
                 "Pass if_not_exists => true, or change it with segid.alter_generator."),
             Self::UnsafeChange { name, option } => say!("55000",
                 "changing {option} of generator \"{name}\" could repeat an ID",
-                "Create a new generator whose IDs differ from the old ones, as by another prefix."),
+                "Also give it a format that can show none of its earlier IDs, as with another prefix. \
+                 Keep any {{scope}} and {{node}}."),
+            Self::FormatsOverlap { name, format, former, id } => say!("55000",
+                "changing the format of generator \"{name}\" could repeat an ID: both \"{format}\" and \
+                 the former \"{former}\" could give \"{id}\"",
+                "Use another prefix or separator. If the IDs differ in length, overflow => 'error' \
+                 keeps the new ones from growing."),
+            Self::UnknownZone(name) => say!("22023", "unknown time zone \"{name}\"",
+                "Use a name from pg_timezone_names."),
+            Self::RestartRefused(why) => say!("55000", "cannot restart a series while {why}",
+                "A restart needs a format that can show no earlier ID, on a server that is no hub \
+                 with members."),
+            Self::CountDoesNotFit { name, value, limit } => say!("55000",
+                "generator \"{name}\" has counted to {value}, and would now end at {limit}",
+                "Allow more values, or pass restart => true."),
+            Self::InScope { scope, cause } => {
+                let Report { code, message, hint } = cause.report();
+                say!("{code}", "in scope \"{scope}\": {message}", "{hint}")
+            }
+            Self::ScopeChanged { name, scope } => say!("40001",
+                "scope \"{scope}\" of generator \"{name}\" was altered meanwhile", "Try again."),
+            Self::OtherDefinition { name, scope: None } => say!("42710",
+                "generator \"{name}\" already exists, with another definition",
+                "If it has issued no ID that you keep, drop it with segid.drop_generator first."),
+            Self::OtherDefinition { name, scope: Some(scope) } => say!("42710",
+                "scope \"{scope}\" of generator \"{name}\" is already in use, with other settings",
+                "If it has issued no ID that you keep, drop it with segid.drop_scope first."),
             Self::Unsupported { function, name, why, hint } => say!("55000",
                 "{function} cannot be used with generator \"{name}\", which {why}", "{hint}"),
             Self::Exhausted { name, limit, range_start: Some(start) } => say!("2200H",
@@ -153,14 +179,15 @@ impl Error {
                 "Call this as the table's owner."),
             Self::OwnerNotManager { table } => say!("42501",
                 "the owner of {table} may not move counters or write to the journal",
-                "Grant that role CREATE on the database."),
+                "Grant that role CREATE on the database, or the generator's manage_role."),
             Self::ReadOnly(function) => say!("25006",
                 "cannot execute {function}() in a read-only transaction",
                 "Call it in a read-write transaction on the primary."),
             Self::InParallel => say!("25000", "cannot draw an ID during a parallel operation",
                 "Mark the function that draws as PARALLEL UNSAFE."),
             Self::NotManager { action } => say!("42501", "permission denied to {action}",
-                "This needs the CREATE privilege on the database."),
+                "This needs the CREATE privilege on the database. A generator's manage_role may do all \
+                 but create or drop it, and change its roles."),
             Self::NotMonitor { action } => say!("42501", "permission denied to {action}",
                 "This needs membership of pg_monitor, or the CREATE privilege on the database."),
             Self::NotSuperuser(function) => say!("42501",

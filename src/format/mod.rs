@@ -6,6 +6,7 @@ pub mod chars;
 mod check_digits;
 pub mod checks;
 pub mod doubts;
+pub mod overlap;
 pub mod picture;
 pub mod reader;
 pub mod scheme;

@@ -7,7 +7,7 @@ use crate::number::Value;
 use crate::time::calendar::{Calendar, Moment};
 
 /// The digits of the largest `bigint`.
-const MAX_DIGITS: usize = 19;
+pub(super) const MAX_DIGITS: usize = 19;
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Reading {

@@ -1,27 +1,53 @@
-//! Which alterations of a generator cannot repeat an ID.
+//! Which alterations of a generator, or of one scope, cannot repeat an ID.
 
-use self::Change::{Free, Safe, Unsafe};
+use self::Verdict::{Free, Longer, Safe, Unsafe};
 use super::compiled::Generator;
 use super::options::{Options, default_overflow};
 use super::rules;
 use super::spec::{Overflow, Spec};
-use crate::error::Result;
-use crate::format::chars::Chars;
+use crate::error::{Error, Result};
+use crate::format::overlap::{Ids, common_id};
 use crate::format::template::{Field, Template};
+use crate::time::calendar::Reset;
 
-/// How far an alteration reaches.
+/// What an alteration does to the counters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Change {
-    /// Values that are already reserved stay good.
+    /// Nothing. Values that are already reserved stay good.
     Free,
-    /// It cannot repeat an ID, but the values in memory were reserved under other terms.
+    /// They go on, but the values in memory were reserved under other terms.
     Safe,
+    /// Each goes on from the highest of those whose periods overlap its own.
+    LongerReset,
+    /// They end. That of the current period passes its count on, unless the series restarts.
+    NewSeries { restarts: bool },
+    /// There are none, so the generator can become any other.
+    Afresh,
+}
+
+/// What the rule needs to know besides the two definitions.
+#[derive(Clone, Copy, Default)]
+pub struct Circumstances {
+    pub restarts: bool,
+    /// Whether any counter of the series exists.
+    pub is_used: bool,
+    /// Whether a hub keeps the servers' counters apart.
+    pub is_hub: bool,
+}
+
+/// What a change of one option means while the series goes on, from the mildest to the gravest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Verdict {
+    Free,
+    Safe,
+    Longer,
     /// Changing this option could repeat an ID that was issued.
     Unsafe(&'static str),
 }
 
 impl Generator {
-    pub fn alter(&self, options: &Options) -> Result<(Generator, Change)> {
+    /// The generator with these options, and still with its own past. It has yet to be judged.
+    pub fn proposal(&self, options: &Options) -> Result<Generator> {
         let mut spec = self.spec.clone();
         let template = options.apply(&mut spec)?;
         // Asking for scrambling again must not change the permutation.
@@ -36,22 +62,87 @@ impl Generator {
         if options.overflow.is_none() && overflow_is_ruled_out {
             spec.overflow = default_overflow(&spec, &template);
         }
-        if spec.format != self.spec.format {
-            spec.former_formats.retain(|format| *format != spec.format);
-            spec.former_formats.push(self.spec.format.clone());
+        Generator::compile(spec)
+    }
+
+    /// Whether the counters can go on undisturbed, so that nobody has to stop them.
+    pub fn is_free_change(&self, new: &Generator) -> bool {
+        self.verdict(new) == Free
+    }
+
+    /// Decides on a proposal. Returns its spec with the past that it now has.
+    pub fn alter(&self, new: &Generator, given: Circumstances) -> Result<(Spec, Change)> {
+        self.ended.iter().try_for_each(|ended| new.refuse_overlap(&ended.format, ended.ids()))?;
+        let mut spec = new.spec.clone();
+        let change = match self.verdict(new) {
+            Free if !given.restarts => Change::Free,
+            // A generator keeps its former formats even so, since IDs from elsewhere may have them.
+            Safe if !given.restarts && new.settings.is_none() => Change::Safe,
+            _ if !given.is_used => Change::Afresh,
+            Safe if !given.restarts => Change::Safe,
+            Longer if !given.restarts => Change::LongerReset,
+            verdict => {
+                self.check_new_series(new, verdict, given.is_hub)?;
+                Change::NewSeries { restarts: given.restarts }
+            }
+        };
+        match change {
+            Change::Afresh | Change::NewSeries { .. } => spec.former_formats.clear(),
+            _ if spec.format == self.spec.format => {}
+            _ => {
+                spec.former_formats.retain(|format| *format != new.spec.format);
+                spec.former_formats.push(self.spec.format.clone());
+            }
         }
-        let altered = Generator::compile(spec)?;
-        let change = self.change_to(&altered);
-        Ok((altered, change))
+        match change {
+            Change::NewSeries { .. } => spec.history.extend(self.end_of_series()),
+            Change::LongerReset => spec.history.push(self.end_of_reset()),
+            Change::Free | Change::Safe | Change::Afresh => {}
+        }
+        Ok((spec, change))
+    }
+
+    /// A new series needs a format that can show no ID of this one.
+    fn check_new_series(&self, new: &Generator, verdict: Verdict, is_hub: bool) -> Result<()> {
+        let refusal = |option| Error::UnsafeChange { name: self.name().into(), option }.into();
+        if new.spec.format == self.spec.format {
+            return Err(match verdict {
+                Unsafe(option) => refusal(option),
+                _ => Error::RestartRefused("the format stays the same").into(),
+            });
+        }
+        // Otherwise scopes or servers that were told apart would begin to share IDs.
+        let loses = |shows: fn(&Template) -> bool| shows(&self.template) && !shows(&new.template);
+        if loses(|t| t.has(&Field::Scope)) && new.spec.scoped
+            || loses(Template::shows_node) && !is_hub
+        {
+            return Err(refusal("format"));
+        }
+        let widens = self.may_have_widened();
+        self.formats()
+            .try_for_each(|(format, template)| new.refuse_overlap(format, Ids { template, widens }))
+    }
+
+    /// The present format, and the former ones of this series.
+    fn formats(&self) -> impl Iterator<Item = (&String, &Template)> {
+        let former = self.spec.former_formats.iter().zip(&self.former_templates);
+        [(&self.spec.format, &self.template)].into_iter().chain(former)
+    }
+
+    fn refuse_overlap(&self, former: &str, ids: Ids) -> Result<()> {
+        let Some(id) = common_id(self.ids(), ids, self.spec.calendar()) else { return Ok(()) };
+        let (name, format) = (self.name().into(), self.spec.format.clone());
+        Err(Error::FormatsOverlap { name, format, former: former.into(), id }.into())
     }
 
     /// Judges each option that differs, and returns the gravest result.
-    fn change_to(&self, altered: &Generator) -> Change {
-        // No caller sets these three. `former_formats` follows from `format`.
+    fn verdict(&self, altered: &Generator) -> Verdict {
+        // No caller sets these four.
         let Spec {
             name: _,
             nonce: _,
             former_formats: _,
+            history: _,
             format,
             reset,
             fiscal_start_month,
@@ -69,6 +160,7 @@ impl Generator {
             day_starts,
             fiscal_start_day,
             allow_repeats,
+            manage_role,
         } = &self.spec;
         let new = &altered.spec;
         let cycles = self.cycle().is_some();
@@ -78,8 +170,20 @@ impl Generator {
         };
         // Each line says whether the option differs, and what it means if it does.
         let options = [
-            (*format != new.format, unsafe_if(!self.can_change_format_to(altered), "format", Safe)),
-            (*reset != new.reset, Unsafe("reset")),
+            (
+                *format != new.format,
+                unsafe_if(*format != new.format && !self.can_go_on_in(altered), "format", Safe),
+            ),
+            (
+                *reset != new.reset,
+                unsafe_if(
+                    !is_longer(new.reset, *reset)
+                        || self.has_fixed_range()
+                        || altered.has_fixed_range(),
+                    "reset",
+                    Longer,
+                ),
+            ),
             (*fiscal_start_month != new.fiscal_start_month, Unsafe("fiscal_start_month")),
             (*scoped != new.scoped, Unsafe("scoped")),
             (*scramble_key != new.scramble_key, Unsafe("scramble")),
@@ -94,6 +198,7 @@ impl Generator {
             (*step != new.step, Free),
             (*cache != new.cache, Free),
             (*usage_role != new.usage_role, Free),
+            (*manage_role != new.manage_role, Free),
             (*max_value != new.max_value, unsafe_if(self.has_fixed_range(), "max_value", Free)),
             (*day_starts != new.day_starts, Safe),
             (*fiscal_start_day != new.fiscal_start_day, Unsafe("fiscal_start_day")),
@@ -102,10 +207,10 @@ impl Generator {
                 unsafe_if(self.repeats() && *format == new.format, "allow_repeats", Free),
             ),
         ];
-        let changes = options.into_iter().filter_map(|(differs, change)| differs.then_some(change));
-        changes.fold(Free, |gravest, change| match (gravest, change) {
-            (Unsafe(_), _) | (Safe, Free) => gravest,
-            _ => change,
+        let verdicts =
+            options.into_iter().filter_map(|(differs, verdict)| differs.then_some(verdict));
+        verdicts.fold(Free, |gravest, verdict| {
+            if matches!(gravest, Unsafe(_)) { gravest } else { gravest.max(verdict) }
         })
     }
 
@@ -114,52 +219,33 @@ impl Generator {
         self.laps().is_some() || self.spec.scramble_key.is_some()
     }
 
-    fn can_change_format_to(&self, altered: &Generator) -> bool {
+    /// Whether later values of the same counters, in the new format, differ from all earlier IDs.
+    fn can_go_on_in(&self, altered: &Generator) -> bool {
         let (old, new) = (&self.template, &altered.template);
         let counts_alike = (!self.has_fixed_range() || self.last() == altered.last())
             && (self.cycle().is_none() || old.tick() == new.tick());
-        // Otherwise scopes or servers that were told apart would begin to share IDs.
         let tells_apart_alike = (!old.has(&Field::Scope) || new.has(&Field::Scope))
             && (!old.shows_node() || new.shows_node());
-        counts_alike
-            && tells_apart_alike
-            && altered.former_templates.iter().all(|former| can_follow(former, new))
+        let can_follow = |former: &Template| {
+            let only_padding_differs = former.fields == new.fields
+                && former.picture == new.picture
+                && (former.seq_width == new.seq_width || rules::counter_stands_apart(new));
+            // A later change of `overflow` is free, so both formats count as widening.
+            let ids = |template| Ids { template, widens: self.may_have_widened() };
+            only_padding_differs || common_id(ids(former), ids(new), self.spec.calendar()).is_none()
+        };
+        counts_alike && tells_apart_alike && self.formats().all(|(_, former)| can_follow(former))
     }
 }
 
-/// Whether later values of a counter, shown in `new`, differ from all that were shown in `old`.
-fn can_follow(old: &Template, new: &Template) -> bool {
-    let only_padding_differs = old.fields == new.fields
-        && old.picture == new.picture
-        && (old.seq_width == new.seq_width || rules::counter_stands_apart(new));
-    only_padding_differs
-        || [false, true].into_iter().any(|from_end| {
-            edge(old, from_end).into_iter().zip(edge(new, from_end)).any(|pair| match pair {
-                // Case does not count, since `parse` forgives it.
-                (Some(a), Some(b)) => a.to_lowercase().ne(b.to_lowercase()),
-                (Some(literal), None) | (None, Some(literal)) => !literal.is_ascii_digit(),
-                (None, None) => false,
-            })
-        })
-}
-
-/// The characters at one end of every ID, as far as their places are fixed. `None` is any digit.
-fn edge(template: &Template, from_end: bool) -> Vec<Option<char>> {
-    let mut fields: Vec<_> = template.fields.iter().collect();
-    if from_end {
-        fields.reverse();
-    }
-    let mut edge = vec![];
-    for field in fields {
-        match field {
-            Field::Text(text) if from_end => edge.extend(text.chars().rev().map(Some)),
-            Field::Text(text) => edge.extend(text.chars().map(Some)),
-            _ if !template.places(field).iter().all(|place| place.is_within(Chars::DIGITS)) => {
-                break;
-            }
-            Field::Seq => return [edge, vec![None]].concat(),
-            digits => edge.extend(vec![None; digits.width().unwrap_or_default()]),
-        }
-    }
-    edge
+fn is_longer(new: Reset, old: Reset) -> bool {
+    let rank = |reset| match reset {
+        Reset::Day => 0,
+        Reset::Week => 1,
+        Reset::Month => 2,
+        Reset::Quarter => 3,
+        Reset::Year | Reset::FiscalYear => 4,
+        Reset::Never => 5,
+    };
+    rank(new) > rank(old)
 }

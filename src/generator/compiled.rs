@@ -2,7 +2,9 @@
 
 use std::ops::RangeInclusive;
 
+use super::ended::{Ended, ended_series};
 use super::rules;
+use super::settings::Settings;
 use super::spec::{Overflow, Spec};
 use crate::error::{Error, Result, within_limit};
 use crate::format::checks;
@@ -24,6 +26,10 @@ pub struct Generator {
     pub spec: Spec,
     pub template: Template,
     pub(super) former_templates: Vec<Template>,
+    /// The formats of the series that alterations have ended.
+    pub(super) ended: Vec<Ended>,
+    /// If this is the generator as one scope has it, what that scope has set.
+    pub settings: Option<Settings>,
     /// Whether the counter cycles, and timestamps keep its laps apart.
     has_stamps: bool,
 }
@@ -35,7 +41,8 @@ impl Generator {
         let former_templates = spec.former_formats.iter().map(compile).collect::<Result<_>>()?;
         rules::check(&spec, &template)?;
         let has_stamps = rules::cycles_by_stamp(&spec, &template);
-        Ok(Self { spec, template, former_templates, has_stamps })
+        let ended = ended_series(&spec)?;
+        Ok(Self { spec, template, former_templates, ended, settings: None, has_stamps })
     }
 
     pub fn name(&self) -> &str {
@@ -149,7 +156,11 @@ impl Generator {
     /// What the first ID would look like.
     pub fn sample(&self, moment: Moment, node: i64) -> Result<String> {
         let scope = checks::sample_scope(&self.template, self.spec.start)?;
-        let scope = if self.spec.scoped { &scope } else { "" };
+        self.sample_of(if self.spec.scoped { &scope } else { "" }, moment, node)
+    }
+
+    /// What the first ID of this scope would look like.
+    pub fn sample_of(&self, scope: &str, moment: Moment, node: i64) -> Result<String> {
         let scrambler = self.scrambler(scope, self.period(moment.date));
         let counter = scrambler.map_or(self.spec.start, |s| s.scramble(self.spec.start));
         Ok(String::from_utf8_lossy(self.stencil(moment, scope, node)?.render(counter)?).into())

@@ -7,16 +7,26 @@
 //! compile until each of those places has decided what it means.
 
 mod alter;
+#[cfg(test)]
+mod alter_tests;
+mod carry;
 mod compiled;
+mod ended;
+mod history;
 mod options;
 mod protocol;
 mod rules;
+mod scope;
+mod settings;
 mod spec;
 #[cfg(test)]
 mod tests;
+mod typed;
 
-pub use alter::Change;
+pub use alter::{Change, Circumstances};
+pub use carry::Counts;
 pub use compiled::{Generator, MAX_NAME_BYTES, MAX_SCOPE_BYTES, clean_name, looks_like_prefix};
-pub use options::{Options, keyword};
+pub use options::Options;
 pub use protocol::FIRST_PROTOCOL;
-pub use spec::{Overflow, Spec};
+pub use settings::{Overrides, Settings};
+pub use spec::{Overflow, Spec, keyword};

@@ -3,7 +3,7 @@
 use super::compiled::Generator;
 use super::rules;
 use super::spec::{Overflow, Spec};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::format::template::{Field, Template};
 use crate::hash::Digest;
 use crate::number::Value;
@@ -12,20 +12,6 @@ use crate::time::calendar::Reset;
 
 const DEFAULT_FORMAT: &str = "{name}{YYYYMMDDHH24MISS}{seq:6}";
 const SHARED_DEFAULT_FORMAT: &str = "{name}{YYYYMMDDHH24MISS}{node:2}{seq:4}";
-
-/// Finds the choice that `given` names, whatever its letter case and outer spaces.
-pub fn keyword<T: Copy>(
-    option: &'static str,
-    given: &str,
-    choices: &[T],
-    name: fn(T) -> &'static str,
-) -> Result<T> {
-    let word = given.trim().replace([' ', '-'], "_");
-    choices.iter().copied().find(|&c| name(c).eq_ignore_ascii_case(&word)).ok_or_else(|| {
-        let names: Vec<_> = choices.iter().map(|&c| format!("'{}'", name(c))).collect();
-        Error::option(option, given, format!("Use one of {}.", names.join(", ")))
-    })
-}
 
 /// `None` takes the default on creation, and leaves the value as it is on alteration.
 #[derive(Clone, Debug, Default)]
@@ -49,6 +35,8 @@ pub struct Options {
     pub day_starts: Option<Duration>,
     pub fiscal_start_day: Option<i64>,
     pub allow_repeats: Option<bool>,
+    /// Empty for no role.
+    pub manage_role: Option<String>,
 }
 
 impl Options {
@@ -75,6 +63,8 @@ impl Options {
             day_starts: Duration::ZERO,
             fiscal_start_day: 1,
             allow_repeats: false,
+            manage_role: None,
+            history: vec![],
         };
         let template = self.apply(&mut spec)?;
         spec.overflow = self.overflow.unwrap_or_else(|| default_overflow(&spec, &template));
@@ -104,6 +94,7 @@ impl Options {
             day_starts,
             fiscal_start_day,
             allow_repeats,
+            manage_role,
         } = self;
         if let Some(format) = format {
             spec.format = format.trim().into();
@@ -113,6 +104,9 @@ impl Options {
         }
         if let Some(role) = usage_role {
             spec.usage_role = Some(role.clone()).filter(|role| !role.is_empty());
+        }
+        if let Some(role) = manage_role {
+            spec.manage_role = Some(role.clone()).filter(|role| !role.is_empty());
         }
         let template = Template::compile(&spec.format, &spec.name)?;
         spec.reset = reset.unwrap_or(spec.reset);

@@ -54,6 +54,8 @@ impl Generator {
             day_starts,
             fiscal_start_day,
             allow_repeats,
+            manage_role,
+            history,
         } = &self.spec;
         let formats = self.former_templates.iter().map(of_template);
         vec![
@@ -74,6 +76,9 @@ impl Generator {
             ("day_starts", second_if(*day_starts != Duration::ZERO)),
             ("fiscal_start_day", second_if(*fiscal_start_day != 1)),
             ("allow_repeats", second_if(*allow_repeats)),
+            ("manage_role", of_any_value(manage_role)),
+            ("a new series or a longer reset", second_if(!history.is_empty())),
+            ("settings of a scope", second_if(self.settings.is_some())),
         ]
     }
 }

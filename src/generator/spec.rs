@@ -1,9 +1,24 @@
 //! A generator's options, as the catalog stores them.
 
+use crate::error::{Error, Result};
 use crate::hash::Digest;
 use crate::number::Value;
 use crate::time::Duration;
 use crate::time::calendar::{Calendar, Reset};
+
+/// Finds the choice that `given` names, whatever its letter case and outer spaces.
+pub fn keyword<T: Copy>(
+    option: &'static str,
+    given: &str,
+    choices: &[T],
+    name: fn(T) -> &'static str,
+) -> Result<T> {
+    let word = given.trim().replace([' ', '-'], "_");
+    choices.iter().copied().find(|&c| name(c).eq_ignore_ascii_case(&word)).ok_or_else(|| {
+        let names: Vec<_> = choices.iter().map(|&c| format!("'{}'", name(c))).collect();
+        Error::option(option, given, format!("Use one of {}.", names.join(", ")))
+    })
+}
 
 /// What happens when a counter outgrows its padding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +65,9 @@ pub struct Spec {
     pub day_starts: Duration,
     pub fiscal_start_day: i64,
     pub allow_repeats: bool,
+    pub manage_role: Option<String>,
+    /// What alterations have left behind, in the words of [`super::ended`].
+    pub history: Vec<String>,
 }
 
 impl Spec {
@@ -64,10 +82,13 @@ impl Spec {
     /// Servers of different versions compare fingerprints. So a new option must leave the
     /// fingerprint as it is while it has its default: hash its name and value only otherwise.
     pub fn fingerprint(&self) -> i64 {
-        // A fingerprint is always compared under one name, and former formats do not affect a draw.
+        // A fingerprint is always compared under one name, and neither former formats nor
+        // `manage_role` affect a draw.
         let Self {
             name: _,
             former_formats: _,
+            manage_role: _,
+            history,
             nonce,
             format,
             reset,
@@ -108,6 +129,7 @@ impl Spec {
             ("day_starts", day_starts.micros()),
             ("fiscal_start_day", fiscal_start_day - 1),
             ("allow_repeats", i64::from(*allow_repeats)),
+            ("history", history.len() as i64),
         ];
         let given = later.into_iter().filter(|&(_, number)| number != 0);
         given.fold(digest, |digest, (option, number)| digest.text(option).number(number)).0 as i64

@@ -155,7 +155,10 @@ fn no_chain_of_permitted_format_changes_repeats_an_id() {
                 _ => random_format(&mut rng),
             };
             let options = Options { format: Some(format), ..Options::default() };
-            let Ok((altered, Change::Safe)) = generator.alter(&options) else { continue };
+            let given = Circumstances { is_used: true, ..Circumstances::default() };
+            let judged = generator.proposal(&options).and_then(|new| generator.alter(&new, given));
+            let Ok((spec, Change::Safe)) = judged else { continue };
+            let altered = Generator::compile(spec).unwrap();
             for (id, draw) in draws(&altered, &moments) {
                 assert_eq!(*seen.entry(id).or_insert(draw), draw, "{:?}", altered.spec);
             }

@@ -11,7 +11,7 @@ use super::{Local, transaction};
 
 static GENERATION: Local<Cell<u64>> = Local(Cell::new(1));
 static SCHEMA_VERSION: Local<Cell<u64>> = Local(Cell::new(1));
-static WATCHED: Local<Cell<[Oid; 4]>> = Local(Cell::new([Oid::INVALID; 4]));
+static WATCHED: Local<Cell<[Oid; 5]>> = Local(Cell::new([Oid::INVALID; 5]));
 
 #[inline]
 pub fn generation() -> u64 {
@@ -30,7 +30,7 @@ pub fn forget() {
 }
 
 /// Names the tables whose changes end a generation.
-pub fn watch(tables: [Oid; 4]) {
+pub fn watch(tables: [Oid; 5]) {
     WATCHED.0.set(tables);
 }
 

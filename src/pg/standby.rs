@@ -57,6 +57,11 @@ impl LogPosition {
     }
 }
 
+pub fn is_standby() -> bool {
+    // SAFETY: it only reads shared memory.
+    unsafe { pg_sys::RecoveryInProgress() }
+}
+
 /// True if the commit of the current transaction will wait for the synchronous standbys, given
 /// `synchronous_commit = on`. PostgreSQL does not wait for a transaction that has changed nothing.
 pub fn is_commit_awaited() -> bool {

@@ -369,6 +369,25 @@ impl Counter {
         self.wants_refill = false;
     }
 
+    /// Gives up every position, and returns the last that anyone may have used. The unused ones
+    /// can be taken back only if nobody else has reserved any beyond them.
+    pub fn withdraw(
+        &mut self,
+        gate: &Gate<impl Word>,
+        max_id: Position,
+        row: Option<RowMark>,
+    ) -> Position {
+        self.close(gate);
+        let is_saved = row.is_some() && self.saved_mark() == row;
+        let unused = if is_saved { self.saved } else { self.buffer }.newest();
+        self.discard(gate);
+        match self.unsettled() {
+            Some(position) => position.max(max_id),
+            None if !unused.is_empty() && unused.last == max_id => unused.after,
+            None => max_id,
+        }
+    }
+
     /// Starts afresh, because the catalog's row was deleted with this `max_id`.
     ///
     /// What an earlier, rolled-back bump reached beyond the row is still remembered.

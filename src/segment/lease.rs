@@ -26,6 +26,12 @@ impl<'gate, W: Word> Lease<'gate, W> {
         (first, Self::new(taken.beyond(first), window, gate))
     }
 
+    /// The next of the cached values, unless there is none or they are void.
+    pub fn next_cached(&self) -> Option<Value> {
+        let is_good = !self.cached.is_empty() && self.window.revision == self.gate.revision();
+        is_good.then(|| self.cached.after + 1)
+    }
+
     /// Returns the next value, or `None` if the window has no more. When no cached value is left,
     /// or the counter's revision has made them void, it takes up to `cache` new ones.
     #[inline(always)]

@@ -50,7 +50,7 @@ fn a_change_that_could_repeat_an_id_is_refused_once_the_generator_was_drawn_from
         ("'{seq:3}'", "scramble => true", "scramble"),
         ("'{seq:3}', scramble => true", "scramble => false", "scramble"),
         ("'{seq:3}', scramble => true", "start => 100", "start"),
-        ("'{seq:3}', scramble => true", "format => '{seq:4}'", "format"),
+        ("'{seq:3}', scramble => true", "format => '1{seq:2}'", "format"),
         ("'A1{seq}'", "format => 'A{seq}'", "format"),
         ("'A{seq}'", "format => 'a{seq}'", "format"),
         (stamped, "time_zone => 'America/Lima'", "time_zone"),

@@ -6,7 +6,7 @@ use crate::checks::{Checks, session};
 fn a_zone_is_refused_only_if_postgresql_does_not_list_it() {
     let mut s = session();
     s.gives(
-        "count(segid.create_generator(name, '{seq}', time_zone => lower(name))) > 30
+        "count(segid.create_generator(lower(name), '{seq}', time_zone => lower(name))) > 30
          FROM pg_timezone_names WHERE name ~ '[0-9]' AND name !~ '^(posix|right)/'",
         "t",
     );
@@ -29,7 +29,7 @@ fn a_zone_that_at_time_zone_reads_otherwise_or_that_hides_an_offset_gets_a_warni
     for (zone, remedy) in
         [("CET", "Europe/"), ("EET", "Etc/GMT"), ("ASIA/SHANGHAI+8", "pg_timezone_names")]
     {
-        s.define(&format!("'{zone}', '{{seq}}', time_zone => '{zone}'"));
+        s.define(&format!("'in {zone}', '{{seq}}', time_zone => '{zone}'"));
         s.run(&format!("SELECT segid.alter_generator('n', time_zone => '{zone}')"));
         let warnings = s.notices();
         assert_eq!(warnings.len(), 2, "{zone}: {warnings:?}");

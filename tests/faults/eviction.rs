@@ -62,9 +62,11 @@ fn a_resting_counter_follows_an_advance_a_drop_and_an_alteration() {
     let first_three = "SELECT segid.next_id('tenant', generate_series(1, 3))";
     assert_eq!(session.column::<i64>(first_three), [11, 1, 2]);
     session.run("SELECT segid.alter_generator('tenant', gapless => true)");
-    assert_eq!(session.column::<i64>(SWEEP), [33; 1000]);
+    let mut expected = [vec![12, 2, 3], vec![2; 997]].concat();
+    assert_eq!(session.column::<i64>(SWEEP), expected);
+    expected.iter_mut().for_each(|value| *value += 1);
     session.run("SELECT segid.alter_generator('tenant', gapless => false)");
-    assert_eq!(session.column::<i64>(SWEEP), [34; 1000]);
+    assert_eq!(session.column::<i64>(SWEEP), expected);
 }
 
 #[test]

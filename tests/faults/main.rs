@@ -23,5 +23,6 @@ mod reset_clock;
 mod restarts;
 mod settings;
 mod support;
+mod tenants;
 mod waits;
 mod workers;

@@ -119,6 +119,11 @@ fn cut_over(prepare_subscriber: impl FnOnce(&Database, &Database)) {
     ledger.commit(&mut old);
     let invoices = old.text("SELECT count(*) FROM invoices");
     new.wait_for(&format!("SELECT count(*) = {invoices} FROM invoices"));
+    // The worker copies a horizon a moment after it is in use.
+    let reached = old.text("SELECT last_value FROM segid.stamp_horizon");
+    new.wait_for(&format!(
+        "SELECT reached >= {reached} FROM segid.horizons WHERE name = 'stamp_horizon'"
+    ));
     new.run("DROP SUBSCRIPTION move");
     publisher.cluster().stop_immediately();
 

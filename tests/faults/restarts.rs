@@ -109,6 +109,7 @@ fn a_file_from_before_an_alteration_is_harmless() {
     let db = counting_database();
     let saved = restart_and_copy(db.cluster());
     db.connect().run("SELECT segid.alter_generator('n', gapless => true)");
+    assert_eq!(db.connect().column::<i64>(&draws(29)), Vec::from_iter(4..=32));
     db.connect().run("SELECT segid.alter_generator('n', gapless => false)");
     assert_eq!(next_after_restart_with(&db, &saved), 33);
 }

@@ -15,4 +15,5 @@ mod outages;
 mod protocol;
 mod replication;
 mod rights;
+mod tenants;
 mod waiting;

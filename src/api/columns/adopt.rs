@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::facts::{self, Facts, Source};
-use crate::api::arguments::{clean, lock_definition, manage, require_traceable};
+use super::fields::Fields;
+use crate::api::arguments::{clean, lock_definition, manage_one, require_traceable};
 use crate::api::counters::{first_unissued, move_past};
 use crate::catalog::Catalog;
 use crate::catalog::generators::Definition;
@@ -13,6 +14,7 @@ use crate::numbering::findings::{self, Fault};
 use crate::pg::datum::{Day, Name, Regclass};
 use crate::pg::function::{Out, Record, sql_function};
 use crate::pg::{rights, spi};
+use crate::runtime::cursors::definitions;
 use crate::runtime::shared::key::CounterKey;
 
 #[derive(Default, Record)]
@@ -24,7 +26,7 @@ pub struct Adoption {
 #[sql_function]
 fn adopt(name: String, tbl: Regclass, col: Name, scope_col: Option<Name>) -> Result<Out<Adoption>> {
     let function = "segid.adopt";
-    let catalog = manage(function)?;
+    let catalog = manage_one(function, &name)?;
     let definition = lock_definition(&catalog, &clean(&name)?)?;
     let generator = &definition.generator;
     require_traceable(function, generator)?;
@@ -34,7 +36,8 @@ fn adopt(name: String, tbl: Regclass, col: Name, scope_col: Option<Name>) -> Res
             "IDs from elsewhere lie all over its range. Give its IDs another prefix instead.";
         return Err(Error::Unsupported { function, name, why, hint }.into());
     }
-    let source = Source::of_arguments(generator, tbl, col, scope_col)?;
+    let mut source = Source::of_arguments(generator, tbl, col, scope_col)?;
+    source.number = Fields::typed_number;
     if source.table.can_be_locked() {
         spi::command(&format!("LOCK TABLE {} IN SHARE MODE", source.table.quoted()?));
     }
@@ -61,8 +64,10 @@ pub fn adopt_from(
         Ok(())
     };
     facts::by_counter(gather, |scope, period, facts| {
-        let mut facts = facts.filter(|(value, _)| *value >= generator.spec.start).peekable();
-        if facts.peek().is_none() {
+        let generator = &definitions::of_scope(definition, scope)?.generator;
+        let could_be_issued = generator.spec.start..=generator.limit();
+        let mut facts = facts.filter(|(value, _)| could_be_issued.contains(value)).peekable();
+        if facts.peek().is_none() || !generator.can_adopt() {
             return Ok(());
         }
         let key = CounterKey::new(catalog, generator, scope, period);

@@ -4,7 +4,7 @@ use super::adopt::{Adoption, adopt_from};
 use super::facts::Source;
 use super::fields::Fields;
 use super::trigger_set;
-use crate::api::arguments::{clean, require_manager};
+use crate::api::arguments::{clean, may_manage, require_manager_of};
 use crate::catalog::Catalog;
 use crate::catalog::numbered::{self, Kind, Numbered};
 use crate::error::{Error, Result};
@@ -36,7 +36,7 @@ fn attach(
     let on_delete =
         on_delete.map(|word| keyword("on_delete", &word, &OnDelete::ALL, OnDelete::name));
     let (supplied, on_delete) = (supplied.transpose()?, on_delete.transpose()?);
-    require_manager("manage generators")?;
+    require_manager_of(name.trim(), "manage generators")?;
     let (name, table) = (clean(&name)?, own_table("segid.attach", tbl)?);
     definitions::for_column(&name)?;
     Catalog::get()?.generators.lock()?;
@@ -179,7 +179,7 @@ fn warn_of_owner(table: Table, generator: &Generator) -> Result<()> {
     if let Err(error) = rights::acting_as(owner, || definitions::require_usage(generator)) {
         let message = format!("the owner of {table} may not draw, so inserts will fail");
         report::warning(message, &error.report().hint);
-    } else if !rights::acting_as(owner, rights::is_manager) {
+    } else if !rights::acting_as(owner, || may_manage(generator.name())) {
         let message = format!("the owner of {table} may not manage generators");
         let hint = "Grant that role CREATE on the database. Until then segid.audit ignores the \
                     table, and a supplied ID or the deletion of a gapless number fails.";

@@ -2,21 +2,24 @@
 
 use std::cell::RefCell;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use super::facts::{self, Facts, Source};
-use super::fields::{Fields, Number, StoredId};
+use super::fields::{Fields, Number, Spelling, StoredId};
 use super::listing;
 use crate::api::arguments::{
-    clean, lock_definition, manage, require_manager, require_monitor, require_traceable,
+    clean, lock_definition, manage_one, may_manage, require_manager_of, require_monitor,
+    require_traceable,
 };
+use crate::catalog::generators::Definition;
 use crate::catalog::journal::{self, Action, Entry};
+use crate::catalog::segments::Address;
 use crate::catalog::{Catalog, gapless, segments};
 use crate::error::{Error, Result, excerpt};
 use crate::format::template::Field;
 use crate::generator::Generator;
 use crate::number::Value;
 use crate::numbering::findings::{self, Fact, Fault};
-use crate::pg::column::Kind;
 use crate::pg::datum::{Day, Name, Regclass};
 use crate::pg::function::{Record, Rows, Scope, sql_function};
 use crate::pg::{report, rights};
@@ -43,7 +46,7 @@ fn gaps(
     require_readable("segid.gaps", generator)?;
     let source = Source::of_arguments(generator, tbl, col, scope_col)?;
     let gather = |facts: &mut Facts| {
-        if rights::is_manager() {
+        if may_manage(generator.name()) {
             add_last_issued(facts, generator)?;
         }
         facts.read_now(&definition, &source, |_| Ok(())).map(drop)
@@ -57,7 +60,7 @@ fn gaps(
                 Ok(())
             }
         };
-        findings::find(generator.spec.start, facts, report).map(drop)
+        find(&definition, (scope, period), facts, report)
     })
 }
 
@@ -73,13 +76,16 @@ struct Finding {
 
 #[sql_function]
 fn audit(name: String, rows: Rows<'_, Finding>) -> Result<()> {
-    require_monitor("audit generators")?;
+    if !may_manage(name.trim()) {
+        require_monitor("audit generators")?;
+    }
     let (definition, rows) = (definitions::require(&clean(&name)?)?, RefCell::new(rows));
     let generator = &definition.generator;
     require_readable("segid.audit", generator)?;
     let sources = sources(generator)?;
     let foreign = |StoredId { id, scope }| {
-        if id.is_empty() {
+        let of_scope = definitions::of_scope(&definition, scope.as_deref().unwrap_or_default())?;
+        if id.is_empty() || of_scope.generator.read_ended(&id).is_some() {
             return Ok(());
         }
         let (period, first, last, finding) = (None, None, None, "foreign".into());
@@ -103,8 +109,27 @@ fn audit(name: String, rows: Rows<'_, Finding>) -> Result<()> {
             let note = if let Fault::Absent(_, note) = fault { Some(note) } else { None };
             rows.borrow_mut().push(Finding { scope, period, first, last, finding, note })
         };
-        findings::find(generator.spec.start, facts, report).map(drop)
+        find(&definition, (scope, period), facts, report)
     })
+}
+
+/// Reports the faults of one counter. The numbers that it took over from another are not its own.
+fn find(
+    base: &Arc<Definition>,
+    (scope, period): (&str, Day),
+    facts: &mut dyn Iterator<Item = (Value, Fact)>,
+    report: impl FnMut(RangeInclusive<Value>, Fault) -> Result<()>,
+) -> Result<()> {
+    let generator = &definitions::of_scope(base, scope)?.generator;
+    let carried =
+        segments::carried(&*Catalog::get()?, Address { name: generator.name(), scope, period })?;
+    let start = carried.map_or(generator.spec.start, |last| {
+        generator.spec.start.max(last.saturating_add(1).value())
+    });
+    let own = facts.filter(|(value, fact)| {
+        carried.is_none() || *value >= start || !matches!(fact, Fact::Stored(_))
+    });
+    findings::find(start, own, report).map(drop)
 }
 
 /// All the columns that count as the generator's.
@@ -130,7 +155,11 @@ fn sources(generator: &Generator) -> Result<Vec<Source>> {
 
 fn require_readable(function: &'static str, generator: &Generator) -> Result<()> {
     require_traceable(function, generator)?;
-    if generator.spec.scramble_key.is_some() { require_manager("unscramble IDs") } else { Ok(()) }
+    if generator.spec.scramble_key.is_some() {
+        require_manager_of(generator.name(), "unscramble IDs")
+    } else {
+        Ok(())
+    }
 }
 
 /// Call this before the columns are read, so that each of these numbers is committed by then.
@@ -153,7 +182,7 @@ fn shown(scope: &str, period: Day) -> (Option<String>, Option<Day>) {
 #[sql_function]
 fn void(name: String, id: String, reason: String, scope: Option<Scope>) -> Result<bool> {
     let function = "segid.void";
-    let catalog = manage(function)?;
+    let catalog = manage_one(function, &name)?;
     let definition = lock_definition(&catalog, &clean(&name)?)?;
     let (generator, spec, note) =
         (&definition.generator, &definition.generator.spec, reason.trim());
@@ -166,19 +195,18 @@ fn void(name: String, id: String, reason: String, scope: Option<Scope>) -> Resul
         generator.scope(given)?;
     }
     let (name, format) = (spec.name.clone(), spec.format.clone());
-    let number = [Kind::Text, Kind::Integer]
-        .into_iter()
-        .find_map(|kind| Number::of(generator, id.trim(), given, kind))
-        .ok_or_else(|| Error::InvalidId { name, id: excerpt(&id), format })?;
+    let read = |spelling| Number::of(&definition, id.trim(), given, spelling);
+    let number = read(Spelling::Exact)?.or(read(Spelling::AsNumber)?);
+    let number = number.ok_or_else(|| Error::InvalidId { name, id: excerpt(&id), format })?;
     if let Some(other) = given.filter(|&given| given != number.scope) {
         let hint = format!("The ID shows the scope \"{}\". Leave scope out.", number.scope);
         return Err(Error::option("scope", other, hint));
     }
 
-    let at = number.address(generator);
+    let (at, start) = (number.address(), number.definition.generator.spec.start);
     gapless::write(&catalog, at)?;
     let reserved = segments::max_id(&catalog, at)?;
-    if !reserved.is_some_and(|last| (spec.start..=last.value()).contains(&number.value)) {
+    if !reserved.is_some_and(|last| (start..=last.value()).contains(&number.value)) {
         return Err(Error::NotIssued { name: spec.name.clone(), id }.into());
     }
     if journal::is_void(spec, at, number.value)? {

@@ -30,7 +30,8 @@ pub fn expect(plan: &Plan, row: &dyn Cells) -> Result<()> {
     let date = plan.listed.date(row, || Ok(definition.clone()))?;
     let scope = generator.scope(scope.as_deref())?.to_owned();
     rights::acting_as(plan.owner, || definitions::require_usage(generator))?;
-    let period = date.map(|date| Day::of(generator.period(date)));
+    let of_scope = definitions::of_scope(&definition, &scope)?;
+    let period = date.map(|date| Day::of(of_scope.generator.period(date)));
     let expected = (generator.name().to_owned(), scope, period);
     if generator.spec.gapless && EXPECTED.0.borrow_mut().insert(expected.clone()) {
         rollback::on_rollback(move || _ = EXPECTED.0.borrow_mut().remove(&expected));
@@ -50,15 +51,18 @@ fn hold_expected() -> Result<()> {
     if expected.len() < 2 {
         return Ok(());
     }
+    let find = |name: &str, scope: &str| {
+        definitions::find(name)?.map(|base| definitions::of_scope(&base, scope)).transpose()
+    };
     let (mut counters, now) = (BTreeSet::new(), clock::now());
     for (name, scope, period) in expected {
-        if let Some(definition) = definitions::find(&name)? {
+        if let Some(definition) = find(&name, &scope)? {
             let current = Day::of(definition.generator.period(definition.today(now)?));
             counters.insert((name, scope, period.unwrap_or(current)));
         }
     }
     for (name, scope, period) in &counters {
-        while let Some(definition) = definitions::find(name)?
+        while let Some(definition) = find(name, scope)?
             && definition.generator.spec.gapless
             && let (generation, at) =
                 (invalidation::generation(), Address { name, scope, period: *period })

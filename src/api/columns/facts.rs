@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use super::fields::{Fields, StoredId};
+use super::fields::{Fields, Number, StoredId};
 use crate::catalog::generators::Definition;
 use crate::error::{Error, Result};
 use crate::format::template::Field;
@@ -23,8 +23,8 @@ pub struct Source {
     pub table: Table,
     fields: Fields,
     query: String,
-    /// Whether an ID that shows another scope than its row's counts as foreign.
-    pub is_own_scope_only: bool,
+    /// Which of the ways of [`Fields`] gives a row's number.
+    pub number: fn(&Fields, &Arc<Definition>, &StoredId) -> Result<Option<Number>>,
 }
 
 impl Source {
@@ -32,7 +32,7 @@ impl Source {
     pub fn own_rows(table: Table, fields: &Fields) -> Result<Self> {
         let only = if table.is_partitioned() { "" } else { "ONLY " };
         let query = format!("SELECT {} FROM {only}{}", fields.list(""), table.quoted()?);
-        Ok(Self { table, fields: fields.listed(), query, is_own_scope_only: false })
+        Ok(Self { table, fields: fields.listed(), query, number: Fields::number })
     }
 
     /// What the arguments of `adopt` and `gaps` name. The scope is its column's cast to text.
@@ -59,7 +59,7 @@ impl Source {
             table,
             fields: Fields::new(columns.collect(), roles)?.listed(),
             query,
-            is_own_scope_only: false,
+            number: Fields::number,
         })
     }
 
@@ -90,15 +90,14 @@ impl Facts<'_> {
         source: &Source,
         mut foreign: impl FnMut(StoredId) -> Result<()>,
     ) -> Result<i64> {
-        let (Source { table, fields, query, is_own_scope_only }, mut count) = (source, 0);
+        let (Source { table, fields, query, number }, mut count) = (source, 0);
         snapshot.stream(query, &[], |row| {
             if !fields.columns().iter().all(|column| column.is_in(row)) {
                 return Err(Error::TableChanged(table.quoted()?).into());
             }
             let Some(id) = fields.numbered().text(row) else { return Ok(()) };
             let stored = StoredId { id, scope: fields.scope(row).ok().flatten() };
-            let read = if *is_own_scope_only { Fields::own_number } else { Fields::number };
-            let Some(number) = read(fields, &definition.generator, &stored) else {
+            let Some(number) = number(fields, definition, &stored)? else {
                 return foreign(stored);
             };
             count += 1;

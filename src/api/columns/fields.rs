@@ -6,6 +6,7 @@ use crate::api::arguments;
 use crate::catalog::generators::Definition;
 use crate::catalog::segments::Address;
 use crate::error::{Error, Result};
+use crate::format::template::Field;
 use crate::generator::Generator;
 use crate::number::Value;
 use crate::numbering::attachment::{Roles, join_scope};
@@ -14,6 +15,7 @@ use crate::pg::column::{Column, Kind, When};
 use crate::pg::datum::Day;
 use crate::pg::row::Cells;
 use crate::pg::user_table::Table;
+use crate::runtime::cursors::definitions;
 use crate::time::calendar::Date;
 use crate::time::zone::Zone;
 
@@ -25,25 +27,62 @@ pub struct StoredId {
 }
 
 /// The counter that an ID came from, and its value there.
-#[derive(PartialEq, Eq)]
 pub struct Number {
+    /// The definition that the scope draws under.
+    pub definition: Arc<Definition>,
     pub scope: String,
     pub period: Day,
     pub value: Value,
 }
 
+impl PartialEq for Number {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.scope, self.period, self.value) == (&other.scope, other.period, other.value)
+    }
+}
+
+/// How an ID is to be read.
+#[derive(Clone, Copy)]
+pub enum Spelling {
+    Exact,
+    /// Without leading zeros.
+    AsNumber,
+    AsTyped,
+}
+
 impl Number {
-    pub fn address<'a>(&'a self, generator: &'a Generator) -> Address<'a> {
-        Address { name: generator.name(), scope: &self.scope, period: self.period }
+    pub fn address(&self) -> Address<'_> {
+        Address { name: self.definition.generator.name(), scope: &self.scope, period: self.period }
     }
 
-    /// `None` if it is no ID of the generator. A scope that the ID shows goes before `scope`.
-    pub fn of(generator: &Generator, id: &str, scope: Option<&str>, kind: Kind) -> Option<Self> {
-        let reading =
-            if kind == Kind::Integer { generator.read_number(id) } else { generator.read(id) }?;
-        let scope = generator.scope(reading.scope.as_deref().or(scope)).ok()?;
-        let period = Day::of(generator.period_of(&reading));
-        Some(Self { scope: scope.into(), period, value: generator.unscramble(&reading, scope)? })
+    /// `None` if it is no ID of the present series. If the generator's own format shows the scope,
+    /// that goes before `scope`. A scope's own format can name no other scope.
+    pub fn of(
+        base: &Arc<Definition>,
+        id: &str,
+        scope: Option<&str>,
+        spelling: Spelling,
+    ) -> Result<Option<Self>> {
+        let read = |generator: &Generator| match spelling {
+            Spelling::Exact => generator.read(id),
+            Spelling::AsNumber => generator.read_number(id),
+            Spelling::AsTyped => generator.read_as_typed(id),
+        };
+        let generator = &base.generator;
+        let shown = generator
+            .template
+            .has(&Field::Scope)
+            .then(|| generator.shown_scope(id).or_else(|| read(generator)?.scope));
+        let shown = shown.flatten();
+        let Ok(scope) = generator.scope(shown.as_deref().or(scope)) else { return Ok(None) };
+        let definition = definitions::of_scope(base, scope)?;
+        let reading = read(&definition.generator)
+            .filter(|reading| reading.scope.as_deref().is_none_or(|shown| shown == scope));
+        Ok(reading.and_then(|reading| {
+            let period = Day::of(definition.generator.period_of(&reading));
+            let value = definition.generator.unscramble(&reading, scope)?;
+            Some(Self { definition, scope: scope.into(), period, value })
+        }))
     }
 }
 
@@ -113,15 +152,27 @@ impl Fields {
         Some(StoredId { id: self.id(row)?, scope: self.scope(row).ok().flatten() })
     }
 
-    pub fn number(&self, generator: &Generator, stored: &StoredId) -> Option<Number> {
-        Number::of(generator, &stored.id, stored.scope.as_deref(), self.numbered().kind())
+    pub fn number(&self, base: &Arc<Definition>, stored: &StoredId) -> Result<Option<Number>> {
+        let is_number = self.numbered().kind() == Kind::Integer;
+        let spelling = if is_number { Spelling::AsNumber } else { Spelling::Exact };
+        Number::of(base, &stored.id, stored.scope.as_deref(), spelling)
+    }
+
+    /// As [`Self::number`], but also for an ID as people type it.
+    pub fn typed_number(
+        &self,
+        base: &Arc<Definition>,
+        stored: &StoredId,
+    ) -> Result<Option<Number>> {
+        let as_typed = || Number::of(base, &stored.id, stored.scope.as_deref(), Spelling::AsTyped);
+        self.number(base, stored)?.map_or_else(as_typed, |exact| Ok(Some(exact)))
     }
 
     /// As [`Self::number`], but `None` for an ID that shows another scope than its row's. A role
     /// that may write one tenant's rows must not reach another's counter or journal.
-    pub fn own_number(&self, generator: &Generator, stored: &StoredId) -> Option<Number> {
+    pub fn own_number(&self, base: &Arc<Definition>, stored: &StoredId) -> Result<Option<Number>> {
         let scope = stored.scope.as_deref().unwrap_or_default();
-        self.number(generator, stored).filter(|number| number.scope == scope)
+        Ok(self.number(base, stored)?.filter(|number| number.scope == scope))
     }
 
     /// Whether the row is to have a number, as opposed to being a draft.
@@ -136,13 +187,15 @@ impl Fields {
         self.columns[self.roles.date?].when(row)
     }
 
-    /// The date to number the row on, or `None` for today. An instant is dated in the generator's
+    /// The date to number the row on, or `None` for today. An instant is dated in the scope's
     /// zone, and a time before `day_starts` belongs to the day before.
     pub fn date(
         &self,
         row: &dyn Cells,
         definition: impl FnOnce() -> Result<Arc<Definition>>,
     ) -> Result<Option<Date>> {
+        let scope = || self.scope(row).ok().flatten().unwrap_or_default();
+        let definition = || definitions::of_scope(&definition()?, &scope());
         let (definition, local) = match self.when(row) {
             None => return Ok(None),
             Some(When::Day(day)) => return arguments::on_date(Some(day)),

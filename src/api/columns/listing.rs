@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
+use crate::api::arguments::may_manage;
 use crate::catalog::numbered::{self, Kind, Numbered};
 use crate::error::{Error, Result};
 use crate::pg::datum::{Name, Regclass};
 use crate::pg::function::{Record, Rows, sql_function};
-use crate::pg::rights;
+use crate::pg::{report, rights};
 use crate::runtime::cursors::definitions;
 
 /// The columns that name a generator, each once.
@@ -29,19 +30,27 @@ pub fn all() -> Result<Vec<Numbered>> {
 pub fn has_rightful_owner(one: &Numbered) -> bool {
     let definition = definitions::find(&one.generator).ok().flatten();
     let may_draw = || definition.is_none_or(|d| definitions::require_usage(&d.generator).is_ok());
-    let has_rights = || rights::is_manager() && (one.kind != Kind::Attached || may_draw());
+    let has_rights = || may_manage(&one.generator) && (one.kind != Kind::Attached || may_draw());
     one.table.owner().is_ok_and(|owner| rights::acting_as(owner, has_rights))
 }
 
-/// Keeps a generator from being dropped. The caller holds its lock, which keeps `attach` out.
-pub fn refuse_if_attached(name: &str) -> Result<()> {
-    let is_attached = |one: &Numbered| {
-        one.kind == Kind::Attached && one.generator == name && has_rightful_owner(one)
-    };
-    let Some(one) = numbered::by_trigger(None)?.into_iter().find(is_attached) else {
-        return Ok(());
-    };
-    Err(Error::StillAttached { name: name.into(), column: one.describe()? }.into())
+/// Keeps an attached generator from being dropped, and warns of other columns that name it. The
+/// caller holds its lock, which keeps `attach` out.
+pub fn before_drop(name: &str) -> Result<()> {
+    let own = all()?.into_iter().filter(|one| one.generator == name);
+    let (attached, others): (Vec<_>, Vec<_>) = own.partition(|one| one.kind == Kind::Attached);
+    if let Some(one) = attached.into_iter().find(has_rightful_owner) {
+        return Err(Error::StillAttached { name: name.into(), column: one.describe()? }.into());
+    }
+    if !others.is_empty() {
+        let columns = others.iter().map(Numbered::describe).collect::<Result<Vec<_>>>()?;
+        let message = format!("generator \"{name}\" is still used by {}", columns.join(", "));
+        report::warning(
+            message,
+            "Drop those defaults and triggers, or create the generator again.",
+        );
+    }
+    Ok(())
 }
 
 #[derive(Record)]

@@ -25,4 +25,4 @@ mod supplied;
 mod trigger_set;
 mod triggers;
 
-pub use listing::refuse_if_attached;
+pub use listing::before_drop;

@@ -154,11 +154,11 @@ fn is_kept(plan: &Plan, drawn: &Drawn, stored: &StoredId) -> Result<bool> {
     if drawn.stored == *stored {
         return Ok(true);
     }
-    let generator = &plan.definition()?.generator;
-    let number = plan.listed.number(generator, stored);
+    let definition = plan.definition()?;
+    let number = plan.listed.number(&definition, stored)?;
     if stored.scope != drawn.stored.scope || (number.is_none() && drawn.offer.is_some()) {
         let (column, id) = (plan.describe(), drawn.stored.id.clone());
         return Err(Error::ChangedByLaterTrigger { column, id }.into());
     }
-    Ok(number.is_none() || number == plan.listed.number(generator, &drawn.stored))
+    Ok(number.is_none() || number == plan.listed.number(&definition, &drawn.stored)?)
 }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::fields::Fields;
-use crate::api::arguments::require_manager;
+use crate::api::arguments::require_manager_of;
 use crate::catalog::generators::Definition;
 use crate::catalog::journal::{Action, Entry};
 use crate::error::{Error, Result};
@@ -100,7 +100,7 @@ impl Plan {
     pub fn require_managing_owner(&self, generator: &Generator) -> Result<()> {
         rights::acting_as(self.owner, || {
             let table = || self.table.quoted().unwrap_or_default();
-            require_manager("manage generators")
+            require_manager_of(generator.name(), "manage generators")
                 .map_err(|_| Error::OwnerNotManager { table: table() })?;
             definitions::require_usage(generator)
         })

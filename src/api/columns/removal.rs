@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use super::facts::{self, Source};
-use super::fields::{Number, StoredId};
+use super::fields::{Fields, Number, StoredId};
 use super::plan::Plan;
 use crate::catalog::journal::Action;
 use crate::error::{Error, Result, excerpt};
@@ -21,7 +21,7 @@ pub fn after_delete(plan: &Plan, row: &TriggerRow) -> Result<()> {
     let Some(stored) = plan.fields.stored_id(row) else { return Ok(()) };
     let Some(definition) = plan.gapless_definition()? else { return Ok(()) };
     refuse_if_asked(plan, &stored.id)?;
-    let Some(number) = plan.fields.own_number(&definition.generator, &stored) else {
+    let Some(number) = plan.fields.own_number(&definition, &stored)? else {
         return Ok(());
     };
     record(plan, &definition.generator, &number, |table| format!("deleted from {table}"))
@@ -41,7 +41,7 @@ pub fn note_arrival(plan: &Plan, from: RowVersion) {
 pub fn before_truncate(plan: &Plan) -> Result<()> {
     let Some(definition) = plan.gapless_definition()? else { return Ok(()) };
     let mut source = Source::own_rows(plan.table, &plan.fields)?;
-    source.is_own_scope_only = true;
+    source.number = Fields::own_number;
     let other =
         |StoredId { id, .. }| if id.is_empty() { Ok(()) } else { refuse_if_asked(plan, &id) };
     facts::by_counter(
@@ -90,8 +90,9 @@ fn record(
 pub fn after_edit(plan: &Plan, former: &StoredId, stored: Option<&StoredId>) -> Result<()> {
     let Some(definition) = plan.gapless_definition()? else { return Ok(()) };
     let generator = &definition.generator;
-    let new = stored.and_then(|stored| plan.fields.own_number(generator, stored));
-    let old = plan.fields.own_number(generator, former).filter(|old| Some(old) != new.as_ref());
+    let new =
+        stored.map(|stored| plan.fields.own_number(&definition, stored)).transpose()?.flatten();
+    let old = plan.fields.own_number(&definition, former)?.filter(|old| Some(old) != new.as_ref());
     let Some(old) = old else { return Ok(()) };
     let note = |table: &str| match stored {
         Some(stored) if stored.id == former.id => format!("moved to another scope in {table}"),

@@ -58,12 +58,13 @@ fn refuse_other_period(
     if plan.attachment.supplied == Supplied::Follow || fields.when(row) == fields.when(old) {
         return Ok(());
     }
-    let definition = plan.definition()?;
+    let base = plan.definition()?;
+    let definition = definitions::of_scope(&base, stored.scope.as_deref().unwrap_or_default())?;
     let period = |date| Day::of(definition.generator.period(date));
-    let date_of = |row: &dyn Cells| fields.date(row, || Ok(definition.clone()));
+    let date_of = |row: &dyn Cells| fields.date(row, || Ok(base.clone()));
     let after = period(date_of(row)?.map_or_else(|| definition.today(clock::now()), Ok)?);
     // The ID shows the period that it was numbered in, which an older row's date may not match.
-    let shown = fields.number(&definition.generator, stored).map(|number| number.period);
+    let shown = fields.number(&base, stored)?.map(|number| number.period);
     let before = [date_of(old).ok().flatten().map(period), shown];
     if before == [None, None] || before.contains(&Some(after)) {
         Ok(())
@@ -83,27 +84,30 @@ fn follow(plan: &Plan, stored: &StoredId, is_stored: bool) -> Result<()> {
         if catalog.is_member() {
             return Ok(());
         }
-        let definition = definitions::require(&plan.attachment.generator)?;
-        let generator = &definition.generator;
-        let can_move = definition.origin == Origin::Local
-            && generator.can_adopt()
-            && (is_stored || generator.spec.gapless);
-        let could_be_issued = |number: &Number| {
-            (generator.spec.start..=generator.limit()).contains(&number.value)
+        let base = definitions::require(&plan.attachment.generator)?;
+        if base.origin != Origin::Local || !(is_stored || base.generator.spec.gapless) {
+            return Ok(());
+        }
+        let could_be_issued = |Number { definition, value, .. }: &Number| {
+            let generator = &definition.generator;
+            generator.can_adopt()
+                && (generator.spec.start..=generator.limit()).contains(value)
                 && generator.check_length(stored.id.trim().as_bytes()).is_ok()
         };
-        let number = can_move.then(|| plan.fields.own_number(generator, stored)).flatten();
-        let Some(number) = number.filter(could_be_issued) else { return Ok(()) };
+        let Some(number) = plan.fields.own_number(&base, stored)?.filter(could_be_issued) else {
+            return Ok(());
+        };
+        let (definition, generator) = (&number.definition, &number.definition.generator);
         transaction::require_writable("segid.attached")?;
         plan.require_managing_owner(generator)?;
 
         if !generator.spec.gapless {
             let key = CounterKey::new(&catalog, generator, &number.scope, number.period);
-            if counters::pass_over(&mut attempts, &definition, &key, number.value.position())? {
+            if counters::pass_over(&mut attempts, definition, &key, number.value.position())? {
                 return Ok(());
             }
         } else if let Some(counter) =
-            gapless::hold(&catalog, generation, generator, number.address(generator))?
+            gapless::hold(&catalog, generation, generator, number.address())?
         {
             let last = if is_stored { counter.last()? } else { return Ok(()) };
             if number.value <= last {

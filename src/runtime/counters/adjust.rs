@@ -34,6 +34,14 @@ pub fn discard(catalog: &Catalog, name: &str) -> Result<()> {
     Ok(())
 }
 
+/// Stops all draws from a counter, and returns the last position that may have been used. The
+/// caller keeps out all refills, and has read `max_id` and `mark` from the row since.
+pub fn withdraw(key: &CounterKey, max_id: Position, mark: Option<RowMark>) -> Result<Position> {
+    let used =
+        restored()?.with(|s| s.visit(key, |counter, gate| counter.withdraw(gate, max_id, mark)));
+    restart(key, max_id).map(|()| used.unwrap_or(max_id))
+}
+
 /// Starts a counter afresh, whose row the caller has deleted with this `max_id`.
 pub fn restart(key: &CounterKey, max_id: Position) -> Result<()> {
     restored()?.with(|s| {
@@ -49,7 +57,8 @@ pub fn restart(key: &CounterKey, max_id: Position) -> Result<()> {
     Ok(())
 }
 
-fn remember(key: &CounterKey, position: Position) -> Result<()> {
+/// Takes note that every position through this one may have been issued.
+pub fn remember(key: &CounterKey, position: Position) -> Result<()> {
     restored()?.with_slot(key, |s, index| {
         let (slot, gate) = s.slots.get(index);
         slot.counter.remember(gate, position);

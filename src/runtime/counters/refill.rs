@@ -30,7 +30,13 @@ pub fn refill(
 ) -> Result<()> {
     let (catalog, address) = (Catalog::get()?, key.address());
     let name = address.name;
-    let locks = JobLocks { catalog: &catalog, name, table: key.table, row: &address.key() };
+    let locks = JobLocks {
+        catalog: &catalog,
+        name,
+        scope: address.scope,
+        table: key.table,
+        row: &address.key(),
+    };
     let outcome = if attempts.must_fall_back(&locks)? {
         fall_back(definition, key, run)?
     } else {
@@ -42,6 +48,12 @@ pub fn refill(
         return Err(definition.generator.exhausted());
     }
     Ok(())
+}
+
+/// As [`refill`], for a counter that the caller is not about to draw from.
+pub fn fill(attempts: &mut Attempts, definition: &Definition, key: &CounterKey) -> Result<()> {
+    let refills = restored()?.with_slot(key, |s, index| s.slots.get(index).0.counter.refills)?;
+    refill(attempts, definition, key, Empty(refills), None)
 }
 
 /// Queues a refill if the counter wants one. Returns whether the caller must wake the worker.

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
-use super::Cursor;
+use super::{Cursor, definitions};
 use crate::error::Result;
 use crate::pg::{Local, invalidation};
 use crate::time::calendar::Date;
@@ -23,11 +23,12 @@ impl Cursor {
     pub fn open(name: &str, scope: Option<&str>, on_date: Option<Date>) -> Result<Rc<Self>> {
         invalidation::accept();
         let arguments = (name.to_owned(), scope.unwrap_or_default().trim().to_owned(), on_date);
-        let kept = OPEN.0.borrow().get(&arguments).filter(|cursor| cursor.is_current()).cloned();
+        let kept = OPEN.0.borrow().get(&arguments).cloned();
         let cursor = match kept {
-            Some(cursor) => cursor,
-            None => {
-                let cursor = Rc::new(Self::new(name, scope, on_date)?);
+            Some(cursor) if cursor.is_current() => cursor,
+            earlier => {
+                let cursor = Rc::new(Self::new(|| definitions::for_drawing(name), scope, on_date)?);
+                earlier.into_iter().for_each(|earlier| cursor.succeed(&earlier));
                 let mut open = OPEN.0.borrow_mut();
                 if open.len() >= CAPACITY {
                     open.clear();
@@ -43,6 +44,17 @@ impl Cursor {
             recent.push_front(cursor.clone());
         }
         Ok(cursor)
+    }
+
+    /// The cursor that draws with the same arguments, if it is open and draws under the same terms.
+    pub(super) fn kept(&self) -> Option<Rc<Self>> {
+        let arguments = (self.generator().name().to_owned(), self.scope.clone(), self.on_date);
+        let fingerprint = |cursor: &Self| cursor.generator().spec.fingerprint();
+        OPEN.0
+            .borrow()
+            .get(&arguments)
+            .filter(|kept| fingerprint(kept) == fingerprint(self))
+            .cloned()
     }
 
     /// The cursor that was lately opened with this name alone, if any. It may not be current.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::catalog::generators::{self, Definition, Origin};
-use crate::catalog::{Catalog, hub};
+use crate::catalog::{Catalog, hub, scopes};
 use crate::error::{Error, Result};
 use crate::generator::{Generator, looks_like_prefix};
 use crate::pg::{invalidation, rights, settings, transaction};
@@ -17,6 +17,11 @@ const CAPACITY: usize = 1024;
 /// A generation, and the definitions that were read in it. The lock is never held across a call to
 /// PostgreSQL.
 static CACHE: Mutex<(u64, BTreeMap<String, Arc<Definition>>)> = Mutex::new((0, BTreeMap::new()));
+
+/// The definitions of scopes, each with the generation and the generator's fingerprint for which it
+/// was read.
+type OfScopes = BTreeMap<String, ((u64, i64), Option<Arc<Definition>>)>;
+static SCOPES: Mutex<OfScopes> = Mutex::new(BTreeMap::new());
 
 pub fn find(name: &str) -> Result<Option<Arc<Definition>>> {
     invalidation::accept();
@@ -36,6 +41,32 @@ pub fn find(name: &str) -> Result<Option<Arc<Definition>>> {
     Ok(definition)
 }
 
+/// The definition that a scope draws under. `base` is its generator's, as this module gave it.
+pub fn of_scope(base: &Arc<Definition>, scope: &str) -> Result<Arc<Definition>> {
+    let (spec, catalog) = (&base.generator.spec, Catalog::get()?);
+    // A name holds no zero byte. Under the name and that alone is the base, if a scope may differ.
+    let cached = |key: String, read: &dyn Fn() -> Result<Option<Arc<Definition>>>| -> Result<_> {
+        let stamp = (invalidation::generation(), spec.fingerprint());
+        let mut cache = SCOPES.lock();
+        if cache.len() > CAPACITY {
+            cache.clear();
+        }
+        if let Some((_, found)) = cache.get(&key).filter(|(read_in, _)| *read_in == stamp) {
+            return Ok(found.clone());
+        }
+        drop(cache);
+        let found = read()?;
+        SCOPES.lock().insert(key, (stamp, found.clone()));
+        Ok(found)
+    };
+    let if_any = || Ok(scopes::exist(&catalog, spec)?.then(|| base.clone()));
+    if scope.is_empty() || cached(format!("{}\0", spec.name), &if_any)?.is_none() {
+        return Ok(base.clone());
+    }
+    let own = || scopes::definition(&catalog, base, scope).map(Some);
+    Ok(cached(format!("{}\0{scope}", spec.name), &own)?.expect("it was stored so"))
+}
+
 pub fn require(name: &str) -> Result<Arc<Definition>> {
     find(name)?.ok_or_else(|| Error::UnknownGenerator(name.into()).into())
 }
@@ -44,6 +75,19 @@ pub fn require(name: &str) -> Result<Arc<Definition>> {
 /// is created. A member asks its hub before it refuses.
 pub fn for_drawing(name: &str) -> Result<Arc<Definition>> {
     usable(name, settings::auto_create() && looks_like_prefix(name))
+}
+
+/// As [`for_drawing`], but a prefix is only shown as it would be created.
+pub fn for_peeking(name: &str) -> Result<Arc<Definition>> {
+    let catalog = Catalog::get()?;
+    let would_be_created =
+        settings::auto_create() && looks_like_prefix(name) && !catalog.is_member();
+    if !would_be_created || find(name)?.is_some() {
+        return for_column(name);
+    }
+    let generator =
+        Generator::for_prefix(name, &settings::time_zone()?.name(), catalog.has_members())?;
+    Definition::new(generator, Origin::Local, false).map(Arc::new)
 }
 
 /// As [`for_drawing`], but no prefix is created.

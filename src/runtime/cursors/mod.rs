@@ -11,7 +11,9 @@
 mod cache;
 mod dated_stencil;
 pub mod definitions;
+pub mod former_keys;
 mod gapless;
+mod peek;
 mod slow;
 
 use std::cell::RefCell;
@@ -25,13 +27,15 @@ use crate::catalog::generators::Definition;
 use crate::error::Result;
 use crate::generator::Generator;
 use crate::number::Value;
-use crate::pg::{clock, invalidation, transaction};
+use crate::pg::{Oid, clock, invalidation, transaction};
 use crate::segment::lease::Lease;
 use crate::time::calendar::Date;
 use dated_stencil::DatedStencil;
 
 pub struct Cursor {
     generation: u64,
+    /// The OID of `segid.segments`.
+    table: Oid,
     definition: Arc<Definition>,
     scope: String,
     on_date: Option<Date>,
@@ -57,16 +61,21 @@ struct State {
 }
 
 impl Cursor {
-    fn new(name: &str, scope: Option<&str>, on_date: Option<Date>) -> Result<Self> {
+    fn new(
+        find: impl FnOnce() -> Result<Arc<Definition>>,
+        scope: Option<&str>,
+        on_date: Option<Date>,
+    ) -> Result<Self> {
         transaction::refuse_parallel_mode()?;
-        let generation = invalidation::generation();
-        let node = Catalog::get()?.node()?;
-        let definition = definitions::for_drawing(name)?;
+        let (generation, catalog) = (invalidation::generation(), Catalog::get()?);
+        let (node, table, base) = (catalog.node()?, catalog.segments.oid, find()?);
+        let scope = base.generator.scope(scope)?;
+        let definition = definitions::of_scope(&base, scope)?;
         let generator = &definition.generator;
         generator.check_on_date(on_date)?;
-        let scope = generator.scope(scope)?;
         Ok(Self {
             generation,
+            table,
             scope: scope.into(),
             is_numeric: generator.check_numeric(scope).is_ok(),
             on_date,
@@ -81,6 +90,27 @@ impl Cursor {
             }),
             definition,
         })
+    }
+
+    /// Takes over the cached values of a cursor of an earlier generation, unless the change of the
+    /// catalog concerned it. A cycling counter must read its horizon again, and so takes none.
+    fn succeed(&self, earlier: &Self) {
+        let terms = |cursor: &Self| {
+            (
+                cursor.table,
+                cursor.node,
+                cursor.definition.origin,
+                cursor.generator().spec.fingerprint(),
+            )
+        };
+        if terms(self) == terms(earlier)
+            && self.generator().cycle().is_none()
+            && let Ok(mut old) = earlier.state.try_borrow_mut()
+        {
+            let new = &mut *self.state.borrow_mut();
+            std::mem::swap(&mut new.dated, &mut old.dated);
+            new.lease = old.lease.take();
+        }
     }
 
     pub fn generator(&self) -> &Generator {

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::dated_stencil::DatedStencil;
-use super::{Cursor, State, definitions};
+use super::{Cursor, State, definitions, former_keys};
 use crate::catalog::horizons::Kind;
 use crate::catalog::{Catalog, generators};
 use crate::error::{Error, Result};
@@ -51,6 +51,7 @@ impl Cursor {
                 Err(empty) => {
                     counters::refill(&mut attempts, &self.definition, &key, empty, Some(wanted))
                         .map_err(explain)?;
+                    former_keys::tell(&catalog, &key, || self.definition.today(clock::now()))?;
                 }
                 Ok(run) => {
                     let run = Span { after: run.after.value(), last: run.last.value() };
@@ -112,7 +113,12 @@ impl Cursor {
                 state.lease = Some(lease);
                 return Ok(Some(value));
             }
-            Drawn::Empty(empty) => counters::refill(attempts, &self.definition, &key, empty, None)?,
+            Drawn::Empty(empty) => {
+                counters::refill(attempts, &self.definition, &key, empty, None)?;
+                former_keys::tell(catalog, &key, || {
+                    self.on_date.map_or_else(|| self.definition.today(now), Ok)
+                })?;
+            }
             Drawn::Delay(Delay::RaiseHorizon(instant)) => {
                 horizon::cover(Kind::Stamp, instant, reading)?;
             }
@@ -146,7 +152,12 @@ impl Cursor {
         Ok(())
     }
 
-    fn dated_stencil(&self, moment: Moment, from: Instant, until: Instant) -> Result<DatedStencil> {
+    pub(super) fn dated_stencil(
+        &self,
+        moment: Moment,
+        from: Instant,
+        until: Instant,
+    ) -> Result<DatedStencil> {
         let (generator, period) = (self.generator(), self.generator().period(moment.date));
         let stencil = generator.stencil(moment, &self.scope, self.node)?;
         Ok(DatedStencil {

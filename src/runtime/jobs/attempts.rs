@@ -7,7 +7,7 @@
 use std::cell::Cell;
 
 use super::submit::{ensure_keeper, wake_workers};
-use crate::catalog::{Catalog, generators, hub};
+use crate::catalog::{Catalog, generators, hub, scopes};
 use crate::error::{Error, Result};
 use crate::pg::clock::{self, Wait};
 use crate::pg::lock::{self, Lock};
@@ -35,10 +35,12 @@ const CHECK_EVERY: Duration = Duration::millis(50);
 const LOG_AFTER: Duration = Duration::seconds(2);
 
 /// The locks that a job needs: the database, the catalog's tables, the generator's lock, and one
-/// row of `table`.
+/// row of `table`. A change of the scope's settings keeps it out too.
 pub struct JobLocks<'a> {
     pub catalog: &'a Catalog,
     pub name: &'a str,
+    /// Empty for none.
+    pub scope: &'a str,
     pub table: Oid,
     pub row: &'a [table::Key<'a>],
 }
@@ -54,18 +56,21 @@ impl JobLocks<'_> {
         ]
     }
 
+    fn row_holders(&self) -> Result<Vec<Holder>> {
+        let writers = scopes::writers(self.catalog, self.name, self.scope)?;
+        Ok([writers, table::holders(self.table, self.row)?].concat())
+    }
+
     /// True if this transaction holds a lock that the worker needs, as during CREATE EXTENSION.
     fn are_mine(&self) -> Result<bool> {
         Ok(self.heavyweight().into_iter().any(Lock::is_mine)
-            || transaction::has_id()
-                && table::holders(self.table, self.row)?.into_iter().any(Holder::is_me))
+            || transaction::has_id() && self.row_holders()?.into_iter().any(Holder::is_me))
     }
 
     /// Waits for whoever holds any of the locks. Returns whether someone did.
     fn wait(&self) -> Result<bool> {
         let waited = self.heavyweight().map(Lock::wait).contains(&true);
-        let holder =
-            table::holders(self.table, self.row)?.into_iter().find(|holder| !holder.is_me());
+        let holder = self.row_holders()?.into_iter().find(|holder| !holder.is_me());
         Ok(holder.map(Holder::wait).is_some() || waited)
     }
 }
@@ -88,6 +93,7 @@ impl Attempts {
         let locks = JobLocks {
             catalog,
             name,
+            scope: "",
             table: catalog.generators.oid,
             row: &[table::Key::Text(name)],
         };

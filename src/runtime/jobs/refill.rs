@@ -5,10 +5,11 @@
 //! that has not yet reached the counter is thrown away.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use crate::catalog::generators::{self, Definition, Origin};
+use crate::catalog::generators::{Definition, Origin};
 use crate::catalog::segments::{self, BumpResult};
-use crate::catalog::{Catalog, hub};
+use crate::catalog::{Catalog, hub, scopes};
 use crate::error::{Report, Result};
 use crate::pg::lock::Mode;
 use crate::runtime::shared::refill::Refill;
@@ -22,13 +23,15 @@ pub fn perform(refill: &Refill) -> Result<BumpResult> {
     if !refill.key.is_in(&catalog) || catalog.is_member() || refill.is_for_hub {
         return Ok(BumpResult::Stale);
     }
-    let is_same = |latest: Definition| {
+    let is_same = |latest: Arc<Definition>| {
         latest.origin == Origin::Local && latest.generator.spec.fingerprint() == refill.fingerprint
     };
-    if !refill.is_own_definition && !generators::read(&catalog, name)?.is_some_and(is_same) {
-        return Ok(BumpResult::Stale);
-    }
-    segments::bump(&catalog, refill.key.address(), refill.bump)
+    let at = refill.key.address();
+    scopes::while_unchanged(&catalog, name, at.scope, || {
+        let is_current = refill.is_own_definition
+            || scopes::read_definition(&catalog, name, at.scope)?.is_some_and(is_same);
+        if is_current { segments::bump(&catalog, at, refill.bump) } else { Ok(BumpResult::Stale) }
+    })
 }
 
 /// Has the hub make the bumps, and fetches the definitions that it calls stale. The last refills
@@ -44,8 +47,10 @@ pub fn request(refills: &[&Refill]) -> Result<Vec<Result<BumpResult, Report>>> {
     let replies = hub::bump(&catalog, &bumps.collect::<Vec<_>>())?;
     let stale =
         refills.iter().zip(&replies).filter(|(_, reply)| matches!(reply, Ok(BumpResult::Stale)));
-    for name in stale.map(|(refill, _)| &*refill.key.name).collect::<BTreeSet<_>>() {
-        hub::fetch_definition(&catalog, name, false)?;
+    for (name, scope) in
+        stale.map(|(refill, _)| (&*refill.key.name, &*refill.key.scope)).collect::<BTreeSet<_>>()
+    {
+        hub::fetch_scope(&catalog, name, scope)?;
     }
     Ok(replies)
 }

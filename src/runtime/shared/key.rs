@@ -44,7 +44,7 @@ pub struct CounterKey {
     pub database: Oid,
     /// The OID of `segid.segments`, which is new when the extension is created again.
     pub table: Oid,
-    /// Tells the generator from an earlier one of the same name.
+    /// Tells the generator from an earlier one of the same name, and from its earlier series.
     pub nonce: i64,
     pub name: Name,
     pub scope: InlineText<MAX_SCOPE_BYTES>,
@@ -57,7 +57,7 @@ impl CounterKey {
         let key = Self {
             database: pg::database(),
             table: catalog.segments.oid,
-            nonce: generator.spec.nonce,
+            nonce: generator.counter_nonce(),
             name: InlineText::new(generator.name()),
             scope: InlineText::new(scope),
             period,

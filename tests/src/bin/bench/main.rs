@@ -15,6 +15,7 @@ mod report;
 mod rounds;
 mod scopes;
 mod sustained;
+mod tenants;
 
 use std::process::ExitCode;
 use std::time::Instant;
@@ -30,13 +31,14 @@ struct Bench {
 
 type Section = (&'static str, fn(&Bench));
 
-const SECTIONS: [Section; 9] = [
+const SECTIONS: [Section; 10] = [
     ("loop", in_query::run),
     ("gapless", gapless::run),
     ("large", large::run),
     ("insert", insert::run),
     ("pgbench", pgbench::run),
     ("scopes", scopes::run),
+    ("tenants", tenants::run),
     ("first-call", first_call::run),
     ("sustained", sustained::run),
     ("memory", memory::run),

@@ -1,0 +1,219 @@
+//! `segid.scopes`: the settings in which a scope differs from its generator.
+//!
+//! A transaction that changes a scope must keep all others from its counters, and nobody from those
+//! of another scope. A lock that lasted until the commit would do, but a transaction that uses
+//! thousands of scopes would run out of room for such locks. So rows serve as the locks:
+//!
+//! - Whoever changes a scope first writes its row here, and then waits for all who hold one of its
+//!   counters ([`lock`]).
+//! - Whoever moves a counter first waits for the writer of that row, and then reads the settings and
+//!   locks the counter's row ([`while_unchanged`]).
+//! - Each does its first step under the scope's advisory lock, so that one of the two sees the
+//!   other. That lock is released right after.
+
+use std::sync::Arc;
+
+use super::Catalog;
+use super::generators::{self, Definition};
+use crate::error::{Error, Result, excerpt};
+use crate::generator::{Generator, Overrides, Settings, Spec, keyword};
+use crate::pg::datum::ToDatum;
+use crate::pg::lock::{Lock, Mode};
+use crate::pg::row::Row;
+use crate::pg::spi::{INT, Statement, TEXT, TEXTS};
+use crate::pg::table::{self, Holder, Key};
+use crate::time::calendar::Reset;
+
+/// Whether any scope of this generator may have settings.
+pub fn exist(catalog: &Catalog, spec: &Spec) -> Result<bool> {
+    let Some(scopes) = catalog.scopes.filter(|_| spec.scoped) else { return Ok(false) };
+    Ok(table::first(scopes.oid, &[Key::Text(&spec.name)], |_| ())?.is_some())
+}
+
+/// The latest settings of a scope, if it has any.
+pub fn read(catalog: &Catalog, spec: &Spec, scope: &str) -> Result<Option<Settings>> {
+    let Some(scopes) = catalog.scopes.filter(|_| !scope.is_empty()) else { return Ok(None) };
+    let key = [Key::Text(&spec.name), Key::Text(scope)];
+    let found = table::read(scopes.oid, &key, |row| belongs_to(spec, row).then(|| settings(row)))?;
+    found.into_iter().flatten().next().transpose().map_err(|why| corrupt(spec, scope, &why))
+}
+
+/// The scopes of a generator that have settings, in order.
+pub fn all(catalog: &Catalog, spec: &Spec) -> Result<Vec<(String, Settings)>> {
+    let Some(scopes) = catalog.scopes else { return Ok(vec![]) };
+    let read = |row: &Row| {
+        let scope: String = row.get(c"scope").filter(|_| belongs_to(spec, row))?;
+        let settings = settings(row).map_err(|why| corrupt(spec, &scope, &why));
+        Some(settings.map(|settings| (scope, settings)))
+    };
+    table::read(scopes.oid, &[Key::Text(&spec.name)], read)?.into_iter().flatten().collect()
+}
+
+/// The latest definition that a scope draws under. Without settings it is the generator's own.
+pub fn definition(
+    catalog: &Catalog,
+    base: &Arc<Definition>,
+    scope: &str,
+) -> Result<Arc<Definition>> {
+    let spec = &base.generator.spec;
+    let Some(settings) = read(catalog, spec, scope)? else { return Ok(base.clone()) };
+    let generator = base.generator.with_settings(&settings);
+    let definition =
+        generator.and_then(|generator| Definition::new(generator, base.origin, base.was_mine));
+    definition.map(Arc::new).map_err(|why| corrupt(spec, scope, &why))
+}
+
+/// The latest definition that a scope draws under, if the generator exists.
+pub fn read_definition(
+    catalog: &Catalog,
+    name: &str,
+    scope: &str,
+) -> Result<Option<Arc<Definition>>> {
+    generators::read(catalog, name)?
+        .map(|base| definition(catalog, &base.into(), scope))
+        .transpose()
+}
+
+fn belongs_to(spec: &Spec, row: &Row) -> bool {
+    row.get(c"nonce") == Some(spec.nonce)
+}
+
+fn corrupt(spec: &Spec, scope: &str, why: &Error) -> Box<Error> {
+    let why = format!("in scope \"{}\": {}", excerpt(scope), excerpt(&why.report().message));
+    Error::Corrupt { name: spec.name.clone(), why }.into()
+}
+
+fn settings(row: &Row) -> Result<Settings> {
+    let reset = |word: String| keyword("reset", &word, &Reset::ALL, Reset::name);
+    Ok(Settings {
+        own: Overrides {
+            format: row.get(c"format"),
+            reset: row.get(c"reset").map(reset).transpose()?,
+            time_zone: row.get(c"time_zone"),
+            start: row.get(c"start"),
+            max_value: row.get(c"max_value"),
+            fiscal_start_month: row.get(c"fiscal_start_month"),
+        },
+        former_formats: generators::texts(row, c"former_formats")?,
+        history: generators::texts(row, c"history")?,
+    })
+}
+
+/// Gives these settings to a scope of the generator `spec`. The scope's row must exist.
+pub fn write(catalog: &Catalog, spec: &Spec, scope: &str, settings: &Settings) -> Result<()> {
+    static UPDATE: Statement = Statement::new(
+        &[TEXT, TEXT, INT, TEXT, TEXT, TEXT, INT, INT, INT, TEXTS, TEXTS],
+        c"UPDATE segid.scopes SET (nonce, format, reset, time_zone, start, max_value,
+              fiscal_start_month, former_formats, history)
+              = ($3, $4, $5, $6, $7, $8, $9, nullif($10, '{}'), nullif($11, '{}'))
+          WHERE name = $1 AND scope = $2",
+    );
+    let Settings { own, former_formats, history } = settings;
+    let Overrides { format, reset, time_zone, start, max_value, fiscal_start_month } = own;
+    #[rustfmt::skip]
+    let values: [&dyn ToDatum; 11] = [
+        &spec.name, &scope, &spec.nonce, format, &reset.map(Reset::name), time_zone, start, max_value,
+        fiscal_start_month, former_formats, history,
+    ];
+    catalog.scopes.ok_or(Error::NoCatalog)?.enter(|| UPDATE.finds(&values)).map(drop)
+}
+
+/// Removes the settings of a scope that the caller has locked. Returns whether it had any.
+pub fn delete(catalog: &Catalog, spec: &Spec, scope: &str) -> Result<bool> {
+    static DELETE: Statement = Statement::new(
+        &[TEXT, TEXT],
+        c"DELETE FROM segid.scopes WHERE name = $1 AND scope = $2 RETURNING nonce",
+    );
+    let delete = || DELETE.run(&[&spec.name, &scope], |row| belongs_to(spec, row));
+    Ok(catalog.scopes.ok_or(Error::NoCatalog)?.enter(delete)? == [true])
+}
+
+pub fn delete_all(catalog: &Catalog, name: &str) -> Result<()> {
+    static DELETE: Statement = Statement::new(&[TEXT], c"DELETE FROM segid.scopes WHERE name = $1");
+    catalog.scopes.map_or(Ok(()), |scopes| scopes.enter(|| DELETE.finds(&[&name])).map(drop))
+}
+
+/// Keeps all others from the counters of a scope, and from changing it, until the transaction ends.
+/// The caller must then [`write`] or [`delete`] its row.
+pub fn lock(catalog: &Catalog, name: &str, scope: &str) -> Result<()> {
+    static WRITE: Statement = Statement::new(
+        &[TEXT, TEXT],
+        c"INSERT INTO segid.scopes AS s (name, scope) VALUES ($1, $2)
+          ON CONFLICT (name, scope) DO UPDATE SET nonce = s.nonce WHERE false",
+    );
+    let scopes = catalog.scopes.ok_or(Error::NoCatalog)?;
+    // The tables are locked first, so that nobody waits for them under the scope's lock.
+    scopes.lock()?;
+    catalog.segments.lock()?;
+    let write = || match other(writers(catalog, name, scope)?) {
+        None => scopes.enter(|| WRITE.finds(&[&name, &scope])).map(|_| None),
+        writer => Ok(writer),
+    };
+    while let Some(writer) = advisory_lock(catalog, name, scope).during(Mode::Exclusive, write)? {
+        writer.wait();
+    }
+    while let Some(holder) = other(counter_holders(catalog, name, scope)?) {
+        holder.wait();
+    }
+    Ok(())
+}
+
+/// Runs `work` at a time when no other transaction can change the scope. Once `work` has locked a
+/// counter of the scope, that holds until the transaction ends.
+pub fn while_unchanged<T>(
+    catalog: &Catalog,
+    name: &str,
+    scope: &str,
+    mut work: impl FnMut() -> Result<T>,
+) -> Result<T> {
+    if scope.is_empty() || catalog.scopes.is_none() {
+        return work();
+    }
+    let mut attempt = || match other(writers(catalog, name, scope)?) {
+        // If this transaction holds one of the counters, then it is the writer who waits.
+        Some(writer) if !counter_holders(catalog, name, scope)?.into_iter().any(Holder::is_me) => {
+            Ok(Err(writer))
+        }
+        _ => work().map(Ok),
+    };
+    loop {
+        match advisory_lock(catalog, name, scope).during(Mode::Shared, &mut attempt)? {
+            Ok(result) => return Ok(result),
+            Err(writer) => writer.wait(),
+        }
+    }
+}
+
+/// [`while_unchanged`], for work under the definition `generator`. Returns `None`, and does nothing,
+/// if the scope's settings are no longer those.
+pub fn while_as_in<T>(
+    catalog: &Catalog,
+    generator: &Generator,
+    scope: &str,
+    mut work: impl FnMut() -> Result<T>,
+) -> Result<Option<T>> {
+    while_unchanged(catalog, generator.name(), scope, || {
+        let is_same = read(catalog, &generator.spec, scope)? == generator.settings;
+        is_same.then(&mut work).transpose()
+    })
+}
+
+/// The open transactions that are changing a scope.
+pub fn writers(catalog: &Catalog, name: &str, scope: &str) -> Result<Vec<Holder>> {
+    let key = [Key::Text(name), Key::Text(scope)];
+    let scopes = catalog.scopes.filter(|_| !scope.is_empty());
+    scopes.map_or(Ok(vec![]), |scopes| table::holders(scopes.oid, &key))
+}
+
+fn counter_holders(catalog: &Catalog, name: &str, scope: &str) -> Result<Vec<Holder>> {
+    table::holders(catalog.segments.oid, &[Key::Text(name), Key::Text(scope)])
+}
+
+fn other(holders: Vec<Holder>) -> Option<Holder> {
+    holders.into_iter().find(|holder| !holder.is_me())
+}
+
+pub fn advisory_lock(catalog: &Catalog, name: &str, scope: &str) -> Lock {
+    // No text holds a zero byte, so no other name and scope give the same.
+    Lock::name(catalog.generators.oid, &format!("{name}\0{scope}"))
+}

@@ -1,0 +1,61 @@
+//! A generator as one scope has it, which may have settings of its own.
+
+use super::compiled::Generator;
+use super::options::Options;
+use super::settings::{Overrides, Settings};
+use super::spec::Spec;
+use crate::error::{Error, Result};
+use crate::format::reader;
+use crate::format::template::Field;
+
+impl Generator {
+    /// The generator as a scope with these settings has it.
+    pub fn with_settings(&self, settings: &Settings) -> Result<Generator> {
+        let Overrides { format, reset, time_zone, start, max_value, fiscal_start_month } =
+            settings.own.clone();
+        let unsupported = |why, hint| {
+            Err(Error::Unsupported {
+                function: "segid.alter_scope",
+                name: self.name().into(),
+                why,
+                hint,
+            }
+            .into())
+        };
+        if !self.spec.scoped {
+            return unsupported(
+                "has no scopes",
+                "Only a generator with scoped => true has settings for a scope.",
+            );
+        }
+        if format.is_some() && self.template.has(&Field::Scope) {
+            let hint = "Its IDs differ across scopes, so no scope can have a format of its own.";
+            return unsupported("shows {scope}", hint);
+        }
+        let options = Options {
+            format,
+            reset,
+            time_zone,
+            start,
+            max_value,
+            fiscal_start_month,
+            ..Options::default()
+        };
+        let (former_formats, history) = (settings.former_formats.clone(), settings.history.clone());
+        let mut generator =
+            Generator::compile(Spec { former_formats, history, ..self.proposal(&options)?.spec })?;
+        generator.settings = Some(settings.clone());
+        Ok(generator)
+    }
+
+    /// The scope that an ID shows, if all of this generator's IDs show theirs.
+    pub fn shown_scope(&self, id: &str) -> Option<String> {
+        let templates = [&self.template].into_iter().chain(&self.former_templates);
+        let mut showing = templates.take_while(|_| self.template.has(&Field::Scope));
+        showing
+            .find_map(|template| {
+                reader::read(template, id, self.ids().widens, self.spec.calendar())
+            })?
+            .scope
+    }
+}
