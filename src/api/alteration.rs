@@ -59,15 +59,18 @@ impl Stopped {
     pub fn of_scope(catalog: &Catalog, definition: &Definition, scope: &str) -> Result<Vec<Self>> {
         let generator = &definition.generator;
         let period = Day::of(generator.period(definition.today(clock::now())?));
-        Self::all(
-            catalog,
-            generator.name(),
-            Some(scope),
-            &[CounterKey::new(catalog, generator, scope, period)],
-        )
+        let current = CounterKey::new(catalog, generator, scope, period);
+        let all = Self::all(catalog, generator.name(), Some(scope), &[current])?;
+        for counter in &all {
+            if counters::state(&counter.key(catalog, generator))?.unsettled.is_some() {
+                // On a rollback the rows are free before the counters are told, but this lock is not.
+                scopes::advisory_lock(catalog, generator.name(), scope).take(Mode::Exclusive);
+            }
+        }
+        Ok(all)
     }
 
-    pub fn key(&self, catalog: &Catalog, generator: &Generator) -> CounterKey {
+    fn key(&self, catalog: &Catalog, generator: &Generator) -> CounterKey {
         CounterKey::new(catalog, generator, &self.scope, self.period)
     }
 
@@ -110,7 +113,9 @@ impl Alteration {
         let given = Circumstances { restarts, is_used: !counters.is_empty(), is_hub };
         let (spec, change) = old.generator.alter(new, given)?;
         // The catalog of 0.1.0 has no place for the history.
-        if catalog.scopes.is_none() && !spec.history.is_empty() {
+        if catalog.scopes.is_none()
+            && matches!(change, Change::LongerReset | Change::NewSeries { .. })
+        {
             return Err(Error::UnsafeChange { name: spec.name, option: "the series" }.into());
         }
         let new = Definition::new(Generator::compile(spec)?, old.origin, true)?;
@@ -253,7 +258,8 @@ pub fn of_generator(
 
     let mut spec = of_rest.spec().clone();
     if of_rest.change == Change::Afresh && !is_used {
-        spec.nonce = random::next() as i64;
+        // That gives the counters new keys too, and a member of 0.1.0 understands it.
+        (spec.nonce, spec.history) = (random::next() as i64, old.generator.spec.history.clone());
     }
     of_rest.apply(catalog, None)?;
     for (alteration, scope, overrides) in of_scopes {

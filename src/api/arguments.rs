@@ -43,7 +43,7 @@ pub fn require_manager_of(name: &str, action: &'static str) -> Result<()> {
     if may_manage(name) { Ok(()) } else { require_manager(action) }
 }
 
-/// Begins the creation or the removal of a generator.
+/// Begins a change that a generator's `manage_role` may not make.
 pub fn manage(function: &'static str) -> Result<Rc<Catalog>> {
     transaction::require_writable(function)?;
     require_manager("manage generators")?;

@@ -48,7 +48,7 @@ fn advance(
 
 #[sql_function]
 fn drop_counter(name: String, scope: Option<Scope>, on_date: Option<Day>) -> Result<bool> {
-    let catalog = arguments::manage_one("segid.drop_counter", &name)?;
+    let catalog = arguments::manage("segid.drop_counter")?;
     let definition = lock_for_scope(&catalog, &name, scope.as_deref())?;
     let key = key(&catalog, &definition, scope, on_date)?;
     gapless::write(&catalog, key.address())?;

@@ -16,8 +16,6 @@ use crate::generator::{Overrides, Settings};
 use crate::number::Value;
 use crate::pg::datum::Day;
 use crate::pg::function::{Scope, sql_function};
-use crate::pg::lock::Mode;
-use crate::runtime::counters;
 
 #[sql_function]
 fn alter_scope(
@@ -66,13 +64,7 @@ fn drop_scope(name: String, scope: Option<Scope>) -> Result<bool> {
     let definition = scopes::definition(&catalog, &base, &scope).unwrap_or(base);
     let (generator, stopped) =
         (&definition.generator, Stopped::of_scope(&catalog, &definition, &scope)?);
-    for counter in &stopped {
-        if counters::state(&counter.key(&catalog, generator))?.unsettled.is_some() {
-            // On a rollback the rows are free before the counters are told, but this lock is not.
-            scopes::advisory_lock(&catalog, generator.name(), &scope).take(Mode::Exclusive);
-        }
-        counter.end(&catalog, generator, "dropped")?;
-    }
+    stopped.iter().try_for_each(|counter| counter.end(&catalog, generator, "dropped").map(drop))?;
     let existed = scopes::delete(&catalog, &generator.spec, &scope)? || !stopped.is_empty();
     if existed {
         let note = format!("counters dropped: {}", stopped.len());

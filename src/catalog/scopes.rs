@@ -24,10 +24,19 @@ use crate::pg::spi::{INT, Statement, TEXT, TEXTS};
 use crate::pg::table::{self, Holder, Key};
 use crate::time::calendar::Reset;
 
-/// Whether any scope of this generator may have settings.
-pub fn exist(catalog: &Catalog, spec: &Spec) -> Result<bool> {
-    let Some(scopes) = catalog.scopes.filter(|_| spec.scoped) else { return Ok(false) };
-    Ok(table::first(scopes.oid, &[Key::Text(&spec.name)], |_| ())?.is_some())
+/// What `read` makes of each scope that may have settings, unless there are more than `most`.
+pub fn names<T>(
+    catalog: &Catalog,
+    spec: &Spec,
+    most: usize,
+    read: fn(&str) -> T,
+) -> Result<Option<Vec<T>>> {
+    let (Some(scopes), mut all) = (catalog.scopes, vec![]) else { return Ok(Some(vec![])) };
+    let has_more = table::first_of(scopes.oid, &[Key::Text(&spec.name)], |row| {
+        all.push(read(&row.get::<String>(c"scope").unwrap_or_default()));
+        (all.len() > most).then_some(())
+    })?;
+    Ok(has_more.is_none().then_some(all))
 }
 
 /// The latest settings of a scope, if it has any.

@@ -187,7 +187,7 @@ impl Error {
                 "Mark the function that draws as PARALLEL UNSAFE."),
             Self::NotManager { action } => say!("42501", "permission denied to {action}",
                 "This needs the CREATE privilege on the database. A generator's manage_role may do all \
-                 but create or drop it, and change its roles."),
+                 but create or drop it, drop a counter, and change its roles."),
             Self::NotMonitor { action } => say!("42501", "permission denied to {action}",
                 "This needs membership of pg_monitor, or the CREATE privilege on the database."),
             Self::NotSuperuser(function) => say!("42501",

@@ -96,8 +96,9 @@ impl Generator {
         }
         match change {
             Change::NewSeries { .. } => spec.history.extend(self.end_of_series()),
-            Change::LongerReset => spec.history.push(self.end_of_reset()),
-            Change::Free | Change::Safe | Change::Afresh => {}
+            // The entry gives the counters new keys, out of reach of draws that have already begun.
+            Change::LongerReset | Change::Afresh => spec.history.push(self.end_of_reset()),
+            Change::Free | Change::Safe => {}
         }
         Ok((spec, change))
     }

@@ -90,7 +90,7 @@ pub fn each(table: Oid, key: &[Key], mut visit: impl FnMut(&Row) -> Result<()>) 
 }
 
 /// Visits those rows until `visit` returns something.
-fn first_of<T>(
+pub fn first_of<T>(
     table: Oid,
     key: &[Key],
     mut visit: impl FnMut(&Row) -> Option<T>,

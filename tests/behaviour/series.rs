@@ -172,6 +172,16 @@ fn ids_drawn_after_a_longer_reset_do_not_come_back_if_that_is_rolled_back() {
     ids.extend(s.draw::<String>(draw, 100));
     s.run("ROLLBACK");
     ids.extend(s.draw::<String>(draw, 100));
+
+    // The draw for February finds its value in the segment that January's draws won.
+    s.define("'m', '{YYYYMM}-{seq}', reset => 'month'");
+    let [january, february] = ["01", "02"]
+        .map(|month| format!("'m' || next_business_id('m', on_date => '2024-{month}-05')"));
+    s.run(&format!("SELECT {january}; SELECT segid.advance('m', 100, on_date => '2024-01-05')"));
+    s.run("BEGIN; SELECT segid.alter_generator('m', reset => 'never')");
+    ids.extend([s.draw::<String>(&january, 2), s.draw(&february, 1)].concat());
+    s.run("ROLLBACK");
+    ids.extend(s.draw::<String>(&february, 200));
     segid_tests::assert_no_duplicates(ids);
 }
 
@@ -185,6 +195,7 @@ fn an_audit_follows_a_series_across_its_alterations() {
     change(&mut s, "reset => 'never'");
     s.run(&insert("date '2024-04-02'"));
     s.gives("count(*) FROM segid.audit('n')", "0");
+    assert!(s.notices().pop().unwrap().message.ends_with("ended their counters: 6"));
     s.run("DELETE FROM t WHERE no = 'A202404-5'");
     s.gives("first, finding FROM segid.audit('n')", "5|deleted");
 
@@ -208,6 +219,15 @@ fn adopt_reads_another_padding_and_a_suffix_and_prefers_an_exact_match() {
     assert_eq!(adopt("amended", "SI-{seq:4}", "SI-0031,SI-0032-1"), "SI-0033");
     assert_eq!(adopt("mixed", "SI-{seq:4}", "si-7/b,SI-00000040 (copy),SI-50x"), "SI-0041");
     assert_eq!(adopt("exact", "{seq:2}-1", "07-1,5-1-1"), "08-1");
+}
+
+#[test]
+fn adopt_moves_past_a_value_beyond_max_value_since_that_can_be_raised() {
+    let mut s = session();
+    s.define("'n', '{seq}', max_value => 1000");
+    s.run("CREATE TABLE t AS SELECT 1500 AS no; SELECT segid.adopt('n', 't', 'no')");
+    change(&mut s, "max_value => 2000");
+    s.gives("segid.next_id('n')", "1501");
 }
 
 #[test]

@@ -98,6 +98,24 @@ fn a_dropped_scope_loses_its_settings_and_counters_and_no_other_does() {
 }
 
 #[test]
+fn a_scope_that_was_altered_and_drawn_from_in_one_transaction_starts_afresh_when_dropped() {
+    let (_, mut s) = with_tenants("");
+    s.run("SELECT segid.alter_scope('n', 'a', start => 500); SELECT next_business_id('n', 'a')");
+    s.run("SELECT segid.drop_scope('n', 'a')");
+    s.gives("next_business_id('n', 'a')", "INV-001");
+}
+
+#[test]
+fn a_backend_that_has_listed_the_scopes_with_settings_notices_a_new_one() {
+    let (db, mut s) = with_tenants("");
+    s.run("SELECT segid.alter_scope('n', i, 'T{seq}') FROM generate_series(10, 3000, 10) i");
+    let own = "count(*) FILTER (WHERE segid.peek('n', i) = 'T1') FROM generate_series(1, 3000) i";
+    s.gives(own, "300");
+    db.connect().run("SELECT segid.alter_scope('n', 2999, 'T{seq}')");
+    s.gives(&format!("segid.peek('n', 2999), {own}"), "T1|301");
+}
+
+#[test]
 fn an_open_change_of_a_scope_holds_up_that_scope_alone() {
     for options in ["", ", gapless => true"] {
         let (db, mut s) = with_tenants(options);
@@ -199,6 +217,7 @@ fn the_manage_role_manages_its_generator_and_nothing_else() {
         "segid.alter_generator('n', manage_role => '')",
         "segid.alter_generator('n', usage_role => 'postgres')",
         "segid.drop_generator('n')",
+        "segid.drop_counter('n', 'a')",
         "segid.create_generator('mine')",
         "segid.alter_scope('other', 'a', start => 5)",
         "segid.advance('other', 5, 'a')",

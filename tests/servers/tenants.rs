@@ -64,3 +64,25 @@ fn a_longer_reset_repeats_nothing_that_a_member_holds_and_a_restart_is_refused()
         sessions[0].error("SELECT segid.alter_generator('n', 'M{YY}-{seq}', restart => true)");
     assert!(error.code == "55000" && error.message.contains("members"), "{error}");
 }
+
+#[test]
+fn a_scope_keeps_its_own_format_on_a_member_while_the_generator_changes_under_its_draws() {
+    let hub = fleet::hub();
+    let (database, mut on_hub) = (member(&hub, 1), hub.database().connect());
+    on_hub.run("SELECT segid.create_generator('n', 'N0-{seq}', scoped => true, step => 1)");
+    on_hub.run("SELECT next_business_id('n', 'a'), next_business_id('n', 'b')");
+    on_hub.run("SELECT segid.alter_scope('n', 'a', 'A-{seq}')");
+    database.concurrently(4, |client, session| {
+        let mut on_hub = hub.database().connect();
+        for round in 1..40 {
+            if client == 0 {
+                on_hub.run(&format!("SELECT segid.alter_generator('n', 'N{round}-{{seq}}')"));
+                session.run(&format!("SELECT next_business_id('n', 'new{round}')"));
+            } else {
+                let ids: Vec<String> =
+                    session.column("SELECT next_business_id('n', 'a') FROM generate_series(1, 20)");
+                assert!(ids.iter().all(|id| id.starts_with("A-")), "{ids:?}");
+            }
+        }
+    });
+}

@@ -7,13 +7,15 @@ use super::fields::Fields;
 use crate::api::arguments::{clean, lock_definition, manage_one, require_traceable};
 use crate::api::counters::{first_unissued, move_past};
 use crate::catalog::Catalog;
-use crate::catalog::generators::Definition;
+use crate::catalog::generators::{self, Definition};
 use crate::catalog::journal::{Action, Entry};
 use crate::error::{Error, Result};
+use crate::generator::Overflow;
+use crate::number::Value;
 use crate::numbering::findings::{self, Fault};
 use crate::pg::datum::{Day, Name, Regclass};
 use crate::pg::function::{Out, Record, sql_function};
-use crate::pg::{rights, spi};
+use crate::pg::{invalidation, rights, spi};
 use crate::runtime::cursors::definitions;
 use crate::runtime::shared::key::CounterKey;
 
@@ -27,6 +29,7 @@ pub struct Adoption {
 fn adopt(name: String, tbl: Regclass, col: Name, scope_col: Option<Name>) -> Result<Out<Adoption>> {
     let function = "segid.adopt";
     let catalog = manage_one(function, &name)?;
+    keep_scopes_unchanged(&catalog, &clean(&name)?)?;
     let definition = lock_definition(&catalog, &clean(&name)?)?;
     let generator = &definition.generator;
     require_traceable(function, generator)?;
@@ -43,6 +46,15 @@ fn adopt(name: String, tbl: Regclass, col: Name, scope_col: Option<Name>) -> Res
     }
     source.require_all_rows()?;
     rights::refusing_hidden_rows(|| adopt_from(&catalog, &definition, source)).map(Out)
+}
+
+/// The IDs are sorted into periods long before their counters move, so no scope may change between.
+pub fn keep_scopes_unchanged(catalog: &Catalog, name: &str) -> Result<()> {
+    if definitions::require(name)?.generator.spec.scoped && !catalog.is_member() {
+        generators::lock_row(catalog, name)?;
+        invalidation::forget();
+    }
+    Ok(())
 }
 
 /// Moves each counter past its highest ID. The journal gets the numbers that this passes over and
@@ -65,7 +77,10 @@ pub fn adopt_from(
     };
     facts::by_counter(gather, |scope, period, facts| {
         let generator = &definitions::of_scope(definition, scope)?.generator;
-        let could_be_issued = generator.spec.start..=generator.limit();
+        // A value beyond `max_value` counts, since that can be raised.
+        let widens = generator.spec.overflow == Overflow::Widen;
+        let could_be_issued =
+            generator.spec.start..=if widens { Value::MAX } else { generator.widest() };
         let mut facts = facts.filter(|(value, _)| could_be_issued.contains(value)).peekable();
         if facts.peek().is_none() || !generator.can_adopt() {
             return Ok(());

@@ -1,6 +1,6 @@
 //! `segid.attach` and `segid.detach`.
 
-use super::adopt::{Adoption, adopt_from};
+use super::adopt::{Adoption, adopt_from, keep_scopes_unchanged};
 use super::facts::Source;
 use super::fields::Fields;
 use super::trigger_set;
@@ -41,6 +41,7 @@ fn attach(
     definitions::for_column(&name)?;
     Catalog::get()?.generators.lock()?;
     let catalog = Catalog::get()?;
+    keep_scopes_unchanged(&catalog, &name)?;
     catalog.generator_lock(&name).take(Mode::Shared);
     let definition = definitions::for_column(&name)?;
     let generator = &definition.generator;

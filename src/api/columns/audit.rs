@@ -1,6 +1,6 @@
 //! `segid.gaps`, `segid.audit` and `segid.void`, which answer for the numbers that no row has.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -44,7 +44,7 @@ fn gaps(
     let definition = definitions::require(&clean(&name)?)?;
     let generator = &definition.generator;
     require_readable("segid.gaps", generator)?;
-    let source = Source::of_arguments(generator, tbl, col, scope_col)?;
+    let (source, left_out) = (Source::of_arguments(generator, tbl, col, scope_col)?, Cell::new(0));
     let gather = |facts: &mut Facts| {
         if may_manage(generator.name()) {
             add_last_issued(facts, generator)?;
@@ -60,8 +60,10 @@ fn gaps(
                 Ok(())
             }
         };
-        find(&definition, (scope, period), facts, report)
-    })
+        find(&definition, (scope, period), facts, &left_out, report)
+    })?;
+    tell_of(left_out.get());
+    Ok(())
 }
 
 #[derive(Record)]
@@ -82,10 +84,12 @@ fn audit(name: String, rows: Rows<'_, Finding>) -> Result<()> {
     let (definition, rows) = (definitions::require(&clean(&name)?)?, RefCell::new(rows));
     let generator = &definition.generator;
     require_readable("segid.audit", generator)?;
-    let sources = sources(generator)?;
+    let (sources, left_out) = (sources(generator)?, Cell::new(0));
     let foreign = |StoredId { id, scope }| {
         let of_scope = definitions::of_scope(&definition, scope.as_deref().unwrap_or_default())?;
-        if id.is_empty() || of_scope.generator.read_ended(&id).is_some() {
+        let has_ended = of_scope.generator.read_ended(&id).is_some();
+        left_out.set(left_out.get() + u64::from(has_ended));
+        if id.is_empty() || has_ended {
             return Ok(());
         }
         let (period, first, last, finding) = (None, None, None, "foreign".into());
@@ -109,8 +113,10 @@ fn audit(name: String, rows: Rows<'_, Finding>) -> Result<()> {
             let note = if let Fault::Absent(_, note) = fault { Some(note) } else { None };
             rows.borrow_mut().push(Finding { scope, period, first, last, finding, note })
         };
-        find(&definition, (scope, period), facts, report)
-    })
+        find(&definition, (scope, period), facts, &left_out, report)
+    })?;
+    tell_of(left_out.get());
+    Ok(())
 }
 
 /// Reports the faults of one counter. The numbers that it took over from another are not its own.
@@ -118,6 +124,7 @@ fn find(
     base: &Arc<Definition>,
     (scope, period): (&str, Day),
     facts: &mut dyn Iterator<Item = (Value, Fact)>,
+    left_out: &Cell<u64>,
     report: impl FnMut(RangeInclusive<Value>, Fault) -> Result<()>,
 ) -> Result<()> {
     let generator = &definitions::of_scope(base, scope)?.generator;
@@ -126,10 +133,23 @@ fn find(
     let start = carried.map_or(generator.spec.start, |last| {
         generator.spec.start.max(last.saturating_add(1).value())
     });
-    let own = facts.filter(|(value, fact)| {
-        carried.is_none() || *value >= start || !matches!(fact, Fact::Stored(_))
-    });
-    findings::find(start, own, report).map(drop)
+    let is_own = |(value, fact): &(Value, Fact)| {
+        let is_earlier = carried.is_some() && *value < start && matches!(fact, Fact::Stored(_));
+        left_out.set(left_out.get() + u64::from(is_earlier));
+        !is_earlier
+    };
+    findings::find(start, facts.filter(is_own), report).map(drop)
+}
+
+fn tell_of(left_out: u64) {
+    if left_out > 0 {
+        let message =
+            format!("rows left out, since an alteration ended their counters: {left_out}");
+        report::warning(
+            message,
+            "Gaps among them are not shown. segid.journal says where those counters ended.",
+        );
+    }
 }
 
 /// All the columns that count as the generator's.

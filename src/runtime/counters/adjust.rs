@@ -57,8 +57,7 @@ pub fn restart(key: &CounterKey, max_id: Position) -> Result<()> {
     Ok(())
 }
 
-/// Takes note that every position through this one may have been issued.
-pub fn remember(key: &CounterKey, position: Position) -> Result<()> {
+fn remember(key: &CounterKey, position: Position) -> Result<()> {
     restored()?.with_slot(key, |s, index| {
         let (slot, gate) = s.slots.get(index);
         slot.counter.remember(gate, position);

@@ -17,13 +17,16 @@ use crate::runtime::shared::key::{CounterKey, KeyDigest};
 use crate::runtime::shared::refill::Refill;
 use crate::runtime::shared::saved::restored;
 use crate::segment::buffer::{Run, Span};
-use crate::segment::counter::Owner;
+use crate::segment::counter::{Counter, Owner};
+use crate::segment::gate::Gate;
 
 /// The last bump that this transaction has made of a counter.
 struct Bumped {
     slot: usize,
     last: Position,
     owner: Owner,
+    /// Whether the commit puts its key out of use, so that all of the counter can be forgotten.
+    is_former: bool,
 }
 
 /// This is `None` until the transaction has used the fallback.
@@ -56,16 +59,27 @@ fn grant(key: &CounterKey, won: Span, step: i64) -> Result<()> {
         slot.counter.grant_fallback(gate, won, step, owner);
         (s.digest(key), index)
     })?;
+    note(digest, Bumped { slot, last: won.last, owner, is_former: false });
+    Ok(())
+}
+
+/// Has a counter go on beyond `last`, unless `owner` commits the alteration that gave it a new key.
+pub fn remember_until_commit(key: &CounterKey, last: Position, owner: Owner) -> Result<()> {
+    let (digest, slot) = restored()?.with_slot(key, |s, index| {
+        let (slot, gate) = s.slots.get(index);
+        slot.counter.remember(gate, last);
+        (s.digest(key), index)
+    })?;
+    note(digest, Bumped { slot, last, owner, is_former: true });
+    Ok(())
+}
+
+fn note(digest: KeyDigest, bumped: Bumped) {
     let listen = || {
         transaction::around_commit(forget_rolled_back, ended);
         HashMap::new()
     };
-    BUMPED
-        .0
-        .borrow_mut()
-        .get_or_insert_with(listen)
-        .insert(digest, Bumped { slot, last: won.last, owner });
-    Ok(())
+    BUMPED.0.borrow_mut().get_or_insert_with(listen).insert(digest, bumped);
 }
 
 fn forget_rolled_back() {
@@ -78,8 +92,11 @@ fn ended(has_committed: bool) {
     let Some((all, shared)) = BUMPED.0.take().filter(|_| has_committed).zip(restored().ok()) else {
         return;
     };
-    for (digest, Bumped { slot, last, .. }) in all {
-        shared
-            .with(|s| s.visit_by_digest(slot, digest, |counter, gate| counter.settle(gate, last)));
+    for (digest, Bumped { slot, last, is_former, .. }) in all {
+        let end = |counter: &mut Counter, gate: &Gate| match is_former {
+            true => counter.restart(gate, Position::MAX),
+            false => counter.settle(gate, last),
+        };
+        shared.with(|s| s.visit_by_digest(slot, digest, end));
     }
 }

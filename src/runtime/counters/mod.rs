@@ -16,8 +16,9 @@ mod pass_over;
 mod refill;
 pub mod snowflake;
 
-pub use adjust::{discard, follow_row, remember, restart, skip_through, withdraw};
+pub use adjust::{discard, follow_row, restart, skip_through, withdraw};
 pub(super) use draw::{Drawn, draw, reserve};
+pub(super) use fallback::remember_until_commit;
 pub use inspect::{CounterState, keys_in_slots, state};
 pub use pass_over::pass_over;
 pub(super) use refill::{fill, refill};

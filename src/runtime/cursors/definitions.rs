@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+pub use super::scopes::of_scope;
 use crate::catalog::generators::{self, Definition, Origin};
-use crate::catalog::{Catalog, hub, scopes};
+use crate::catalog::{Catalog, hub};
 use crate::error::{Error, Result};
 use crate::generator::{Generator, looks_like_prefix};
 use crate::pg::{invalidation, rights, settings, transaction};
@@ -17,11 +18,6 @@ const CAPACITY: usize = 1024;
 /// A generation, and the definitions that were read in it. The lock is never held across a call to
 /// PostgreSQL.
 static CACHE: Mutex<(u64, BTreeMap<String, Arc<Definition>>)> = Mutex::new((0, BTreeMap::new()));
-
-/// The definitions of scopes, each with the generation and the generator's fingerprint for which it
-/// was read.
-type OfScopes = BTreeMap<String, ((u64, i64), Option<Arc<Definition>>)>;
-static SCOPES: Mutex<OfScopes> = Mutex::new(BTreeMap::new());
 
 pub fn find(name: &str) -> Result<Option<Arc<Definition>>> {
     invalidation::accept();
@@ -39,32 +35,6 @@ pub fn find(name: &str) -> Result<Option<Arc<Definition>>> {
     // If the generation has ended meanwhile, the next call empties the cache.
     CACHE.lock().1.extend(definition.clone().map(|definition| (name.into(), definition)));
     Ok(definition)
-}
-
-/// The definition that a scope draws under. `base` is its generator's, as this module gave it.
-pub fn of_scope(base: &Arc<Definition>, scope: &str) -> Result<Arc<Definition>> {
-    let (spec, catalog) = (&base.generator.spec, Catalog::get()?);
-    // A name holds no zero byte. Under the name and that alone is the base, if a scope may differ.
-    let cached = |key: String, read: &dyn Fn() -> Result<Option<Arc<Definition>>>| -> Result<_> {
-        let stamp = (invalidation::generation(), spec.fingerprint());
-        let mut cache = SCOPES.lock();
-        if cache.len() > CAPACITY {
-            cache.clear();
-        }
-        if let Some((_, found)) = cache.get(&key).filter(|(read_in, _)| *read_in == stamp) {
-            return Ok(found.clone());
-        }
-        drop(cache);
-        let found = read()?;
-        SCOPES.lock().insert(key, (stamp, found.clone()));
-        Ok(found)
-    };
-    let if_any = || Ok(scopes::exist(&catalog, spec)?.then(|| base.clone()));
-    if scope.is_empty() || cached(format!("{}\0", spec.name), &if_any)?.is_none() {
-        return Ok(base.clone());
-    }
-    let own = || scopes::definition(&catalog, base, scope).map(Some);
-    Ok(cached(format!("{}\0{scope}", spec.name), &own)?.expect("it was stored so"))
 }
 
 pub fn require(name: &str) -> Result<Arc<Definition>> {

@@ -7,15 +7,16 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
+use super::Cursor;
 use crate::catalog::Catalog;
 use crate::catalog::generators::Definition;
 use crate::error::Result;
 use crate::pg::datum::Day;
-use crate::pg::{Local, transaction};
+use crate::pg::{Local, clock, transaction};
 use crate::runtime::counters;
 use crate::runtime::shared::key::CounterKey;
 use crate::segment::counter::Owner;
-use crate::time::calendar::Date;
+use crate::time::MINUTE;
 
 /// A definition that a rollback of `owner` would bring back.
 struct Former {
@@ -35,27 +36,37 @@ pub fn note(definition: Arc<Definition>, scope: Option<&str>) {
     FORMER.0.borrow_mut().push(Former { owner, definition, scope });
 }
 
-/// Call this after a refill of the counter `key`, for a draw on `date`.
-pub(super) fn tell(
-    catalog: &Catalog,
-    key: &CounterKey,
-    date: impl Fn() -> Result<Date>,
-) -> Result<()> {
-    forget_ended();
-    let applies = |former: &&Former| {
-        *former.definition.generator.name() == *key.name
-            && former.scope.as_deref().is_none_or(|scope| *scope == *key.scope)
-    };
-    let all: Vec<_> =
-        FORMER.0.borrow().iter().filter(applies).map(|former| former.definition.clone()).collect();
-    for Definition { generator, .. } in all.iter().map(|definition| &**definition) {
-        let scope = if generator.spec.scoped { &*key.scope } else { "" };
-        let former = CounterKey::new(catalog, generator, scope, Day::of(generator.period(date()?)));
-        if let Some(position) = counters::state(key)?.unsettled.filter(|_| former != *key) {
-            counters::remember(&former, position)?;
+impl Cursor {
+    /// Call this after each draw that needed the lock, as all of the fallback's do.
+    pub(super) fn tell_former_keys(&self, catalog: &Catalog) -> Result<()> {
+        forget_ended();
+        let applies = |former: &&Former| {
+            former.definition.generator.name() == self.generator().name()
+                && former.scope.as_ref().is_none_or(|scope| *scope == self.scope)
+        };
+        let all: Vec<_> = FORMER
+            .0
+            .borrow()
+            .iter()
+            .filter(applies)
+            .map(|former| (former.owner, former.definition.clone()))
+            .collect();
+        for (owner, definition) in all {
+            let (generator, key) = (&definition.generator, self.key(catalog));
+            // The clock may have moved on since the draw.
+            let now = clock::now();
+            for instant in [self.state.borrow().dated.from.clamp(now - MINUTE, now), now] {
+                let date = self.on_date.map_or_else(|| self.definition.today(instant), Ok)?;
+                let scope = if generator.spec.scoped { &*self.scope } else { "" };
+                let former =
+                    CounterKey::new(catalog, generator, scope, Day::of(generator.period(date)));
+                if let Some(position) = counters::state(&key)?.unsettled.filter(|_| former != key) {
+                    counters::remember_until_commit(&former, position, owner)?;
+                }
+            }
         }
+        Ok(())
     }
-    Ok(())
 }
 
 fn forget_ended() {

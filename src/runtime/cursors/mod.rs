@@ -14,6 +14,7 @@ pub mod definitions;
 pub mod former_keys;
 mod gapless;
 mod peek;
+mod scopes;
 mod slow;
 
 use std::cell::RefCell;

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::dated_stencil::DatedStencil;
-use super::{Cursor, State, definitions, former_keys};
+use super::{Cursor, State, definitions};
 use crate::catalog::horizons::Kind;
 use crate::catalog::{Catalog, generators};
 use crate::error::{Error, Result};
@@ -27,6 +27,7 @@ impl Cursor {
         let mut attempts = Attempts::default();
         while let Some(catalog) = self.catalog()? {
             if let Some(value) = self.draw(&catalog, &mut attempts)? {
+                self.tell_former_keys(&catalog)?;
                 let warn_above = &mut self.state.borrow_mut().warn_above;
                 return self.check_value(warn_above, value).map(Some);
             }
@@ -51,9 +52,9 @@ impl Cursor {
                 Err(empty) => {
                     counters::refill(&mut attempts, &self.definition, &key, empty, Some(wanted))
                         .map_err(explain)?;
-                    former_keys::tell(&catalog, &key, || self.definition.today(clock::now()))?;
                 }
                 Ok(run) => {
+                    self.tell_former_keys(&catalog)?;
                     let run = Span { after: run.after.value(), last: run.last.value() };
                     self.check_value(&mut self.state.borrow_mut().warn_above, run.last)?;
                     return Ok(Some(run));
@@ -113,12 +114,7 @@ impl Cursor {
                 state.lease = Some(lease);
                 return Ok(Some(value));
             }
-            Drawn::Empty(empty) => {
-                counters::refill(attempts, &self.definition, &key, empty, None)?;
-                former_keys::tell(catalog, &key, || {
-                    self.on_date.map_or_else(|| self.definition.today(now), Ok)
-                })?;
-            }
+            Drawn::Empty(empty) => counters::refill(attempts, &self.definition, &key, empty, None)?,
             Drawn::Delay(Delay::RaiseHorizon(instant)) => {
                 horizon::cover(Kind::Stamp, instant, reading)?;
             }

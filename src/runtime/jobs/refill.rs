@@ -39,7 +39,16 @@ pub fn perform(refill: &Refill) -> Result<BumpResult> {
 pub fn request(refills: &[&Refill]) -> Result<Vec<Result<BumpResult, Report>>> {
     Catalog::get()?.generators.lock()?;
     let catalog = Catalog::get()?;
-    if !catalog.is_member() || !refills.iter().all(|refill| refill.key.is_in(&catalog)) {
+    // The hub may agree with a definition that this member's catalog no longer has. The segment
+    // would then be drawn under another.
+    let is_current = |refill: &&Refill| {
+        let own = scopes::read_definition(&catalog, &refill.key.name, &refill.key.scope);
+        refill.key.is_in(&catalog)
+            && own.is_ok_and(|own| {
+                own.is_some_and(|own| own.generator.spec.fingerprint() == refill.fingerprint)
+            })
+    };
+    if !catalog.is_member() || !refills.iter().all(is_current) {
         return Ok(refills.iter().map(|_| Ok(BumpResult::Stale)).collect());
     }
     let bumps =

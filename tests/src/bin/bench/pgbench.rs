@@ -104,6 +104,19 @@ pub fn median_times(db: &Database, scripts: &[String], seconds: usize) -> Vec<f6
     (0..scripts.len() as u64).map(|script| of(script).median()).collect()
 }
 
+/// As [`median_times`], for scripts whose work varies. It leaves out each one's slowest hundredth.
+pub fn mean_times(db: &Database, scripts: &[String], seconds: usize) -> Vec<f64> {
+    let log = pgbench(db, scripts, 1, seconds);
+    let mean = |script| {
+        let mut times: Vec<_> =
+            log.iter().filter(|t| t.script == script).map(|t| t.latency).collect();
+        times.sort_unstable();
+        times.truncate(times.len() - times.len() / 100);
+        times.iter().sum::<u64>() as f64 / times.len() as f64
+    };
+    (0..scripts.len() as u64).map(mean).collect()
+}
+
 fn in_turn(bench: &Bench, entries: &[Entry], clients: usize) -> (Results<Run>, String) {
     // A crowd spends part of its time connecting, and its tail takes many transactions to show.
     let seconds = if clients == CROWD { 4 } else { 1 };

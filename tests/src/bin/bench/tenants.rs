@@ -36,7 +36,7 @@ pub fn run(bench: &Bench) {
 
     let compare = |caption: &str, entries: [Entry; 2], script: &dyn Fn(Contender) -> String| {
         let scripts = entries.map(|entry| script(entry.contender));
-        let results = together(bench.rounds, &entries, || pgbench::median_times(&db, &scripts, 2));
+        let results = together(bench.rounds, &entries, || pgbench::mean_times(&db, &scripts, 4));
         report::times(caption, "µs", &entries, |contender| {
             results.sample(contender, |&time| time)
         });
