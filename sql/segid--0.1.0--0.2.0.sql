@@ -459,7 +459,9 @@ ALTER TABLE segid.generators
     ADD manage_role text, ADD history text[];
 ALTER TABLE segid.segments ADD carried bigint;
 
-DROP FUNCTION segid.create_generator, segid.alter_generator;
+-- These two are dropped at the end, once their successors have their grants.
+ALTER FUNCTION segid.create_generator RENAME TO former_create_generator;
+ALTER FUNCTION segid.alter_generator RENAME TO former_alter_generator;
 
 CREATE FUNCTION segid.create_generator(
     name text, format text = NULL, reset text = NULL, time_zone text = NULL, start bigint = NULL,
@@ -735,3 +737,28 @@ SET initprivs = acldefault('s', relowner) || makeaclitem(0, relowner, 'SELECT', 
 FROM pg_class c
 WHERE (classoid, objoid, objsubid) = (c.tableoid, c.oid, 0)
   AND c.oid IN ('segid.snowflake_horizon'::regclass, 'segid.stamp_horizon'::regclass);
+
+-- What users granted or revoked on the two replaced functions holds for their successors. As above,
+-- only the privileges of a fresh installation are recorded as the extension's own.
+DO $$
+DECLARE
+    f record;
+    one record;
+BEGIN
+    FOR f IN SELECT successor.oid, successor.proacl AS fresh, former.proacl AS wanted
+             FROM pg_proc successor JOIN pg_proc former USING (pronamespace)
+             WHERE pronamespace = 'segid'::regnamespace
+               AND former.proname = 'former_' || successor.proname
+    LOOP
+        EXECUTE format('REVOKE EXECUTE ON FUNCTION %s FROM PUBLIC', f.oid::regprocedure);
+        FOR one IN SELECT * FROM aclexplode(f.wanted) LOOP
+            EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO %s %s', f.oid::regprocedure,
+                           CASE one.grantee WHEN 0 THEN 'PUBLIC' ELSE one.grantee::regrole::text END,
+                           CASE WHEN one.is_grantable THEN 'WITH GRANT OPTION' END);
+        END LOOP;
+        UPDATE pg_init_privs SET initprivs = f.fresh
+        WHERE (classoid, objoid) = ('pg_proc'::regclass, f.oid);
+    END LOOP;
+END $$;
+
+DROP FUNCTION segid.former_create_generator, segid.former_alter_generator;

@@ -134,6 +134,13 @@ fn push_scope(out: &mut Vec<u8>, template: &Template, scope: &str) -> Result<()>
         );
         return Err(Error::option("scope", scope, hint));
     }
+    // Such a code is read without its spaces, so the scope would be read as another one.
+    if scope.contains(char::is_whitespace)
+        && let Some((scheme, _)) = template.checks().find(|(scheme, _)| scheme.is_printed_in_groups)
+    {
+        let hint = format!("In a format with {{check:{}}} a scope has no spaces.", scheme.name);
+        return Err(Error::option("scope", scope, hint));
+    }
     out.extend_from_slice(scope.as_bytes());
     Ok(())
 }

@@ -133,3 +133,11 @@ fn a_node_that_is_wider_than_its_field_is_an_error() {
     s.run("SET segid.node_id = 100");
     s.refuses("next_business_id('n')", "22003", "100");
 }
+
+#[test]
+fn a_code_that_is_read_without_its_spaces_takes_no_scope_with_one() {
+    let mut s = session();
+    s.define("'n', '{scope}/{check_from}RF{check:rf}{seq:6}'");
+    s.refuses("next_business_id('n', 'New York')", "22023", "New York");
+    s.gives("scope FROM segid.parse('n', next_business_id('n', 'New-York'))", "New-York");
+}

@@ -5,6 +5,7 @@ use super::facts::Source;
 use super::fields::Fields;
 use super::trigger_set;
 use crate::api::arguments::{clean, may_manage, require_manager_of};
+use crate::api::options;
 use crate::catalog::Catalog;
 use crate::catalog::numbered::{self, Kind, Numbered};
 use crate::error::{Error, Result};
@@ -136,7 +137,15 @@ fn check_fit(generator: &Generator, fields: &Fields) -> Result<()> {
         return Err(Error::option("date_col", column, hint));
     }
     if fields.numbered().kind() == column::Kind::Integer {
-        generator.check_numeric(if generator.spec.scoped { "1" } else { "" })?;
+        let scope = if generator.spec.scoped { "1" } else { "" };
+        generator.check_numeric(scope)?;
+        // This is no refusal, since the counter may be past its padding already.
+        if let Ok(first) = options::sample(generator, Some(scope))
+            && let Err(error) = generator.check_leading_zero(first.as_bytes())
+        {
+            let message = format!("inserts will fail while IDs start with a zero, as {first} does");
+            report::warning(message, &error.report().hint);
+        }
     }
     Ok(())
 }

@@ -194,6 +194,19 @@ fn integer_padded_and_domain_columns_are_numbered() {
 }
 
 #[test]
+fn attaching_an_integer_column_warns_if_ids_start_with_a_zero() {
+    let mut s = session();
+    s.define("'n', '{seq:3}', gapless => true");
+    s.run("CREATE TABLE t (no int)");
+    s.notices();
+    s.run("SELECT segid.attach('n', 't', 'no')");
+    assert!(s.notices().iter().any(|notice| notice.to_string().contains("as 001 does")));
+    assert!(s.try_run("INSERT INTO t DEFAULT VALUES").is_err());
+    s.run("SELECT segid.advance('n', 99); INSERT INTO t DEFAULT VALUES");
+    s.gives("no FROM t", "100");
+}
+
+#[test]
 fn a_prepared_transaction_keeps_its_numbers_and_its_counter() {
     let cluster = segid_tests::Cluster::builder().setting("max_prepared_transactions", 2).start();
     let mut s = cluster.create_database().connect();

@@ -85,6 +85,17 @@ fn a_member_of_0_1_0_is_refused_a_generator_with_max_value_until_it_is_updated()
     assert_eq!(member.connect().error(next).code, "2200H");
 }
 
+/// It would keep a copy of the definition that lacks the option.
+#[test]
+fn a_server_of_0_1_0_cannot_join_a_hub_that_has_a_generator_with_max_value() {
+    let hub = Hub::start(Cluster::builder());
+    hub.database().connect().run("SELECT segid.create_generator('n', '{seq}', max_value => 1)");
+    let member = start_released(Cluster::builder().setting("segid.node_id", 1)).create_database();
+    hub.link(&member);
+    assert_eq!(member.connect().error("SELECT segid.join_hub('hub')").code, "55000");
+    assert_eq!(member.connect().text("SELECT name FROM segid.generators"), "");
+}
+
 fn upgrade_in_order(steps: [Step; 4]) {
     let [hub, member] = [0, 1].map(|node| {
         start_released(Cluster::builder().setting("segid.node_id", node)).create_database()

@@ -89,3 +89,29 @@ fn the_comparison_of_schemas_sees_each_kind_of_difference() {
         before = after;
     }
 }
+
+#[test]
+fn grants_on_a_function_that_the_update_replaces_are_kept_and_dumped() {
+    let cluster = start_released(Cluster::builder());
+    let database = cluster.create_database();
+    database.connect().run(
+        "CREATE ROLE migrator; CREATE ROLE clerk;
+         REVOKE EXECUTE ON FUNCTION segid.create_generator FROM PUBLIC;
+         GRANT EXECUTE ON FUNCTION segid.create_generator TO migrator WITH GRANT OPTION",
+    );
+    install_new_library(&cluster);
+    update_extension(&mut database.connect());
+
+    let may = |role: &str, function: &str, right: &str| {
+        let function = format!("'segid.{function}'::regproc");
+        let query = format!("SELECT has_function_privilege('{role}', {function}, '{right}')");
+        database.connect().one::<bool>(&query)
+    };
+    assert!(may("migrator", "create_generator", "EXECUTE WITH GRANT OPTION"));
+    assert!(!may("clerk", "create_generator", "EXECUTE"));
+    assert!(may("clerk", "alter_generator", "EXECUTE"));
+    let dump = database.command("pg_dump").arg("--schema-only").run();
+    let grants = dump.lines().filter(|line| line.contains("ON FUNCTION segid."));
+    let grants: Vec<_> = grants.map(|line| line.split_once(") ").unwrap().1).collect();
+    assert_eq!(grants, ["FROM PUBLIC;", "TO migrator WITH GRANT OPTION;"]);
+}
