@@ -56,6 +56,7 @@ echo "Installing ${missing[*]}"
 refresh
 # By default apt upgrades all that is built from the same source: with the headers, the server.
 install=(apt-get install -qq --yes --no-upgrade --no-remove --no-install-recommends
+  --option DPkg::Lock::Timeout=300
   --option APT::Get::Upgrade-By-Source-Package=false "${missing[@]}")
 
 # --no-upgrade does not bind dependencies, and upgrading a server restarts its clusters.
