@@ -1,11 +1,19 @@
-//! Joins `sql/[0-9]*.sql` into the install script that cargo-pgrx reads out of the library.
+//! Tells the library which compiler builds it, and joins `sql/[0-9]*.sql` into the install script
+//! that cargo-pgrx reads out of the library.
 //!
 //! `scripts/stage.sh` joins the same files without cargo-pgrx.
 
 use std::path::Path;
+use std::process::Command;
 use std::{env, fs, io};
 
 fn main() -> io::Result<()> {
+    let compiler = Command::new(env::var_os("RUSTC").expect("cargo sets it")).arg("-V").output()?;
+    println!(
+        "cargo::rustc-env=SEGID_COMPILER={}",
+        String::from_utf8_lossy(&compiler.stdout).trim()
+    );
+
     if cfg!(feature = "no-embedded-sql") {
         println!("cargo::rerun-if-changed=build.rs");
         return Ok(());

@@ -19,16 +19,19 @@ pub const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
 pub struct Digest(pub u64);
 
 impl Digest {
-    pub fn number(self, value: i64) -> Self {
+    pub const fn number(self, value: i64) -> Self {
         Self(mix(self.0.wrapping_add(GOLDEN) ^ value as u64))
     }
 
-    pub fn text(self, value: &str) -> Self {
-        let words = value.as_bytes().chunks(8);
-        words.fold(self.number(value.len() as i64), |digest, chunk| {
+    /// Takes in the length, and then the bytes in words of eight, little-endian.
+    pub const fn text(self, value: &str) -> Self {
+        let (mut digest, mut rest) = (self.number(value.len() as i64), value.as_bytes());
+        while !rest.is_empty() {
+            let (chunk, after) = rest.split_at(if rest.len() < 8 { rest.len() } else { 8 });
             let mut word = [0; 8];
-            word[..chunk.len()].copy_from_slice(chunk);
-            digest.number(i64::from_le_bytes(word))
-        })
+            word.split_at_mut(chunk.len()).0.copy_from_slice(chunk);
+            (digest, rest) = (digest.number(i64::from_le_bytes(word)), after);
+        }
+        digest
     }
 }

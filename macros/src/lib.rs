@@ -83,13 +83,25 @@ pub fn record(item: TokenStream) -> TokenStream {
 /// Lets a type be put in shared memory, provided that each of its fields may be.
 #[proc_macro_derive(Shareable)]
 pub fn shareable(item: TokenStream) -> TokenStream {
-    let DeriveInput { ident, mut generics, data, .. } = parse_macro_input!(item);
-    let fields: Vec<_> = match data {
-        Data::Struct(data) => data.fields.into_iter().collect(),
-        Data::Enum(data) => data.variants.into_iter().flat_map(|variant| variant.fields).collect(),
-        Data::Union(data) => data.fields.named.into_iter().collect(),
+    let DeriveInput { attrs, ident, mut generics, data, .. } = parse_macro_input!(item);
+    let representation = attrs.iter().filter(|attribute| attribute.path().is_ident("repr"));
+    let mut names = quote!(#(#representation)* #ident).to_string();
+    // A struct counts as one variant that has no name.
+    let variants = match data {
+        Data::Struct(data) => vec![(quote!(), data.fields)],
+        Data::Enum(data) => Vec::from_iter(data.variants.into_iter().map(|variant| {
+            let (name, number) = (variant.ident, variant.discriminant.map(|(_, number)| number));
+            (quote!(#name #number), variant.fields)
+        })),
+        Data::Union(_) => panic!("a union cannot be shared"),
     };
-    for kind in fields.iter().map(|field| &field.ty) {
+    let mut kinds = vec![];
+    for (variant, fields) in variants {
+        let field_names = fields.members();
+        names += &quote!(#variant (#(#field_names),*)).to_string();
+        kinds.extend(fields.into_iter().map(|field| field.ty));
+    }
+    for kind in &kinds {
         let bound = parse_quote!(#kind: crate::shareable::Shareable);
         generics.make_where_clause().predicates.push(bound);
     }
@@ -97,7 +109,12 @@ pub fn shareable(item: TokenStream) -> TokenStream {
     quote! {
         // SAFETY: it is made of nothing but its fields, and the bounds make each of them shareable.
         #[allow(unsafe_code)]
-        unsafe impl #parameters crate::shareable::Shareable for #ident #arguments #bounds {}
+        unsafe impl #parameters crate::shareable::Shareable for #ident #arguments #bounds {
+            const LAYOUT: i64 = crate::shareable::layout::<Self>(
+                #names,
+                &[#(<#kinds as crate::shareable::Shareable>::LAYOUT),*],
+            );
+        }
     }
     .into()
 }

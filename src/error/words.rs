@@ -219,7 +219,7 @@ impl Error {
                 "Commit any change to the catalog first. Among several servers, give all the same \
                  version of segid."),
             Self::LibraryReplaced => say!("55000",
-                "the shared memory of segid was set up by another version of its library",
+                "the shared memory of segid was set up by another version of its library, which this one cannot work beside",
                 "Restart the server."),
             Self::WrongDeclaration { function, expected } => say!("55000",
                 "function {function} is not declared as the library of segid expects",

@@ -27,6 +27,6 @@ pub use alter::{Change, Circumstances};
 pub use carry::Counts;
 pub use compiled::{Generator, MAX_NAME_BYTES, MAX_SCOPE_BYTES, clean_name, looks_like_prefix};
 pub use options::Options;
-pub use protocol::FIRST_PROTOCOL;
+pub use protocol::{FIRST_PROTOCOL, LATEST_PROTOCOL};
 pub use settings::{Overrides, Settings};
 pub use spec::{Overflow, Spec, keyword};

@@ -15,6 +15,8 @@ use crate::time::calendar::{Part, Reset};
 pub const FIRST_PROTOCOL: i64 = 1;
 /// The protocol of segid 0.2.0.
 const SECOND_PROTOCOL: i64 = 2;
+/// The highest of these.
+pub const LATEST_PROTOCOL: i64 = SECOND_PROTOCOL;
 
 impl Generator {
     /// Refuses a member whose protocol is too old for any of this generator's options.

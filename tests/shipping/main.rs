@@ -9,5 +9,6 @@ mod pg_upgrade;
 mod pgbouncer;
 mod pinned;
 mod preload;
+mod restart;
 mod stdnum;
 mod upgrade;

@@ -15,27 +15,27 @@ use pgrx::pg_sys::{self, ConditionVariable, LWLock, LWLockMode};
 
 use super::atomics::Atomics;
 use super::chunks::Chunks;
+use super::compatibility::Label;
 use super::fixed_vec::FixedVec;
 use super::horizons::Horizons;
 use super::key::Secret;
 use super::locked::{Eviction, Locked};
 use super::queue::Queue;
-use super::resting::Header;
+use super::resting::{Chunk, Header};
 use super::roster::Roster;
 use super::slots::{Slot, Slots};
 use crate::error::{Error, Result};
-use crate::hash::Digest;
 use crate::pg::clock::{self, Wait};
 use crate::pg::{Local, random, settings};
 use crate::segment::gate::Gate;
-use crate::shareable::Shareable;
+use crate::shareable::{Shareable, layout};
 use crate::time::Duration;
 
 /// This is the same in every version of the library, so that each can recognise another's.
 #[repr(C)]
 struct Anchor {
-    /// Identifies the version of the library that set up the area. It is 0 until that is done.
-    build: u64,
+    /// The number of the [`Label`] of the library that set up the area. It is 0 until that is done.
+    label: u64,
     handle: pg_sys::dsm_handle,
     capacity: usize,
     lock: LWLock,
@@ -47,7 +47,9 @@ struct Anchor {
 struct Signals([ConditionVariable; 3]);
 
 // SAFETY: a condition variable names processes by their numbers.
-unsafe impl Shareable for Signals {}
+unsafe impl Shareable for Signals {
+    const LAYOUT: i64 = layout::<Self>("Signals", &[]);
+}
 
 #[derive(Shareable)]
 struct State {
@@ -136,6 +138,17 @@ impl Shared {
     }
 }
 
+/// It covers the parts that [`plan`] lists, and the chunks.
+static LABEL: Label = Label::new(&[
+    Atomics::LAYOUT,
+    Signals::LAYOUT,
+    State::LAYOUT,
+    <Gate>::LAYOUT,
+    u32::LAYOUT,
+    Slot::LAYOUT,
+    Chunk::LAYOUT,
+]);
+
 /// The size of the area, and where its six parts begin.
 fn plan(capacity: usize) -> (usize, [usize; 6]) {
     fn part<T: Shareable>(count: usize) -> Layout {
@@ -180,7 +193,7 @@ fn initialise(state: &mut MaybeUninit<State>) {
 fn attach() -> Result<Shared> {
     // `AddinShmemInitLock`, a macro that has this place in PostgreSQL 15 to 18.
     const ADD_IN_LOCK: usize = 21;
-    let build = Digest(plan(1).0 as u64).text(env!("CARGO_PKG_VERSION")).0 | 1;
+    let label = LABEL.number();
     let settings_are_sound = settings::check();
 
     // SAFETY: the anchor is read and written under the add-in lock, and is marked ready only when
@@ -194,10 +207,10 @@ fn attach() -> Result<Shared> {
         if !found {
             anchor.write_bytes(0, 1);
         }
-        let is_first = (*anchor).build == 0;
+        let is_first = (*anchor).label == 0;
         let refusal = match is_first {
             true => settings_are_sound.err(),
-            false => ((*anchor).build != build).then(|| Error::LibraryReplaced.into()),
+            false => ((*anchor).label != label).then(|| Error::LibraryReplaced.into()),
         };
         if let Some(refusal) = refusal {
             pg_sys::LWLockRelease(add_in_lock);
@@ -226,7 +239,7 @@ fn attach() -> Result<Shared> {
             variables.iter_mut().for_each(|variable| pg_sys::ConditionVariableInit(variable));
             pg_sys::dsm_pin_segment(area);
             ((*anchor).handle, (*anchor).capacity) = (pg_sys::dsm_segment_handle(area), capacity);
-            (*anchor).build = build;
+            (*anchor).label = label;
         }
         pg_sys::LWLockRelease(add_in_lock);
         pg_sys::LWLockRegisterTranche((*anchor).lock.tranche.into(), c"segid".as_ptr());

@@ -14,6 +14,7 @@ mod area;
 pub mod atomics;
 #[allow(unsafe_code)]
 mod chunks;
+mod compatibility;
 #[allow(unsafe_code)]
 mod fixed_vec;
 mod horizons;
