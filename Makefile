@@ -10,6 +10,7 @@ VENV := target/venv
 .PHONY: stage stage-released install uninstall package demo bench torture lint clean \
 	test test-unit test-torture test-upgrade test-valgrind test-pgrx test-clone test-all \
 	$(SUITES:%=test-%) setup-build setup-run setup-test setup-pgrx
+.PHONY: image installcheck test-image setup-image needs-pg18
 
 stage: setup-build
 	scripts/stage.sh
@@ -23,8 +24,19 @@ install: stage
 uninstall:
 	scripts/install.sh uninstall
 
+# It builds and installs nothing, so that it tests what a package has installed.
+installcheck:
+	scripts/installcheck.sh $(ARGS)
+
 package: stage
 	scripts/package.sh dist
+
+image: needs-pg18 setup-image stage
+	scripts/image.sh dist
+
+needs-pg18:
+	@"$(PG_CONFIG)" --version | grep -q '^PostgreSQL 18' || \
+	{ echo "segid: an image volume needs PostgreSQL 18; pass PG_CONFIG=/path/to/pg_config" >&2; exit 1; }
 
 demo: setup-run stage
 	cargo run -p segid-tests --bin demo -- $(ARGS)
@@ -52,6 +64,9 @@ test-upgrade: setup-run stage
 	$(MAKE) stage PG_CONFIG="$$new" && \
 	NEW_PG_CONFIG="$$new" cargo test -p segid-tests --test shipping -- --ignored pg_upgrade
 
+test-image: needs-pg18 setup-test stage
+	cargo test -p segid-tests --test shipping -- --ignored image_volume
+
 test-valgrind: setup-run stage
 	scripts/setup.sh valgrind
 	scripts/test-valgrind.sh $(ARGS)
@@ -74,6 +89,7 @@ test-all:
 		$(MAKE) test PG_CONFIG="$$pg_config" || exit; \
 	done
 	$(MAKE) test-upgrade PG_CONFIG="$$(scripts/fetch-postgres.sh $(firstword $(MAJORS)))"
+	$(MAKE) test-image PG_CONFIG="$$(scripts/fetch-postgres.sh 18)"
 
 lint: $(VENV)/.linters
 	scripts/setup.sh build lint
@@ -88,7 +104,7 @@ lint: $(VENV)/.linters
 clean:
 	rm -rf target dist
 
-setup-build setup-run setup-test setup-pgrx: setup-%:
+setup-build setup-image setup-run setup-test setup-pgrx: setup-%:
 	@scripts/setup.sh $*
 
 $(VENV)/.clients: examples/requirements.txt tests/requirements.txt

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Packs the staged extension as a .deb, for Debian's layout, and as a tarball, for any other.
-# usage: package.sh OUTPUT_DIR
+# usage: [DEBFULLNAME=NAME DEBEMAIL=ADDRESS] package.sh OUTPUT_DIR
 source "$(dirname "$0")/common.sh"
 umask 022
 
@@ -23,13 +23,25 @@ install -D /dev/null "$work/debian/control"
 libraries=$(cd "$work" && dpkg-shlibdeps --warnings=0 -O "$folder/lib/segid.so")
 
 copy_staged "$work/deb/usr/lib/postgresql/$major/lib" "$work/deb/usr/share/postgresql/$major/extension"
+strip --strip-unneeded --remove-section=.comment "$work/deb/usr/lib/postgresql/$major/lib/segid.so"
 install -D -m 644 LICENSE "$work/deb/usr/share/doc/$name/copyright"
+
+# Debian requires an address. The project has none, and the domain .invalid says so.
+maintainer="${DEBFULLNAME:-The segid project} <${DEBEMAIL:-none@segid.invalid}>"
+gzip -9n >"$work/deb/usr/share/doc/$name/changelog.gz" <<EOF
+$name ($version) unstable; urgency=medium
+
+  * Package segid $version for PostgreSQL $major.
+
+ -- $maintainer  $(date -R)
+EOF
+
 architecture=$(dpkg --print-architecture)
 install -D -m 644 /dev/stdin "$work/deb/DEBIAN/control" <<EOF
 Package: $name
 Version: $version
 Architecture: $architecture
-Maintainer: The segid project
+Maintainer: $maintainer
 Section: database
 Priority: optional
 Installed-Size: $(du -sk "$work/deb" | cut -f1)

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Installs the Debian or Ubuntu packages that are missing for a job. It creates no cluster and
-# restarts none. On other systems it does nothing; docs/development.md lists what is needed.
-# usage: setup.sh build|run|test|python|lint|valgrind|pgrx...
+# restarts none. On other systems, or if SEGID_NO_APT is set, it does nothing; see docs/installing.md.
+# usage: setup.sh build|image|run|test|python|lint|valgrind|pgrx...
 source "$(dirname "$0")/common.sh"
+[[ -z ${SEGID_NO_APT:-} ]] || exit 0
 command -v apt-get >/dev/null || exit 0
 
 refreshed=false
@@ -35,8 +36,9 @@ wanted=()
 for job; do
   case $job in
   build) wanted+=("${build[@]}") ;;
+  image) wanted+=(umoci) ;;
   run) wanted+=("${run[@]}") ;;
-  test) wanted+=("${run[@]}" openssl pgbouncer) ;;
+  test) wanted+=("${run[@]}" openssl pgbouncer lintian umoci) ;;
   python) wanted+=(python3-venv) ;;
   lint) wanted+=(shellcheck) ;;
   valgrind) wanted+=(valgrind) ;;

@@ -1,7 +1,9 @@
 //! What a release consists of, and the clients that it must work with.
 
 mod clients;
+mod containers;
 mod harness;
+mod installcheck;
 mod interface;
 mod manual;
 mod packages;

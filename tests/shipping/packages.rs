@@ -10,11 +10,18 @@ use segid_tests::{Cluster, CommandExt, Database, Installation, repository, scrat
 use crate::manual::run_first_example;
 use crate::upgrade::schema::assert_same_schema;
 
-fn script(name: &str) -> Command {
+pub fn script(name: &str) -> Command {
     Command::new(repository().join("scripts").join(name))
 }
 
-fn database_on_bare_postgres() -> Database {
+/// make in the source tree, without the flags of the make that runs the tests.
+pub fn make() -> Command {
+    let mut make = Command::new("make");
+    make.arg("--silent").current_dir(repository()).env_remove("MAKEFLAGS");
+    make
+}
+
+pub fn database_on_bare_postgres() -> Database {
     let bare = Installation::without_segid(&Installation::default_pg_config());
     let db = Cluster::builder().installation(bare).start().create_empty_database();
     assert!(db.connect().error("CREATE EXTENSION segid").message.contains("not available"));
@@ -40,7 +47,7 @@ fn install_from(libraries: &Path, extensions: &Path) -> Database {
     db
 }
 
-fn run_first_example_from(libraries: &Path, extensions: &Path) {
+pub fn run_first_example_from(libraries: &Path, extensions: &Path) {
     run_first_example(&install_from(libraries, extensions));
 }
 
@@ -100,9 +107,10 @@ fn install_adds_what_the_first_example_needs_and_uninstall_removes_just_that() {
 }
 
 #[test]
-fn the_deb_holds_all_that_the_first_example_needs() {
+fn the_deb_passes_lintian_and_holds_all_that_the_first_example_needs() {
     let dir = scratch_dir();
     let deb = package(dir.path(), ".deb");
+    Command::new("lintian").args(["--no-cfg", "--fail-on", "error"]).arg(&deb).run();
     let major = Installation::shared().major();
     let field = |name| Command::new("dpkg-deb").arg("--field").arg(&deb).arg(name).run();
     assert_eq!(field("Package").trim(), format!("postgresql-{major}-segid"));
@@ -114,6 +122,19 @@ fn the_deb_holds_all_that_the_first_example_needs() {
         &root.join(format!("usr/lib/postgresql/{major}/lib")),
         &root.join(format!("usr/share/postgresql/{major}/extension")),
     );
+}
+
+#[test]
+fn with_segid_no_apt_make_installs_no_package_that_is_missing() {
+    // With an empty database, dpkg takes every package for missing.
+    let empty = scratch_dir();
+    let mut query = Command::new("dpkg-query");
+    query.args(["--show", "build-essential"]).env("DPKG_ADMINDIR", empty.path());
+    assert!(query.try_run().unwrap_err().contains("build-essential\n"));
+
+    let mut setup = make();
+    setup.args(["setup-build", "SEGID_NO_APT=1"]).env("DPKG_ADMINDIR", empty.path());
+    assert_eq!(setup.run(), "");
 }
 
 #[test]
