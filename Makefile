@@ -9,8 +9,8 @@ VENV := target/venv
 .NOTPARALLEL:
 .PHONY: stage stage-released install uninstall package demo bench torture lint clean \
 	test test-unit test-torture test-upgrade test-valgrind test-pgrx test-clone test-all \
-	$(SUITES:%=test-%) setup-build setup-run setup-test setup-pgrx
-.PHONY: image installcheck test-image setup-image needs-pg18
+	$(SUITES:%=test-%) setup-build setup-image setup-run setup-test setup-pgrx \
+	image installcheck test-image needs-pg18
 
 stage: setup-build
 	scripts/stage.sh

@@ -30,6 +30,11 @@ stage_dir() {
   echo "${SEGID_STAGE:-target/stage}/pg$(pg_major)"
 }
 
+# What restart-notice.sh looks for in an installed library.
+staged_label() {
+  LC_ALL=C grep -aoE 'segid label [0-9a-f]{16}' "$(stage_dir)/segid.so"
+}
+
 # copy_staged LIBRARY_DIR EXTENSION_DIR [sudo]
 # `install` makes a new file, so a running server keeps the library that it has mapped.
 copy_staged() {

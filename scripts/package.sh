@@ -48,7 +48,15 @@ Installed-Size: $(du -sk "$work/deb" | cut -f1)
 Depends: postgresql-$major, ${libraries#shlibs:Depends=}
 Description: business IDs and snowflakes for PostgreSQL column defaults
  Issues order numbers, invoice numbers and 64-bit snowflakes from inside
- PostgreSQL $major. It needs no preloading and no restart.
+ PostgreSQL $major. It needs no preloading. An upgrade says if it needs a restart.
+EOF
+install -m 755 /dev/stdin "$work/deb/DEBIAN/preinst" <<EOF
+$(cat scripts/restart-notice.sh)
+
+set -e
+if [ "\$1" = upgrade ]; then
+  restart_notice "\${DPKG_ROOT:-}/usr/lib/postgresql/$major/lib/segid.so" "$(staged_label)"
+fi
 EOF
 deb=$output/${name}_${version}_$architecture.deb
 dpkg-deb --root-owner-group --build "$work/deb" "$deb" >/dev/null

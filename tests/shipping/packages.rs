@@ -29,7 +29,7 @@ pub fn database_on_bare_postgres() -> Database {
 }
 
 /// Builds the packages into `dir`, and returns the one with this file name extension.
-fn package(dir: &Path, kind: &str) -> PathBuf {
+pub fn package(dir: &Path, kind: &str) -> PathBuf {
     let built = script("package.sh").arg(dir).run();
     built.lines().find(|path| path.ends_with(kind)).expect("the script names its output").into()
 }

@@ -1,8 +1,11 @@
 //! Installing another build under a running server.
 
 use std::fs;
+use std::process::Command;
 
-use segid_tests::{Cluster, Database, Installation, assert_no_duplicates};
+use segid_tests::{Cluster, CommandExt, Database, Installation, assert_no_duplicates, scratch_dir};
+
+use crate::packages::{package, script};
 
 const LABEL: &[u8] = b"segid label ";
 
@@ -70,4 +73,28 @@ fn the_library_refuses_to_draw_beside_0_1_0_until_a_restart() {
     let ids = database.connect().column(DRAW);
     database.cluster().installation().install_staged();
     assert_needs_restart(&database, ids);
+}
+
+#[test]
+fn make_install_and_the_deb_say_whether_a_restart_is_needed() {
+    let dir = scratch_dir();
+    let deb = package(dir.path(), ".deb");
+    Command::new("dpkg-deb").arg("--control").args([&deb, dir.path()]).run();
+    for (old, notice) in [
+        (Installation::with_released_segid(), "restart each running server"),
+        (Installation::with_segid(&Installation::default_pg_config()), "needs no restart"),
+    ] {
+        let root = scratch_dir();
+        let libraries = root.path().join(format!("usr/lib/postgresql/{}/lib", old.major()));
+        fs::create_dir_all(&libraries).unwrap();
+        fs::copy(old.library_dir().join("segid.so"), libraries.join("segid.so")).unwrap();
+        let mut preinst = Command::new(dir.path().join("preinst"));
+        let said = preinst.arg("upgrade").env("DPKG_ROOT", root.path()).run();
+        assert!(said.contains(notice), "{said}");
+
+        let said = script("install.sh").arg("install").env("DESTDIR", old.root()).run();
+        assert!(said.contains(notice), "{said}");
+    }
+    let said = script("install.sh").arg("install").env("DESTDIR", dir.path()).run();
+    assert!(!said.contains("restart"), "{said}");
 }
