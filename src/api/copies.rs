@@ -6,7 +6,7 @@ use super::options::checked_sample;
 use super::scopes::lock_scope;
 use crate::catalog::journal::{self, Action};
 use crate::catalog::{Catalog, copies, generators, scopes};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, excerpt};
 use crate::pg::function::{Record, Rows, sql_function};
 use crate::pg::transaction;
 
@@ -66,7 +66,9 @@ fn reading<T>(definition: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
         if !["22", "23"].iter().any(|class| report.code.starts_with(class)) {
             return Error::Relayed(report).into();
         }
-        let hint = format!("Give it as segid.dump_generators wrote it: {}.", report.message);
+        let complaint = excerpt(&report.message);
+        let hint =
+            format!("Give it as segid.dump_generators wrote it. PostgreSQL says: {complaint}");
         Error::option("definition", definition, hint)
     })
 }
