@@ -50,8 +50,8 @@ CREATE TABLE segid.segments (
     version    bigint NOT NULL DEFAULT 0,
     created_at timestamptz NOT NULL DEFAULT now(),
     updated_at timestamptz NOT NULL DEFAULT now(),
-    -- The count that it took over from a counter that an alteration ended.
-    carried    bigint,
+    -- The count after which its own numbers begin, if an alteration has fixed that.
+    began_after bigint,
     PRIMARY KEY (name, scope, period)
 ) USING heap WITH (fillfactor = 80);
 COMMENT ON TABLE segid.segments IS 'how far each counter is reserved';

@@ -457,7 +457,7 @@ COMMENT ON VIEW segid.journal IS 'who changed a generator or passed over a numbe
 ALTER TABLE segid.generators
     ADD max_value bigint, ADD day_starts time, ADD fiscal_start_day bigint, ADD allow_repeats boolean,
     ADD manage_role text, ADD history text[];
-ALTER TABLE segid.segments ADD carried bigint;
+ALTER TABLE segid.segments ADD began_after bigint;
 
 -- These two are dropped at the end, once their successors have their grants.
 ALTER FUNCTION segid.create_generator RENAME TO former_create_generator;

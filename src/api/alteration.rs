@@ -170,7 +170,7 @@ impl Alteration {
 
     /// Moves the counters. Values that this server has reserved and not issued are taken back.
     pub fn apply(&self, catalog: &Catalog, scope: Option<&str>) -> Result<()> {
-        let old = &self.old.generator;
+        let (old, new) = (&self.old.generator, &self.new.generator);
         let keeps_format = old.spec.format == self.spec().format;
         if self.change == Change::LongerReset || self.change == Change::Afresh && keeps_format {
             former_keys::note(self.old.clone(), scope);
@@ -178,8 +178,16 @@ impl Alteration {
         match self.change {
             Change::Free | Change::Afresh => Ok(()),
             Change::Safe => self.counters.iter().try_for_each(|counter| {
-                let used = counter.withdraw(catalog, old)?;
-                segments::set(catalog, counter.key(catalog, old).address(), used)
+                let (used, key) = (counter.withdraw(catalog, old)?, counter.key(catalog, old));
+                segments::set(catalog, key.address(), used)?;
+                if old.spec.start == new.spec.start {
+                    return Ok(());
+                }
+                // The audit of a counter that has issued a number goes on beginning where it did.
+                let began = segments::began_after(catalog, key.address())?;
+                let began = Some(began.unwrap_or(old.before_start())).filter(|&began| began < used);
+                let began = began.unwrap_or(used.max(new.before_start()));
+                segments::set_began_after(catalog, key.address(), began)
             }),
             Change::LongerReset | Change::NewSeries { .. } => {
                 for (scope, counts) in
@@ -187,7 +195,8 @@ impl Alteration {
                 {
                     for (period, count) in counts {
                         let at = Address { name: old.name(), scope, period: Day::of(period) };
-                        segments::insert_carried(catalog, at, count)?;
+                        segments::set(catalog, at, count)?;
+                        segments::set_began_after(catalog, at, count.max(new.before_start()))?;
                     }
                 }
                 Ok(())

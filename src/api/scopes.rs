@@ -4,18 +4,19 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::alteration::{Alteration, Stopped};
-use super::arguments;
 use super::options::{
     checked_sample, reset_option, warn_of_doubtful_format, warn_of_doubtful_zone, zone,
 };
+use super::{arguments, columns};
 use crate::catalog::generators::{self, Definition};
 use crate::catalog::journal::{self, Action, Entry};
 use crate::catalog::{Catalog, scopes};
 use crate::error::{Error, Result};
-use crate::generator::{Overrides, Settings};
+use crate::generator::{Overrides, Settings, looks_like_uuid};
 use crate::number::Value;
 use crate::pg::datum::Day;
 use crate::pg::function::{Scope, sql_function};
+use crate::pg::report;
 
 #[sql_function]
 fn alter_scope(
@@ -31,6 +32,9 @@ fn alter_scope(
     inherit: Option<Vec<Option<String>>>,
 ) -> Result<String> {
     let (catalog, base, scope) = lock_scope("segid.alter_scope", &name, scope.as_deref())?;
+    if format.is_none() && scope.to_ascii_lowercase().contains("{seq") {
+        return Err(Error::option("scope", scope, "Give the scope first, and then its format."));
+    }
     let given = Overrides {
         format: format.map(|format| format.trim().into()),
         reset: reset.map(reset_option).transpose()?,
@@ -47,11 +51,19 @@ fn alter_scope(
     let new = base.generator.with_settings(&Settings::new(own.clone(), &old.generator.spec))?;
     let first = checked_sample(&catalog, &new, Some(&old.generator), Some(&scope))?;
 
+    let is_free = old.generator.is_free_change(&new);
     let counters = Stopped::of_scope(&catalog, &old, &scope)?;
     let alteration = Alteration::judge(&catalog, old, &new, restart == Some(true), counters)?;
     alteration.apply(&catalog, Some(&scope))?;
     scopes::write(&catalog, &base.generator.spec, &scope, &Settings::new(own, alteration.spec()))?;
     journal::record_settings(new.name(), &scope)?;
+    if !is_free {
+        columns::after_alteration(&catalog, new.name(), Some(&scope))?;
+    }
+    if looks_like_uuid(&scope) && scope != scope.to_ascii_lowercase() {
+        let message = format!("scope \"{scope}\" is not that of a uuid, which is in lower case");
+        report::warning(message, "If the scope is a uuid, cast it with ::uuid.");
+    }
     given.time_zone.iter().for_each(|zone| warn_of_doubtful_zone(zone));
     given.format.iter().for_each(|_| warn_of_doubtful_format(&new));
     Ok(first)
@@ -69,6 +81,7 @@ fn drop_scope(name: String, scope: Option<Scope>) -> Result<bool> {
     if existed {
         let note = format!("counters dropped: {}", stopped.len());
         Entry::new(Action::DropScope, &generator.spec, &scope, Day::NONE, note).record()?;
+        columns::after_drop_of_scope(generator.name(), &scope)?;
     }
     Ok(existed)
 }

@@ -14,7 +14,8 @@ use std::collections::HashMap;
 use std::ffi::CStr;
 use std::rc::{Rc, Weak};
 
-use super::segments::Address;
+use super::journal::{Action, Entry};
+use super::segments::{self, Address};
 use super::{Catalog, scopes};
 use crate::error::{Error, Result};
 use crate::generator::Generator;
@@ -84,11 +85,14 @@ pub fn hold(
     let mut all = COUNTERS.0.borrow_mut();
     let counter = all.get_or_insert_default().entry(key).or_insert_with_key(new).clone();
     drop(all);
+    let was_held = counter.is_held();
     let hold = || counter.hold(catalog, generator.spec.start - 1);
     let held = scopes::while_as_in(catalog, generator, at.scope, hold)?;
     // The news of the scope's change may not have been sent yet.
     if held.is_none() {
         invalidation::forget();
+    } else if !was_held {
+        counter.jump_to_start(catalog, generator)?;
     }
     Ok(held.map(|()| counter))
 }
@@ -188,6 +192,24 @@ impl Counter {
             catalog.segments.enter(|| INSERT.insert_unless_taken(&values))?;
             transaction::check_for_interrupts();
         }
+    }
+
+    /// If `start` has been raised above a counter that is in use, journals the numbers between.
+    fn jump_to_start(&self, catalog: &Catalog, generator: &Generator) -> Result<()> {
+        let (last, start) =
+            (self.state.get().count.expect("it is held").last, generator.spec.start);
+        if last >= start - 1 {
+            return Ok(());
+        }
+        if segments::began_after(catalog, self.address())?.is_none_or(|began| began.value() >= last)
+        {
+            return Ok(());
+        }
+        self.use_through(start - 1);
+        let note = format!("start was raised to {start}");
+        let mut entry =
+            Entry::new(Action::Skipped, &generator.spec, &self.scope, self.period, note);
+        entry.explain(last + 1..=start - 1).and_then(|()| entry.record())
     }
 
     fn write(&self) -> Result<()> {

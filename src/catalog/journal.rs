@@ -24,7 +24,7 @@ pub enum Action {
     DropScope,
     Advance,
     Adopt,
-    /// A supplied value made a gapless counter jump.
+    /// A supplied value or a higher `start` made a gapless counter jump.
     Skipped,
     Deleted,
     Void,

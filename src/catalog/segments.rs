@@ -177,19 +177,23 @@ pub fn set(catalog: &Catalog, at: Address, max_id: Position) -> Result<()> {
     catalog.segments.enter(|| UPSERT.finds(&[&at.name, &at.scope, &at.period, &max_id])).map(drop)
 }
 
-/// Makes a counter that goes on from the count of one that an alteration has ended.
-pub fn insert_carried(catalog: &Catalog, at: Address, count: Position) -> Result<()> {
-    static INSERT: Statement = Statement::new(
+/// Fixes the count after which a counter's own numbers begin, whatever `start` is later.
+pub fn set_began_after(catalog: &Catalog, at: Address, count: Position) -> Result<()> {
+    static UPDATE: Statement = Statement::new(
         &[TEXT, TEXT, DATE, INT],
-        c"INSERT INTO segid.segments (name, scope, period, max_id, carried, version)
-          VALUES ($1, $2, $3, $4, $4, 1)",
+        c"UPDATE segid.segments SET began_after = $4
+          WHERE name = $1 AND scope = $2 AND period = $3",
     );
-    catalog.segments.enter(|| INSERT.finds(&[&at.name, &at.scope, &at.period, &count])).map(drop)
+    // The catalog of 0.1.0 has neither that column nor the scopes.
+    if catalog.scopes.is_none() {
+        return Ok(());
+    }
+    catalog.segments.enter(|| UPDATE.finds(&[&at.name, &at.scope, &at.period, &count])).map(drop)
 }
 
-/// The count that a counter has taken over from another, if any.
-pub fn carried(catalog: &Catalog, at: Address) -> Result<Option<Position>> {
-    Ok(table::read(catalog.segments.oid, &at.key(), |row| row.get(c"carried"))?.pop().flatten())
+/// `None` unless an alteration has fixed it. The counter's numbers then begin at `start`.
+pub fn began_after(catalog: &Catalog, at: Address) -> Result<Option<Position>> {
+    Ok(table::read(catalog.segments.oid, &at.key(), |row| row.get(c"began_after"))?.pop().flatten())
 }
 
 /// The counters of one scope, or else of all, with their marks.

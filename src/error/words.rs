@@ -116,7 +116,7 @@ impl Error {
             Self::Exhausted { name, limit, range_start: None } => say!("2200H",
                 "generator \"{name}\" reached its highest value ({limit})",
                 "Allow more digits with segid.alter_generator (a wider {{seq:N}} or picture, or \
-                 overflow => 'widen'), or create a new generator."),
+                 overflow => 'widen'). If its IDs must keep their length, give it a new prefix."),
             Self::NoRoomForRun { name, count, highest } => say!("2200H",
                 "generator \"{name}\" has no room for {count} more values up to its highest ({highest})",
                 "Reserve fewer, or allow more digits with segid.alter_generator. None was used up."),
@@ -350,7 +350,7 @@ impl FormatFault {
             Self::PeriodNotShown(reset) => (
                 &format!("the counter resets each {}, which the ID does not show", reset.name()),
                 &format!(
-                    "Add {}. If IDs may come round again, pass allow_repeats => true.",
+                    "Add {}, or pass reset => 'never'. If IDs may come round again, give the generator allow_repeats => true.",
                     match reset {
                         Reset::Day => "{YYYYMMDD}",
                         Reset::Week => "{IYYY} and {IW}",

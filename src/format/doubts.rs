@@ -35,7 +35,12 @@ const PLACEHOLDERS: [(&str, &[&str]); 18] = [
 ];
 
 pub fn of(template: &Template) -> Vec<Doubt> {
-    let all = [part_shown_twice(template), placeholders(template), constant_checks(template)];
+    let all = [
+        part_shown_twice(template),
+        placeholders(template),
+        constant_checks(template),
+        near_misses(template),
+    ];
     let doubt =
         |(what, hint)| Doubt { message: format!("format \"{}\" {what}", template.source), hint };
     all.into_iter().flatten().map(doubt).collect()
@@ -125,4 +130,24 @@ fn constant_checks(template: &Template) -> Findings {
         Some((format!("has a {} check that covers no counter", scheme.name), hint.into()))
     });
     constant.collect()
+}
+
+/// A check field that works, but is not the one of the code that the format looks like.
+fn near_misses(template: &Template) -> Findings {
+    let near_miss = template.checks().filter_map(|(scheme, covered)| {
+        let Some(Field::Text(text)) = template.fields[covered].first() else { return None };
+        let (what, hint) = match scheme.name {
+            "gs1" if text.starts_with('(') => (
+                "has a gs1 check that covers an application identifier",
+                "Put {check_from} after the identifier, as in (01){check_from}.",
+            ),
+            "mod97" if text.starts_with("+++") || text.starts_with("***") => (
+                "looks like a Belgian reference, which has another check than mod97",
+                "Write {check:ogm}.",
+            ),
+            _ => return None,
+        };
+        Some((what.into(), hint.into()))
+    });
+    near_miss.collect()
 }

@@ -319,3 +319,9 @@ pub fn looks_like_prefix(name: &str) -> bool {
         && name.starts_with(|c: char| c.is_ascii_uppercase())
         && name.bytes().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit())
 }
+
+/// Whether a scope is a UUID with its usual hyphens, in either letter case.
+pub fn looks_like_uuid(scope: &str) -> bool {
+    scope.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+        && scope.chars().all(|c| c == '-' || c.is_ascii_hexdigit())
+}

@@ -25,7 +25,9 @@ mod typed;
 
 pub use alter::{Change, Circumstances};
 pub use carry::Counts;
-pub use compiled::{Generator, MAX_NAME_BYTES, MAX_SCOPE_BYTES, clean_name, looks_like_prefix};
+pub use compiled::{
+    Generator, MAX_NAME_BYTES, MAX_SCOPE_BYTES, clean_name, looks_like_prefix, looks_like_uuid,
+};
 pub use options::Options;
 pub use protocol::{FIRST_PROTOCOL, LATEST_PROTOCOL};
 pub use settings::{Overrides, Settings};

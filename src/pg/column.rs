@@ -7,6 +7,7 @@ use super::report::faithfully;
 use super::row::Cells;
 use super::{text, transaction};
 use crate::error::{Error, Result};
+use crate::generator::looks_like_uuid;
 use crate::time::{Duration, Instant, LocalTime};
 
 /// The types that segid tells apart. A domain counts as its base type.
@@ -177,6 +178,18 @@ impl Column {
             Ok(faithfully(|| {
                 pg_sys::OidInputFunctionCall(function, text, parameter, self.modifier)
             }))
+        }
+    }
+
+    /// An SQL condition that the column prints as `value`. It can use an index on the usual types.
+    pub fn equals(&self, value: &str) -> String {
+        let is_comparable =
+            self.kind == Kind::Text || self.base == pg_sys::UUIDOID && looks_like_uuid(value);
+        let (column, literal) = (self.quoted(), text::literal(value));
+        match value.parse::<i64>() {
+            Ok(number) if self.kind == Kind::Integer => format!("{column} = {number}"),
+            _ if is_comparable => format!("{column} = {literal}"),
+            _ => format!("pg_catalog.format('%s', {column}) = {literal}"),
         }
     }
 

@@ -52,7 +52,11 @@ pub fn on_exit(farewell: fn()) {
 pub fn restart() -> ! {
     assert!(is_worker(), "only a worker can restart");
     // SAFETY: it runs the callbacks of an ordinary exit, and does not return.
-    unsafe { pg_sys::proc_exit(1) }
+    unsafe { pg_sys::proc_exit(1) };
+    #[allow(unreachable_code)] // Only some versions of PostgreSQL declare that it never returns.
+    {
+        unreachable!("the process has ended")
+    }
 }
 
 /// Whether a shutdown has begun. A worker gets the same signal from that as from an operator, but

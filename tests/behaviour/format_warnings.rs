@@ -19,6 +19,8 @@ fn a_doubtful_format_gets_a_warning_whose_hint_has_the_right_spelling() {
         ("RF{mod97}{seq:10}", "{check:rf}"),
         ("GB{mod97}WEST{seq:14}", "{check:iban}"),
         ("12{luhn}{seq:3}", "after the counter"),
+        ("(01)04006381{seq:5}{gs1}", "{check_from}"),
+        ("+++{seq:###/####/###}{mod97}+++", "{check:ogm}"),
         ("{seq:@@@}{luhn}", "{check:mod37_36}"),
     ]
     .into_iter()

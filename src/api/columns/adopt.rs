@@ -57,16 +57,30 @@ pub fn keep_scopes_unchanged(catalog: &Catalog, name: &str) -> Result<()> {
     Ok(())
 }
 
-/// Moves each counter past its highest ID. The journal gets the numbers that this passes over and
-/// that no row has, so that it does not explain a row that is lost later.
+fn note(source: &Source) -> Result<String> {
+    Ok(format!("adopted {}", source.table.quoted()?))
+}
+
+/// Journals that a whole column is adopted, and then does [`move_counters`].
 pub fn adopt_from(
     catalog: &Catalog,
     definition: &Arc<Definition>,
     source: Source,
 ) -> Result<Adoption> {
+    Entry::new(Action::Adopt, &definition.generator.spec, "", Day::NONE, note(&source)?)
+        .record()?;
+    move_counters(catalog, definition, source)
+}
+
+/// Moves each counter past its highest ID. The journal gets the numbers that this passes over and
+/// that no row has, so that it does not explain a row that is lost later.
+pub fn move_counters(
+    catalog: &Catalog,
+    definition: &Arc<Definition>,
+    source: Source,
+) -> Result<Adoption> {
     let (generator, mut adoption) = (&definition.generator, Adoption::default());
-    let (spec, note) = (&generator.spec, format!("adopted {}", source.table.quoted()?));
-    Entry::new(Action::Adopt, spec, "", Day::NONE, note.clone()).record()?;
+    let (spec, note) = (&generator.spec, note(&source)?);
     let gather = |facts: &mut Facts| {
         let count_foreign = |_| {
             adoption.skipped += 1;

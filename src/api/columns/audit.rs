@@ -49,7 +49,10 @@ fn gaps(
         if may_manage(generator.name()) {
             add_last_issued(facts, generator)?;
         }
-        facts.read_now(&definition, &source, |_| Ok(())).map(drop)
+        let count_ended = |stored: StoredId| {
+            stored.has_ended(&definition).map(|has| left_out.set(left_out.get() + u64::from(has)))
+        };
+        facts.read_now(&definition, &source, count_ended).map(drop)
     };
     facts::by_counter(gather, |scope, period, facts| {
         let report = |numbers: RangeInclusive<Value>, fault| {
@@ -85,9 +88,8 @@ fn audit(name: String, rows: Rows<'_, Finding>) -> Result<()> {
     let generator = &definition.generator;
     require_readable("segid.audit", generator)?;
     let (sources, left_out) = (sources(generator)?, Cell::new(0));
-    let foreign = |StoredId { id, scope }| {
-        let of_scope = definitions::of_scope(&definition, scope.as_deref().unwrap_or_default())?;
-        let has_ended = of_scope.generator.read_ended(&id).is_some();
+    let foreign = |stored: StoredId| {
+        let (has_ended, StoredId { id, scope }) = (stored.has_ended(&definition)?, stored);
         left_out.set(left_out.get() + u64::from(has_ended));
         if id.is_empty() || has_ended {
             return Ok(());
@@ -128,13 +130,11 @@ fn find(
     report: impl FnMut(RangeInclusive<Value>, Fault) -> Result<()>,
 ) -> Result<()> {
     let generator = &definitions::of_scope(base, scope)?.generator;
-    let carried =
-        segments::carried(&*Catalog::get()?, Address { name: generator.name(), scope, period })?;
-    let start = carried.map_or(generator.spec.start, |last| {
-        generator.spec.start.max(last.saturating_add(1).value())
-    });
+    let at = Address { name: generator.name(), scope, period };
+    let began = segments::began_after(&*Catalog::get()?, at)?;
+    let start = began.map_or(generator.spec.start, |last| last.saturating_add(1).value());
     let is_own = |(value, fact): &(Value, Fact)| {
-        let is_earlier = carried.is_some() && *value < start && matches!(fact, Fact::Stored(_));
+        let is_earlier = began.is_some() && *value < start && matches!(fact, Fact::Stored(_));
         left_out.set(left_out.get() + u64::from(is_earlier));
         !is_earlier
     };
@@ -217,6 +217,11 @@ fn void(name: String, id: String, reason: String, scope: Option<Scope>) -> Resul
     let (name, format) = (spec.name.clone(), spec.format.clone());
     let read = |spelling| Number::of(&definition, id.trim(), given, spelling);
     let number = read(Spelling::Exact)?.or(read(Spelling::AsNumber)?);
+    let stored = StoredId { id: id.trim().into(), scope: given.map(String::from) };
+    if number.is_none() && stored.has_ended(&definition)? {
+        let hint = "Its series has ended, and only numbers of the present one can be void.";
+        return Err(Error::option("id", id, hint));
+    }
     let number = number.ok_or_else(|| Error::InvalidId { name, id: excerpt(&id), format })?;
     if let Some(other) = given.filter(|&given| given != number.scope) {
         let hint = format!("The ID shows the scope \"{}\". Leave scope out.", number.scope);
@@ -225,6 +230,8 @@ fn void(name: String, id: String, reason: String, scope: Option<Scope>) -> Resul
 
     let (at, start) = (number.address(), number.definition.generator.spec.start);
     gapless::write(&catalog, at)?;
+    let began = segments::began_after(&catalog, at)?;
+    let start = began.map_or(start, |last| start.min(last.saturating_add(1).value()));
     let reserved = segments::max_id(&catalog, at)?;
     if !reserved.is_some_and(|last| (start..=last.value()).contains(&number.value)) {
         return Err(Error::NotIssued { name: spec.name.clone(), id }.into());

@@ -35,6 +35,29 @@ impl Source {
         Ok(Self { table, fields: fields.listed(), query, number: Fields::number })
     }
 
+    /// Those of [`Self::own_rows`] that have a value and, if a scope is given, are of that scope.
+    pub fn numbered_rows(table: Table, fields: &Fields, scope: Option<&str>) -> Result<Self> {
+        let mut source = Self { number: Fields::own_number, ..Self::own_rows(table, fields)? };
+        source.query += &format!(" WHERE {} IS NOT NULL", fields.numbered().quoted());
+        let columns = &fields.roles().scopes;
+        let parts = scope.into_iter().flat_map(|scope| scope.splitn(columns.len(), '/'));
+        for (&index, part) in columns.iter().zip(parts) {
+            source.query += &format!(" AND {}", fields.columns()[index].equals(part));
+        }
+        Ok(source)
+    }
+
+    pub fn has_rows(&self) -> Result<bool> {
+        let (query, mut has_rows) = (format!("{} LIMIT 1", self.query), false);
+        spi::with_snapshot([&query].into_iter(), |now| {
+            now.stream(&query, &[], |_| {
+                has_rows = true;
+                Ok(())
+            })
+        })?;
+        Ok(has_rows)
+    }
+
     /// What the arguments of `adopt` and `gaps` name. The scope is its column's cast to text.
     pub fn of_arguments(
         generator: &Generator,

@@ -26,6 +26,14 @@ pub struct StoredId {
     pub scope: Option<String>,
 }
 
+impl StoredId {
+    /// Whether it is an ID of a series that an alteration has ended.
+    pub fn has_ended(&self, base: &Arc<Definition>) -> Result<bool> {
+        let definition = definitions::of_scope(base, self.scope.as_deref().unwrap_or_default())?;
+        Ok(definition.generator.read_ended(&self.id).is_some())
+    }
+}
+
 /// The counter that an ID came from, and its value there.
 pub struct Number {
     /// The definition that the scope draws under.

@@ -11,6 +11,7 @@
 //! | `truncate` | Before a TRUNCATE | The same for all rows |
 
 mod adopt;
+mod altered;
 mod assign;
 mod attach;
 mod audit;
@@ -25,4 +26,5 @@ mod supplied;
 mod trigger_set;
 mod triggers;
 
+pub use altered::{after_alteration, after_drop_of_scope};
 pub use listing::before_drop;

@@ -2,14 +2,16 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::facts::{self, Source};
 use super::fields::{Fields, Number, StoredId};
 use super::plan::Plan;
+use crate::catalog::generators::Definition;
 use crate::catalog::journal::Action;
 use crate::error::{Error, Result, excerpt};
-use crate::generator::Generator;
 use crate::numbering::attachment::OnDelete;
+use crate::pg::datum::Day;
 use crate::pg::row::RowVersion;
 use crate::pg::trigger::TriggerRow;
 use crate::pg::{Local, rights, rollback};
@@ -21,10 +23,7 @@ pub fn after_delete(plan: &Plan, row: &TriggerRow) -> Result<()> {
     let Some(stored) = plan.fields.stored_id(row) else { return Ok(()) };
     let Some(definition) = plan.gapless_definition()? else { return Ok(()) };
     refuse_if_asked(plan, &stored.id)?;
-    let Some(number) = plan.fields.own_number(&definition, &stored)? else {
-        return Ok(());
-    };
-    record(plan, &definition.generator, &number, |table| format!("deleted from {table}"))
+    record(plan, &definition, &stored, |table| format!("deleted from {table}"))
 }
 
 /// A row that moves to another partition is deleted from its old one. These are the rows that have
@@ -42,8 +41,13 @@ pub fn before_truncate(plan: &Plan) -> Result<()> {
     let Some(definition) = plan.gapless_definition()? else { return Ok(()) };
     let mut source = Source::own_rows(plan.table, &plan.fields)?;
     source.number = Fields::own_number;
-    let other =
-        |StoredId { id, .. }| if id.is_empty() { Ok(()) } else { refuse_if_asked(plan, &id) };
+    let note = |table: &str| format!("truncated {table}");
+    let other = |stored: StoredId| {
+        if stored.id.is_empty() {
+            return Ok(());
+        }
+        refuse_if_asked(plan, &stored.id).and_then(|()| record(plan, &definition, &stored, note))
+    };
     facts::by_counter(
         |facts| {
             rights::as_role(plan.owner, || facts.read_now(&definition, &source, other).map(drop))
@@ -51,8 +55,7 @@ pub fn before_truncate(plan: &Plan) -> Result<()> {
         |scope, period, facts| {
             let mut values = facts.map(|(value, _)| value).peekable();
             refuse_if_asked(plan, &values.peek().expect("a counter has a row").to_string())?;
-            let (generator, note) =
-                (&definition.generator, |table: &str| format!("truncated {table}"));
+            let generator = &definition.generator;
             let mut entry = plan.entry(Action::Deleted, generator, (scope, period), note)?;
             while let Some(first) = values.next() {
                 let mut last = first;
@@ -75,29 +78,39 @@ fn refuse_if_asked(plan: &Plan, id: &str) -> Result<()> {
     }
 }
 
+/// An ID of a series that has ended belongs to no counter, so its entry has it in the note.
 fn record(
     plan: &Plan,
-    generator: &Generator,
-    number: &Number,
+    definition: &Arc<Definition>,
+    stored: &StoredId,
     note: impl FnOnce(&str) -> String,
 ) -> Result<()> {
-    let mut entry = plan.entry(Action::Deleted, generator, (&number.scope, number.period), note)?;
-    entry.explain(number.value..=number.value)?;
-    entry.record()
+    let generator = &definition.generator;
+    if let Some(Number { scope, period, value, .. }) = plan.fields.own_number(definition, stored)? {
+        let mut entry = plan.entry(Action::Deleted, generator, (&scope, period), note)?;
+        entry.explain(value..=value).and_then(|()| entry.record())
+    } else if stored.has_ended(definition)? {
+        let counter = (stored.scope.as_deref().unwrap_or_default(), Day::NONE);
+        let note = |table: &str| format!("{}, of an ended series: {}", stored.id, note(table));
+        plan.entry(Action::Deleted, generator, counter, note)?.record()
+    } else {
+        Ok(())
+    }
 }
 
 /// An edit of the ID, or of the scope, leaves the former number without a row.
 pub fn after_edit(plan: &Plan, former: &StoredId, stored: Option<&StoredId>) -> Result<()> {
     let Some(definition) = plan.gapless_definition()? else { return Ok(()) };
-    let generator = &definition.generator;
     let new =
         stored.map(|stored| plan.fields.own_number(&definition, stored)).transpose()?.flatten();
-    let old = plan.fields.own_number(&definition, former)?.filter(|old| Some(old) != new.as_ref());
-    let Some(old) = old else { return Ok(()) };
+    let keeps_number = new.is_some() && new == plan.fields.own_number(&definition, former)?;
+    if keeps_number || stored == Some(former) {
+        return Ok(());
+    }
     let note = |table: &str| match stored {
         Some(stored) if stored.id == former.id => format!("moved to another scope in {table}"),
         Some(stored) => format!("changed to {} in {table}", excerpt(&stored.id)),
         None => format!("emptied in {table}"),
     };
-    record(plan, generator, &old, note)
+    record(plan, &definition, former, note)
 }

@@ -1,5 +1,6 @@
 //! Columns that `segid.attach` has a generator number, and their audit.
 
+mod altered;
 mod at_commit;
 mod attaching;
 mod audit;

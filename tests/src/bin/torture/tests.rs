@@ -149,5 +149,6 @@ fn faults_that_provoke_a_limit_are_dealt_only_on_request() {
     let provokes = |line| parse(line).unwrap().deck.iter().any(|fault| fault.provokes_limit);
     assert!(!provokes("") && provokes("--limits"));
     assert_eq!(parse("--only borrowed --only VACUUM").unwrap().deck.len(), 2);
-    assert!(parse("--only slots").is_err());
+    let starving = ["--only", "no worker slots"].map(String::from);
+    assert!(Options::parse(starving.into_iter()).is_err());
 }

@@ -1,0 +1,129 @@
+//! Attached columns whose generator or scope is altered.
+
+use segid_tests::{Database, Session};
+
+use super::{GAPLESS, Numbers, by_tenant, gapless};
+use crate::checks::Checks;
+
+fn add(s: &mut Session, keys: &str) {
+    s.run(&format!("INSERT INTO t (key, tenant) SELECT unnest(ARRAY[{keys}]), 'a'"));
+}
+
+#[test]
+fn a_higher_start_keeps_the_findings_and_journals_its_jump() {
+    let mut s = gapless("");
+    add(&mut s, "1");
+    s.run("SELECT next_business_id('n')");
+    add(&mut s, "3, 4");
+    s.run("DELETE FROM t WHERE key = 3; SELECT segid.alter_generator('n', start => 1000)");
+    s.finds("2|2|missing\n3|3|deleted");
+
+    s.run("BEGIN; INSERT INTO t (key) VALUES (5); ROLLBACK");
+    add(&mut s, "5, 6");
+    s.has("N-1 N-4 N-1000 N-1001");
+    s.gives("segid.void('n', 'N-2', 'lost')", "t");
+    s.finds("2|2|void\n3|3|deleted\n5|999|skipped");
+    s.gives("count(*) FROM segid.journal WHERE action = 'skipped'", "1");
+}
+
+#[test]
+fn a_start_that_is_corrected_before_any_draw_leaves_no_trace() {
+    let mut s = by_tenant("").connect();
+    add(&mut s, "1");
+    for (start, key) in [(1, "2"), (100, "3")] {
+        s.run("SELECT segid.alter_scope('n', 'a', start => 1000)");
+        s.run(&format!("SELECT segid.alter_scope('n', 'a', start => {start})"));
+        add(&mut s, key);
+    }
+    s.has("N-1 N-2 N-100");
+    s.finds("3|99|skipped");
+}
+
+#[test]
+fn a_lower_start_makes_no_number_missing() {
+    let mut s = by_tenant("").connect();
+    s.run("SELECT segid.alter_scope('n', 'a', start => 501)");
+    add(&mut s, "1, 2");
+    s.run("SELECT segid.alter_scope('n', 'a', start => 1)");
+    add(&mut s, "3");
+    s.has("N-501 N-502 N-503");
+    s.finds("");
+    s.gives("first FROM segid.gaps('n', 't', 'no', 'tenant')", "");
+}
+
+#[test]
+fn a_scopes_new_format_does_not_issue_the_ids_that_were_imported_before() {
+    for (kind, own, other) in [
+        ("text", "o''brien", "other"),
+        ("int", "-7", "8"),
+        ("uuid", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11", "b0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"),
+        ("boolean", "t", "f"),
+    ] {
+        let mut s = Database::new().connect();
+        s.define(&format!("'n', {GAPLESS}, scoped => true"));
+        s.run(&format!(
+            "CREATE TABLE t (key int, tenant {kind}, no text);
+             SELECT segid.attach('n', 't', 'no', '{{tenant}}');
+             INSERT INTO t VALUES (1, '{own}', 'RE/1'), (2, '{own}', 'RE/2'), (3, '{other}', 'RE/9');
+             SELECT segid.alter_scope('n', '{own}', 'RE/{{seq}}');
+             SELECT segid.alter_scope('n', 'fits no column', 'RE/{{seq}}');
+             INSERT INTO t VALUES (4, '{own}'), (5, '{other}')"
+        ));
+        s.has("RE/1 RE/2 RE/9 RE/3 N-1");
+    }
+}
+
+#[test]
+fn a_generators_new_format_or_lower_start_does_not_issue_stored_ids() {
+    for options in ["'N-{seq}'", GAPLESS] {
+        let mut s = super::database(&format!("{options}, start => 50"), "").connect();
+        s.run("INSERT INTO t (key, no) VALUES (1, 'N-1'), (3, 'X-7')");
+        s.run("SELECT segid.alter_generator('n', start => 1)");
+        add(&mut s, "2");
+        s.run("SELECT segid.alter_generator('n', 'X-{seq}', restart => true)");
+        add(&mut s, "4");
+        s.has("N-1 N-2 X-7 X-8");
+    }
+}
+
+#[test]
+fn an_id_of_an_ended_series_is_journalled_when_it_leaves_and_counted_until_then() {
+    let mut s = gapless("");
+    add(&mut s, "1, 2, 3");
+    s.run("SELECT segid.alter_generator('n', 'X-{seq}', restart => true)");
+    s.notices();
+    s.gives("first FROM segid.gaps('n', 't', 'no')", "");
+    assert!(s.notices()[0].message.ends_with("ended their counters: 3"));
+    let refusal = s.refuses("segid.void('n', 'N-1', 'why')", "22023", "N-1");
+    assert!(refusal.hint.contains("has ended"), "{refusal}");
+
+    s.run("DELETE FROM t WHERE key = 1; UPDATE t SET no = 'other' WHERE key = 2");
+    s.run("UPDATE t SET no = no; TRUNCATE t");
+    s.gives(
+        "note FROM segid.journal WHERE action = 'deleted' ORDER BY note",
+        "N-1, of an ended series: deleted from public.t\n\
+         N-2, of an ended series: changed to other in public.t\n\
+         N-3, of an ended series: truncated public.t",
+    );
+}
+
+#[test]
+fn dropping_a_scope_warns_while_a_column_has_its_ids() {
+    let mut s = by_tenant("").connect();
+    s.run("INSERT INTO t (tenant) VALUES ('a'), ('b'); DELETE FROM t WHERE tenant = 'b'");
+    s.gives("segid.drop_scope('n', 'b')", "t");
+    assert_eq!(s.notices(), []);
+    s.gives("segid.drop_scope('n', 'a')", "t");
+    assert!(s.notices()[0].message.starts_with("public.t still has IDs of scope \"a\""));
+}
+
+#[test]
+fn a_scope_that_is_a_format_is_refused_and_a_uuid_in_capitals_gets_a_warning() {
+    let mut s = by_tenant("").connect();
+    s.refuses("segid.alter_scope('n', 'X-{seq}')", "22023", "X-{seq}");
+    let alter = "SELECT segid.alter_scope('n', 'A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11'";
+    s.run(&format!("{alter}::uuid, start => 5)"));
+    assert_eq!(s.notices(), []);
+    s.run(&format!("{alter}, start => 5)"));
+    assert!(s.notices()[0].hint.contains("::uuid"));
+}
