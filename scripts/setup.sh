@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the Debian or Ubuntu packages that are missing for a job. It creates no cluster and
 # restarts none. On other systems, or if SEGID_NO_APT is set, it does nothing; see docs/installing.md.
-# usage: setup.sh build|image|run|test|python|lint|valgrind|pgrx...
+# usage: setup.sh build|image|run|test|python|clients|lint|valgrind|pgrx...
 source "$(dirname "$0")/common.sh"
 [[ -z ${SEGID_NO_APT:-} ]] || exit 0
 command -v apt-get >/dev/null || exit 0
@@ -40,6 +40,7 @@ for job; do
   run) wanted+=("${run[@]}") ;;
   test) wanted+=("${run[@]}" openssl pgbouncer lintian umoci) ;;
   python) wanted+=(python3-venv) ;;
+  clients) wanted+=(ruby-activerecord ruby-pg) ;;
   lint) wanted+=(shellcheck) ;;
   valgrind) wanted+=(valgrind) ;;
   pgrx) wanted+=("${build[@]}" libssl-dev pkg-config) ;;

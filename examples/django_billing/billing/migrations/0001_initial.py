@@ -9,7 +9,7 @@ class Migration(migrations.Migration):
     operations = [
         CreateExtension("segid"),
         migrations.CreateModel(
-            name="Order",
+            name="Invoice",
             fields=[
                 (
                     "id",
@@ -18,12 +18,15 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
-                    "no",
+                    "order_no",
                     models.TextField(
                         unique=True, db_default=Func(Value("BL"), function="next_business_id")
                     ),
                 ),
-                ("item", models.TextField()),
+                ("ref", models.TextField(unique=True)),
+                ("tenant_id", models.IntegerField()),
+                ("total", models.PositiveIntegerField()),
             ],
+            options={"db_table": "invoices"},
         ),
     ]

@@ -2,10 +2,10 @@
 
 import os
 
-INSTALLED_APPS = ["shop"]
+INSTALLED_APPS = ["billing"]
 DATABASES = {
     "default": {
         "ENGINE": "django.db.backends.postgresql",
-        "NAME": os.environ.get("PGDATABASE", "shop"),
+        "NAME": os.environ.get("PGDATABASE", "billing"),
     }
 }

@@ -1,4 +1,4 @@
-"""A Django project whose orders are numbered by segid."""
+"""A Django project whose invoices are numbered by segid."""
 
 import os
 
