@@ -8,7 +8,7 @@ VENV := target/venv
 
 .NOTPARALLEL:
 .PHONY: stage stage-released install uninstall package demo bench torture lint clean \
-	test test-unit test-torture test-upgrade test-valgrind test-pgrx test-clone test-all \
+	test test-unit test-clients test-torture test-upgrade test-valgrind test-pgrx test-clone test-all \
 	$(SUITES:%=test-%) setup-build setup-image setup-run setup-test setup-pgrx \
 	image installcheck test-image needs-pg18
 
@@ -53,6 +53,10 @@ $(SUITES:%=test-%): test-%: setup-test stage
 	cargo test -p segid-tests --test $* -- $(ARGS)
 
 test-shipping: stage-released $(VENV)/.clients
+
+test-clients: setup-run stage $(VENV)/.clients examples/node_modules/.package-lock.json
+	scripts/setup.sh clients
+	cargo test -p segid-tests --test shipping -- --include-ignored $(or $(ARGS),clients::)
 
 test-torture: setup-run stage
 	cargo test -p segid-tests --bin torture
@@ -102,7 +106,7 @@ lint: $(VENV)/.linters
 	cd examples && ../$(VENV)/bin/mypy
 
 clean:
-	rm -rf target dist
+	rm -rf target dist examples/node_modules
 
 setup-build setup-image setup-run setup-test setup-pgrx: setup-%:
 	@scripts/setup.sh $*
@@ -116,3 +120,6 @@ $(VENV)/.clients: examples/requirements.txt tests/requirements.txt
 $(VENV)/.linters: examples/requirements-lint.txt $(VENV)/.clients
 	$(VENV)/bin/pip install --quiet --requirement $<
 	touch $@
+
+examples/node_modules/.package-lock.json: examples/package.json examples/package-lock.json
+	cd examples && npm ci --no-audit --no-fund

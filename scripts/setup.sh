@@ -40,7 +40,7 @@ for job; do
   run) wanted+=("${run[@]}") ;;
   test) wanted+=("${run[@]}" openssl pgbouncer lintian umoci) ;;
   python) wanted+=(python3-venv) ;;
-  clients) wanted+=(ruby-activerecord ruby-pg) ;;
+  clients) wanted+=(rake ruby-activerecord ruby-pg) ;;
   lint) wanted+=(shellcheck) ;;
   valgrind) wanted+=(valgrind) ;;
   pgrx) wanted+=("${build[@]}" libssl-dev pkg-config) ;;

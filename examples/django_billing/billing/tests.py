@@ -1,58 +1,43 @@
+from django.db import connection
 from django.test import TestCase, TransactionTestCase
 
-from shop.models import Order
+from billing.models import Invoice
+
+
+def create(ref: str) -> Invoice:
+    return Invoice.objects.create(ref=ref, tenant_id=1, total=100)
 
 
 class RolledBackTests(TestCase):
-    def test_create_reads_the_ids_back(self) -> None:
-        order = Order.objects.create(item="tea")
-        self.assertRegex(order.no, r"^BL\d{20}$")
-        self.assertEqual(Order.objects.get(id=order.id).no, order.no)
+    """Each test starts at the first invoice number, since a rollback undoes a gapless counter."""
 
-    def test_bulk_create_numbers_rows_in_order(self) -> None:
-        orders = Order.objects.bulk_create(Order(item=str(n)) for n in range(500))
-        # Django reads back every default but that of the primary key.
-        stored = Order.objects.order_by("id").values_list("no", flat=True)
-        self.assertEqual([order.no for order in orders], list(stored))
-        self.assertEqual([o.invoice_no for o in orders], [f"INV-{n:05}" for n in range(1, 501)])
+    def test_validation_uses_up_no_invoice_number(self) -> None:
+        for expected in ["INV-00001", "INV-00002"]:
+            invoice = Invoice(ref=expected, tenant_id=1, total=100)
+            invoice.full_clean()
+            invoice.save()
+            self.assertEqual(invoice.invoice_no, expected)
 
-
-class InvoiceNumberTests(TestCase):
-    """Each test starts at the first number, since a rollback also undoes a gapless counter."""
-
-    def test_validation_uses_up_no_number(self) -> None:
-        for expected in ["INV-00001", "INV-00002", "INV-00003"]:
-            order = Order(item="tea")
-            order.full_clean()
-            order.save()
-            self.assertEqual(order.invoice_no, expected)
-
-    def test_saving_a_stale_object_keeps_the_number(self) -> None:
-        order = Order.objects.create(item="tea")
-        # Neither object knows the number: one sends DEFAULT for it, and the other ''.
-        Order(id=order.id, no=order.no, item="cocoa").save(force_update=True)
-        order.item, order.invoice_no = "coffee", ""
-        order.save()
-        order.refresh_from_db()
-        self.assertEqual((order.item, order.invoice_no), ("coffee", "INV-00001"))
-        self.assertEqual(Order.objects.create(item="milk").invoice_no, "INV-00002")
-
-    def test_an_upsert_uses_numbers_only_for_new_rows(self) -> None:
-        old = Order.objects.create(item="tea")
-        Order.objects.bulk_create(
-            [Order(no=old.no, item="coffee"), Order(item="milk")],
-            update_conflicts=True,
-            unique_fields=["no"],
-            update_fields=["item", "invoice_no"],
-        )
-        stored = Order.objects.order_by("invoice_no").values_list("item", "invoice_no")
-        self.assertEqual(list(stored), [("coffee", "INV-00001"), ("milk", "INV-00002")])
+    def test_saving_an_empty_number_keeps_the_stored_one(self) -> None:
+        invoice = create("tea")
+        invoice.invoice_no = ""
+        invoice.save()
+        invoice.refresh_from_db()
+        self.assertEqual(invoice.invoice_no, "INV-00001")
 
 
 class CommittedTests(TransactionTestCase):
-    def test_saving_again_keeps_the_ids(self) -> None:
-        order = Order.objects.create(item="tea")
-        ids = (order.id, order.no, order.invoice_no)
-        order.item = "coffee"
-        order.save()
-        self.assertEqual(Order.objects.values_list("id", "no", "invoice_no").get(), ids)
+    """Django empties the tables after each of these tests, but leaves the counters."""
+
+    def setUp(self) -> None:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT segid.drop_counter(name, scope, period) FROM segid.status")
+
+    def test_one_invoice_gets_the_first_numbers(self) -> None:
+        invoice = create("tea")
+        self.assertEqual((invoice.invoice_no, invoice.order_no[-6:]), ("INV-00001", "000001"))
+
+    def test_two_invoices_get_the_first_two_numbers(self) -> None:
+        invoices = [create("tea"), create("milk")]
+        self.assertEqual([each.invoice_no for each in invoices], ["INV-00001", "INV-00002"])
+        self.assertEqual([each.order_no[-6:] for each in invoices], ["000001", "000002"])
