@@ -39,6 +39,8 @@ impl Project {
         self.db.cluster().aim(&mut shell).env("PGDATABASE", self.db.name()).env("PATH", path);
         // Active Record would prefer DATABASE_URL to our server, and Prisma would look for updates.
         shell.env_remove("DATABASE_URL").env("CHECKPOINT_DISABLE", "1");
+        // If it cannot read its schema, Prisma downloads a native engine unless one is named.
+        shell.env("PRISMA_QUERY_ENGINE_LIBRARY", "/dev/null");
         shell.current_dir(&self.dir).args(["-ec", script]);
         shell
     }
@@ -124,9 +126,9 @@ fn prisma_bills_and_finds_no_drift() {
     let project = Project::new("prisma_billing");
     project.run("prisma migrate deploy; prisma generate");
     project.check_billing("ts-node bill.ts");
-    let compare = "prisma migrate diff --exit-code \
-                   --from-schema-datasource schema.prisma --to-schema-datamodel schema.prisma";
-    project.check_drift(compare, "schema.prisma", "order_no");
+    // With the WebAssembly engine, `migrate diff` cannot read a live database.
+    let compare = "prisma db push --skip-generate >said; cat said; grep -q 'already in sync' said";
+    project.check_drift(compare, "schema.prisma", "is now in sync");
 }
 
 #[test]
