@@ -20,5 +20,5 @@ class CatalogClient extends Client {
 export default defineConfig({
   experimental: { adapter: true },
   engine: "js",
-  adapter: async () => new PrismaPg({ Client: CatalogClient }),
+  adapter: async () => new PrismaPg({ Client: CatalogClient, allowExitOnIdle: true }),
 });

@@ -124,7 +124,7 @@ fn django_bills_and_finds_no_drift() {
 #[ignore = "run by make test-clients"]
 fn prisma_bills_and_finds_no_drift() {
     let project = Project::new("prisma_billing");
-    project.run("prisma migrate deploy; prisma generate");
+    project.run("prisma migrate deploy; prisma generate --no-hints");
     project.check_billing("ts-node bill.ts");
     // With the WebAssembly engine, `migrate diff` cannot read a live database.
     let compare = "prisma db push --skip-generate >said; cat said; grep -q 'already in sync' said";
