@@ -42,14 +42,14 @@ COMMENT ON TABLE segid.generators IS 'the definition of each generator';
 -- No foreign key: the worker bumps counters of generators that are not committed yet, and a
 -- restore loads the tables in any order.
 CREATE TABLE segid.segments (
-    name       text COLLATE "C",
-    scope      text COLLATE "C" DEFAULT '',
-    period     date DEFAULT '-infinity',
-    max_id     bigint NOT NULL,
-    step       bigint NOT NULL DEFAULT 0,
-    version    bigint NOT NULL DEFAULT 0,
-    created_at timestamptz NOT NULL DEFAULT now(),
-    updated_at timestamptz NOT NULL DEFAULT now(),
+    name        text COLLATE "C",
+    scope       text COLLATE "C" DEFAULT '',
+    period      date DEFAULT '-infinity',
+    max_id      bigint NOT NULL,
+    step        bigint NOT NULL DEFAULT 0,
+    version     bigint NOT NULL DEFAULT 0,
+    created_at  timestamptz NOT NULL DEFAULT now(),
+    updated_at  timestamptz NOT NULL DEFAULT now(),
     -- The count after which its own numbers begin, if an alteration has fixed that.
     began_after bigint,
     PRIMARY KEY (name, scope, period)

@@ -49,7 +49,7 @@ impl Source {
 
     pub fn has_rows(&self) -> Result<bool> {
         let (query, mut has_rows) = (format!("{} LIMIT 1", self.query), false);
-        spi::with_snapshot([&query].into_iter(), |now| {
+        with_snapshot(std::slice::from_ref(self), |now| {
             now.stream(&query, &[], |_| {
                 has_rows = true;
                 Ok(())
