@@ -1,5 +1,7 @@
 //! Settings of scopes and changes of series, on a hub's members.
 
+use std::thread;
+
 use segid_tests::{Session, assert_no_duplicates, wait_until};
 
 use crate::fleet::{self, member};
@@ -84,5 +86,36 @@ fn a_scope_keeps_its_own_format_on_a_member_while_the_generator_changes_under_it
                 assert!(ids.iter().all(|id| id.starts_with("A-")), "{ids:?}");
             }
         }
+    });
+}
+
+#[test]
+fn a_refill_that_outlives_the_members_copy_of_its_settings_keeps_the_format_and_skips_nothing() {
+    let hub = fleet::own_hub();
+    let (database, mut on_hub) = (member(&hub, 1), hub.database().connect());
+    on_hub.run(CREATE);
+    on_hub.run("SELECT segid.alter_scope('n', 'a', 'A{YYYYMM}-{seq}')");
+    let mut session = database.connect();
+    assert_eq!(session.text("SELECT next_business_id('n', 'a', '2024-01-05')"), "A202401-1");
+    on_hub.run("SELECT segid.alter_generator('n', 'M{YYYYMM}-{seq}')");
+
+    // The first draw has the member fetch the new generator, and so drop its copies of all
+    // settings. By then the second has asked for a segment under its copy.
+    thread::scope(|threads| {
+        let draws = hub.cluster().while_frozen(|| {
+            ["b", "a"].map(|scope| {
+                let mut drawing = database.connect();
+                let pid = drawing.pid();
+                let sql = format!("SELECT next_business_id('n', '{scope}', '2024-02-05')");
+                let draw = threads.spawn(move || drawing.text(&sql));
+                session.wait_for(&format!(
+                    "SELECT EXISTS (SELECT FROM pg_stat_activity
+                                    WHERE pid = {pid} AND wait_event_type = 'Extension')
+                        AND EXISTS (SELECT FROM pg_locks WHERE relation = 'segid.hub'::regclass)"
+                ));
+                draw
+            })
+        });
+        assert_eq!(draws.map(|draw| draw.join().unwrap()), ["M202402-1", "A202402-1"]);
     });
 }
