@@ -84,8 +84,8 @@ pub struct Counter {
     prefetch_at: Option<Position>,
     wants_refill: bool,
     step: i64,
-    /// When the last segment arrived.
-    refilled_at: Option<Instant>,
+    /// When the last segment arrived. If none has, it is so long ago that the step is the least.
+    refilled_at: Instant,
     wrap: Wrap,
     /// An instant that this counter's stamps may have reached before it was loaded.
     spent: Instant,
@@ -106,7 +106,7 @@ impl Counter {
             prefetch_at: None,
             wants_refill: false,
             step: 0,
-            refilled_at: None,
+            refilled_at: Instant::EPOCH,
             wrap: Wrap::default(),
             spent: carryover.spent,
             refills: 0,
@@ -263,7 +263,7 @@ impl Counter {
 
     /// The step for the next committed segment.
     pub fn next_step(&self, sizing: Sizing, now: Instant) -> i64 {
-        self.refilled_at.map_or(sizing.least, |then| sizing.next(self.step, now - then))
+        sizing.next(self.step, now - self.refilled_at)
     }
 
     /// The step for the caller's own bump. What it does not use is lost when its transaction
@@ -312,7 +312,7 @@ impl Counter {
         self.close(gate);
         self.buffer.push(segment);
         (self.granted, self.settled, self.mark) = (segment.last, true, mark);
-        (self.step, self.refilled_at) = (step, Some(now));
+        (self.step, self.refilled_at) = (step, now);
         self.prefetch_at = Some(segment.last - segment.len().min(step) * 3 / 10);
         self.wants_refill = false;
         self.refills += 1;
@@ -365,7 +365,7 @@ impl Counter {
     /// Gives up every position.
     pub fn discard(&mut self, gate: &Gate<impl Word>) {
         self.skip_through(gate, Position::MAX);
-        (self.owner, self.prefetch_at, self.refilled_at) = (None, None, None);
+        (self.owner, self.prefetch_at, self.refilled_at) = (None, None, Instant::EPOCH);
         self.wants_refill = false;
     }
 

@@ -47,7 +47,8 @@ pub struct Roster {
 
 impl Default for Roster {
     fn default() -> Self {
-        Self { seats: [None; SEATS], has_keeper: false, no_worker_since: None }
+        // A constant has no unset bytes, which Valgrind would report after others have set them.
+        const { Self { seats: [None; SEATS], has_keeper: false, no_worker_since: None } }
     }
 }
 
