@@ -1,5 +1,6 @@
 //! A call of a trigger function.
 
+use std::ffi::CStr;
 use std::marker::PhantomData;
 use std::ptr::null_mut;
 
@@ -85,6 +86,21 @@ impl<'call> Trigger<'call> {
     pub fn argument_count(&self) -> usize {
         // SAFETY: the trigger outlives the call.
         unsafe { (*self.data.tg_trigger).tgnargs as usize }
+    }
+
+    /// Whether a parallel `pg_restore` is filling a partition that it has just made. It empties such
+    /// a table first, in the same transaction.
+    pub fn is_restoring_partition(&self) -> bool {
+        // SAFETY: a trigger's relation is open, and the setting is always a C string.
+        unsafe {
+            #[cfg(feature = "pg15")]
+            let emptied_in = (*self.data.tg_relation).rd_firstRelfilenodeSubid;
+            #[cfg(not(feature = "pg15"))]
+            let emptied_in = (*self.data.tg_relation).rd_firstRelfilelocatorSubid;
+            emptied_in != 0
+                && (*self.data.tg_trigger).tgisclone
+                && CStr::from_ptr(pg_sys::application_name) == c"pg_restore"
+        }
     }
 
     fn timing_and_operation(&self) -> (u32, u32) {

@@ -5,6 +5,7 @@ use super::plan::Plan;
 use super::{commit, removal};
 use crate::error::{Error, Result};
 use crate::pg::function::{CallSite, ResultMemory, sql_function};
+use crate::pg::rights;
 use crate::pg::trigger::{Event, Trigger, TriggerResult};
 use crate::pg::variadic::Variadic;
 
@@ -17,6 +18,11 @@ fn attached<'call>(
     let trigger = trigger.ok_or(Error::BrokenAttachment)?;
     let plan = || Plan::of(&trigger);
     if let Some(row) = trigger.new_row() {
+        // A restore waits for a table's rows before it makes its triggers, but not for the rows of
+        // its partitions. An owner gains nothing by posing as one, since it can disable triggers.
+        if trigger.is_restoring_partition() && rights::has_rights_of(trigger.table().owner()?) {
+            return Ok(row.store());
+        }
         if site.recall().is_none() {
             site.remember(Unused::default())?;
         }

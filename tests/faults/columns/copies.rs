@@ -1,9 +1,12 @@
 //! Attached columns and the journal through a dump and restore, and a logical cutover.
 
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
 use segid_tests::{Cluster, CommandExt, Database, Session, scratch_dir};
 
 use super::books::{self, GENERATORS, JOURNAL, TABLES, assert_carries_on};
-use crate::support::{create_owner, owned_database};
+use crate::support::{create_owner, create_role, owned_database};
 
 fn migrate(mut session: Session) -> Session {
     session.run(GENERATORS);
@@ -36,6 +39,51 @@ fn a_parallel_dump_restores_attached_columns_also_over_an_earlier_restore() {
         restore.args(["-j4", "-e", "-d", target.name()]).args(options).arg(&dump).run();
         assert_carries_on(&mut old, &mut target.connect());
     }
+}
+
+/// A dump that went through a pipe does not say how large its tables are. `pg_restore` then takes its
+/// parts in the order of their numbers, which has a table's triggers before its partitions' rows.
+fn piped_dump(pg_dump: &mut Command, dir: impl AsRef<Path>) -> PathBuf {
+    let (piped, dump) = (pg_dump.arg("-Fc").output().unwrap(), dir.as_ref().join("dump"));
+    assert!(piped.status.success());
+    std::fs::write(&dump, piped.stdout).unwrap();
+    dump
+}
+
+#[test]
+fn a_parallel_restore_that_makes_the_triggers_first_leaves_the_rows_of_partitions_as_they_were() {
+    let ((source, mut old), target, dir) = (source(), Database::empty(), scratch_dir());
+    let dump = piped_dump(&mut source.command("pg_dump"), &dir);
+    target.command("pg_restore").args(["-j2", "-e", "-d", target.name()]).arg(&dump).run();
+    assert_eq!(target.connect().text(JOURNAL), old.text(JOURNAL));
+    assert_carries_on(&mut old, &mut target.connect());
+}
+
+#[test]
+fn a_dump_that_loads_partitions_through_their_root_restores_section_by_section() {
+    let ((source, mut old), target, dir) = (source(), Database::empty(), scratch_dir());
+    let dump = piped_dump(source.command("pg_dump").arg("--load-via-partition-root"), &dir);
+    for section in ["pre-data", "data", "post-data"] {
+        let options = ["-j2", "-e", "--section", section, "-d", target.name()];
+        target.command("pg_restore").args(options).arg(&dump).run();
+    }
+    assert_carries_on(&mut old, &mut target.connect());
+}
+
+#[test]
+fn only_an_owner_who_loads_a_partition_as_a_parallel_restore_does_gets_past_the_triggers() {
+    let (db, mut session) = source();
+    let clerk = create_role(&db, "clerk");
+    session.run(&format!("GRANT ALL ON receipts, late_receipts TO {clerk}"));
+    const NAME: &str = "SET LOCAL application_name = pg_restore";
+    const TRUNCATE: &str = "TRUNCATE ONLY late_receipts";
+    const LOAD: &str = "INSERT INTO late_receipts VALUES (109, 'R9')";
+    let as_clerk = format!("SET LOCAL ROLE {clerk}; {NAME}; {TRUNCATE}");
+    for before in [NAME, TRUNCATE, &as_clerk] {
+        assert_eq!(session.error(&format!("{before}; {LOAD}")).code, "428C9", "{before}");
+    }
+    session.run(&format!("{NAME}; {TRUNCATE}; {LOAD}"));
+    assert_eq!(session.text("SELECT no FROM late_receipts"), "R9");
 }
 
 #[test]
