@@ -22,7 +22,7 @@ use crate::generator::Generator;
 use crate::number::Value;
 use crate::pg::datum::Day;
 use crate::pg::hooks::Hooks;
-use crate::pg::lock::Mode;
+use crate::pg::lock::{Lock, Mode};
 use crate::pg::spi::{DATE, INT, Statement, TEXT};
 use crate::pg::undo::Undoable;
 use crate::pg::update::{self, Change, LockedRow, Outcome};
@@ -70,7 +70,8 @@ pub fn hold(
     generator: &Generator,
     at: Address,
 ) -> Result<Option<Rc<Counter>>> {
-    catalog.segments.lock()?;
+    // If the table has been dropped, the generation has ended.
+    Lock::table(catalog.segments.oid).take(Mode::Shared);
     catalog.generator_lock(at.name).take(Mode::Shared);
     if generation != invalidation::generation() {
         return Ok(None);

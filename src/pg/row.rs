@@ -2,7 +2,8 @@
 
 use std::ffi::CStr;
 
-use pgrx::pg_sys::{self, Datum, HeapTuple, Oid, TupleDesc};
+use pgrx::PgTupleDesc;
+use pgrx::pg_sys::{self, Datum, FormData_pg_attribute, HeapTuple, Oid, TupleDesc};
 
 use super::datum::FromDatum;
 
@@ -36,9 +37,22 @@ impl Row {
 
     /// The number of a column that is not a system column.
     pub(super) fn number(&self, column: &CStr) -> Option<i32> {
-        // SAFETY: a row is only lent while its shape is valid.
-        Some(unsafe { pg_sys::SPI_fnumber(self.shape, column.as_ptr()) })
-            .filter(|&number| number > 0)
+        let name = column.to_bytes_with_nul();
+        let is_it = |other: &FormData_pg_attribute| {
+            let own = other.attname.data.iter().map(|&letter| letter as u8);
+            own.take(name.len()).eq(name.iter().copied()) && !other.attisdropped
+        };
+        self.columns().iter().position(is_it).map(|index| index as i32 + 1)
+    }
+
+    /// The type of the column of this number, if there is one.
+    pub(super) fn kind(&self, number: i32) -> Option<Oid> {
+        Some(self.columns().get(usize::try_from(number - 1).ok()?)?.atttypid)
+    }
+
+    fn columns(&self) -> PgTupleDesc<'_> {
+        // SAFETY: a row is only lent while its shape is valid. This neither frees nor releases it.
+        unsafe { PgTupleDesc::from_pg_unchecked(self.shape) }
     }
 
     /// The transaction that wrote the row, even if the row is frozen. For rows of a scan only.
@@ -70,11 +84,10 @@ pub unsafe trait Cells {
 // SAFETY: both come from the row's shape.
 unsafe impl Cells for Row {
     fn field(&self, number: i32) -> (Option<Datum>, Oid) {
+        let Some(kind) = self.kind(number) else { return (None, Oid::INVALID) };
         let mut is_null = true;
-        // SAFETY: a row is only lent while its tuple is valid. Both functions check the number.
-        unsafe {
-            let datum = pg_sys::SPI_getbinval(self.tuple, self.shape, number, &mut is_null);
-            ((!is_null).then_some(datum), pg_sys::SPI_gettypeid(self.shape, number))
-        }
+        // SAFETY: a row is only lent while its tuple is valid.
+        let datum = unsafe { pg_sys::SPI_getbinval(self.tuple, self.shape, number, &mut is_null) };
+        ((!is_null).then_some(datum), kind)
     }
 }

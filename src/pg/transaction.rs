@@ -13,8 +13,12 @@ use crate::segment::counter::Owner;
 /// check for that, and would crash on reading a catalog or opening a table.
 #[track_caller]
 pub(super) fn assert_open() {
+    // It raises no error, and so needs none of the guard that pgrx puts around each call.
+    unsafe extern "C" {
+        fn IsTransactionState() -> bool;
+    }
     // SAFETY: it only reads the state of this process.
-    assert!(unsafe { pg_sys::IsTransactionState() }, "this needs a transaction in progress");
+    assert!(unsafe { IsTransactionState() }, "this needs a transaction in progress");
 }
 
 /// Panics if this process holds a lightweight lock. A rollback would release that lock, while

@@ -37,8 +37,12 @@ impl<T: Clone + 'static> Undoable<T> {
 
     #[inline]
     pub fn change(&self, change: impl FnOnce(&mut T)) {
+        // It raises no error, and so needs none of the guard that pgrx puts around each call.
+        unsafe extern "C" {
+            fn GetCurrentSubTransactionId() -> SubTransactionId;
+        }
         // SAFETY: it only reads the state of this process.
-        let subtransaction = unsafe { pg_sys::GetCurrentSubTransactionId() };
+        let subtransaction = unsafe { GetCurrentSubTransactionId() };
         if subtransaction > TOP && !self.0.has_copy_for(subtransaction) {
             self.0.earlier.borrow_mut().push((subtransaction, self.get().clone()));
             listen();

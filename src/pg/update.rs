@@ -129,7 +129,7 @@ fn changed<const N: usize>(
 ) -> Result<pg_sys::HeapTuple> {
     let kinds = columns.map(|column| (column, pg_sys::INT8OID));
     let kinds = kinds.into_iter().chain([(c"updated_at", pg_sys::TIMESTAMPTZOID)]);
-    let place = |(column, kind)| row.number(column).filter(|&place| row.field(place).1 == kind);
+    let place = |(column, kind)| row.number(column).filter(|&place| row.kind(place) == Some(kind));
     let mut places: Vec<i32> = kinds.map(place).collect::<Option<_>>().ok_or(Error::NoCatalog)?;
     let (count, mut nulls) = (places.len() as i32, vec![false; places.len()]);
     // SAFETY: each place has a value, which is of the type that its column was found to have.
