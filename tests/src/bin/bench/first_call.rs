@@ -14,6 +14,8 @@ struct Times {
     connect: f64,
     first: f64,
     second: f64,
+    /// The first call of another connection, which has loaded the library.
+    loaded: f64,
 }
 
 pub fn run(bench: &Bench) {
@@ -24,7 +26,9 @@ pub fn run(bench: &Bench) {
         session.run("SELECT 1");
         let connect = start.elapsed().as_secs_f64();
         let [first, second] = [(); 2].map(|()| seconds(&mut session, &query));
-        Times { connect, first, second }
+        let mut other = bench.db.connect();
+        other.run("SELECT 1; LOAD 'segid'");
+        Times { connect, first, second, loaded: seconds(&mut other, &query) }
     };
     // Untimed: the server's own first draw also sets up shared memory and wins a segment.
     interleave(1, &DEFAULTS, |contender| {
@@ -44,6 +48,7 @@ pub fn run(bench: &Bench) {
             number(first(own).median()),
             range(&first(own)),
             ratio.unwrap_or_default(),
+            number(results.sample(own, |times| times.loaded * 1e6).median()),
             number(results.sample(own, |times| times.second * 1e6).median()),
             number(results.sample(own, |times| times.connect * 1e6).median()),
         ]
@@ -51,7 +56,15 @@ pub fn run(bench: &Bench) {
     report::heading("The first call of a connection");
     report::table(
         &format!("`SELECT f`, round trip included, in {connections} new connections each."),
-        &["ID", "First call µs", "Range", "Time taken", "Second call µs", "Connecting µs"],
+        &[
+            "ID",
+            "First call µs",
+            "Range",
+            "Time taken",
+            "After `LOAD` µs",
+            "Second call µs",
+            "Connecting µs",
+        ],
         rows,
     );
 }
