@@ -36,10 +36,12 @@ staged_label() {
 }
 
 # copy_staged LIBRARY_DIR EXTENSION_DIR [sudo]
-# `install` makes a new file, so a running server keeps the library that it has mapped.
+# The library is renamed into place. A running server then keeps the one that it has mapped, and a
+# new connection never loads half a file, which would crash the server.
 copy_staged() {
   local stage
   stage=$(stage_dir)
-  "${@:3}" install -D -m 755 -t "$1" "$stage/segid.so"
+  "${@:3}" install -D -m 755 "$stage/segid.so" "$1/segid.so.new"
+  "${@:3}" mv -f "$1/segid.so.new" "$1/segid.so"
   "${@:3}" install -D -m 644 -t "$2" "$stage/segid.control" "$stage"/segid--*.sql
 }

@@ -12,7 +12,8 @@ elevate=()
 
 case ${1:-} in
 install)
-  notice=$(restart_notice "$libraries/segid.so" "$(staged_label)")
+  label=$(staged_label)
+  notice=$(restart_notice "$libraries/segid.so" "$label")
   copy_staged "$libraries" "$extensions" "${elevate[@]}"
   echo "Installed segid for PostgreSQL $(pg_major). In each database, run: CREATE EXTENSION segid;"
   [[ -z $notice ]] || echo "$notice"

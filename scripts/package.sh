@@ -7,6 +7,7 @@ umask 022
 output=${1:?usage: package.sh OUTPUT_DIR}
 major=$(pg_major)
 version=$(extension_version)
+label=$(staged_label)
 name=postgresql-$major-segid
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -55,7 +56,7 @@ $(cat scripts/restart-notice.sh)
 
 set -e
 if [ "\$1" = upgrade ]; then
-  restart_notice "\${DPKG_ROOT:-}/usr/lib/postgresql/$major/lib/segid.so" "$(staged_label)"
+  restart_notice "\${DPKG_ROOT:-}/usr/lib/postgresql/$major/lib/segid.so" "$label"
 fi
 EOF
 deb=$output/${name}_${version}_$architecture.deb

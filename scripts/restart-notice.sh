@@ -8,7 +8,7 @@ restart_notice() {
   if [ ! -e "$1" ]; then
     return
   elif grep -qaF "$2" "$1"; then
-    echo "segid: this library works beside the one that it replaces, so it needs no restart."
+    echo "segid: this library works beside the one that it replaces, so it needs no restart, unless that one still does."
   else
     echo "segid: restart each running server that uses $1. Until then its new connections cannot draw IDs."
   fi

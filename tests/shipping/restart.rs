@@ -57,6 +57,19 @@ fn a_library_with_the_same_label_works_beside_the_one_that_it_replaces() {
 }
 
 #[test]
+fn new_connections_draw_while_make_install_replaces_the_library() {
+    let database = start_staged();
+    let root = database.cluster().installation().root();
+    std::thread::scope(|scope| {
+        let install = || script("install.sh").arg("install").env("DESTDIR", root).run();
+        let installing = scope.spawn(move || (0..40).for_each(|_| drop(install())));
+        while !installing.is_finished() {
+            database.connect().run("SELECT next_business_id('n')");
+        }
+    });
+}
+
+#[test]
 fn a_library_with_another_label_refuses_to_draw_until_a_restart() {
     let database = start_staged();
     let ids = database.connect().column(DRAW);
