@@ -15,7 +15,10 @@ const DRAW: &str = "SELECT unnest(ARRAY[snowflake_id()::text, next_business_id('
 
 fn start(installation: std::sync::Arc<Installation>) -> Database {
     let database = Cluster::builder().installation(installation).start().create_database();
-    database.connect().run("SELECT segid.create_generator('n', 'N-{seq}')");
+    database.connect().run(
+        "SELECT segid.create_generator('n', 'N-{seq}');
+         SELECT segid.create_generator('gapless', 'G-{seq}', gapless => true)",
+    );
     database
 }
 
@@ -34,8 +37,13 @@ fn replace_library(database: &Database, change: impl FnOnce(&mut Vec<u8>)) {
 
 #[track_caller]
 fn assert_needs_restart(database: &Database, mut ids: Vec<String>) {
-    let error = database.connect().error(DRAW);
-    assert!(error.code == "55000" && error.to_string().contains("Restart the server"), "{error}");
+    for draw in [DRAW, "SELECT next_business_id('gapless')"] {
+        let error = database.connect().error(draw);
+        assert!(
+            error.code == "55000" && error.to_string().contains("Restart the server"),
+            "{error}"
+        );
+    }
     database.cluster().restart();
     ids.extend(database.connect().column::<String>(DRAW));
     assert_no_duplicates(ids);

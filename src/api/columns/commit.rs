@@ -4,13 +4,14 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use super::plan::Plan;
+use crate::catalog::Catalog;
 use crate::catalog::segments::Address;
-use crate::catalog::{Catalog, gapless};
 use crate::error::{Error, Result};
 use crate::pg::datum::Day;
 use crate::pg::row::{Cells, Row, RowVersion};
 use crate::pg::trigger::{Trigger, TriggerRow};
 use crate::pg::{Local, clock, invalidation, rights, rollback, spi};
+use crate::runtime::counters::hold_gapless;
 use crate::runtime::cursors::definitions;
 
 /// A generator, a scope, and a period unless that is the one in which the transaction commits.
@@ -66,7 +67,7 @@ fn hold_expected() -> Result<()> {
             && definition.generator.spec.gapless
             && let (generation, at) =
                 (invalidation::generation(), Address { name, scope, period: *period })
-            && gapless::hold(&*Catalog::get()?, generation, &definition.generator, at)?.is_none()
+            && hold_gapless(&*Catalog::get()?, generation, &definition.generator, at)?.is_none()
         {
         }
     }

@@ -2,9 +2,9 @@
 
 use super::fields::{Number, StoredId};
 use super::plan::Plan;
+use crate::catalog::Catalog;
 use crate::catalog::generators::Origin;
 use crate::catalog::journal::Action;
-use crate::catalog::{Catalog, gapless};
 use crate::error::{Error, Result, excerpt};
 use crate::numbering::attachment::Supplied;
 use crate::pg::datum::Day;
@@ -107,7 +107,7 @@ fn follow(plan: &Plan, stored: &StoredId, is_stored: bool) -> Result<()> {
                 return Ok(());
             }
         } else if let Some(counter) =
-            gapless::hold(&catalog, generation, generator, number.address())?
+            counters::hold_gapless(&catalog, generation, generator, number.address())?
         {
             let last = if is_stored { counter.last()? } else { return Ok(()) };
             if number.value <= last {

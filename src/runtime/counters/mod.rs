@@ -11,6 +11,7 @@
 mod adjust;
 mod draw;
 mod fallback;
+mod gapless;
 mod inspect;
 mod pass_over;
 mod refill;
@@ -19,6 +20,7 @@ pub mod snowflake;
 pub use adjust::{discard, follow_row, restart, skip_through, withdraw};
 pub(super) use draw::{Drawn, draw, reserve};
 pub(super) use fallback::remember_until_commit;
+pub use gapless::hold_gapless;
 pub use inspect::{CounterState, keys_in_slots, state};
 pub use pass_over::pass_over;
 pub(super) use refill::{fill, refill};

@@ -3,10 +3,11 @@
 use std::rc::Rc;
 
 use super::{Cursor, State};
-use crate::catalog::gapless::{self, Counter, Offer};
+use crate::catalog::gapless::{Counter, Offer};
 use crate::error::Result;
 use crate::number::Value;
 use crate::pg::clock;
+use crate::runtime::counters;
 
 impl Cursor {
     /// As [`Self::next`], for a row that may not be stored. A gapless value is used only once its
@@ -66,7 +67,7 @@ impl Cursor {
         let counter = match kept {
             None => {
                 let key = self.key(&catalog);
-                gapless::hold(&catalog, self.generation, self.generator(), key.address())?
+                counters::hold_gapless(&catalog, self.generation, self.generator(), key.address())?
             }
             kept => kept,
         };
