@@ -89,6 +89,17 @@ pub fn with_partitions(table: Table) -> Result<Vec<Table>> {
     query(&SELECT, &[&table.oid()], read)?.into_iter().collect()
 }
 
+/// Whether one transaction gave the trigger of this name to a partition and to all tables above it.
+pub fn is_as_old_as_on_ancestors(partition: Table, trigger: &str) -> Result<bool> {
+    static SELECT: Statement = Statement::new(
+        &[OID, TEXT],
+        c"SELECT true FROM pg_trigger
+          WHERE tgrelid IN (SELECT relid FROM pg_partition_ancestors($1)) AND tgname = $2
+          HAVING count(DISTINCT xmin::text) = 1",
+    );
+    Ok(!query(&SELECT, &[&partition.oid(), &trigger], |_| ())?.is_empty())
+}
+
 impl Numbered {
     /// The numbered column, for a message.
     pub fn describe(&self) -> Result<String> {

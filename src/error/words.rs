@@ -31,8 +31,8 @@ impl Error {
                 "Use a date in the years 0 to 9999 of that era, or correct the N of {{YYYY+N}}."),
             Self::MissingScope { name } => say!("22004",
                 "generator \"{name}\" needs a scope",
-                "Pass a scope that is neither null nor empty, or name the column that holds it, \
-                 as in scope_cols."),
+                "Pass a scope that is neither null nor empty, or name a column that holds one: \
+                 in scope_cols for attach, and in scope_col for adopt and gaps."),
             Self::UnexpectedScope { name, scope } => say!("22023",
                 "generator \"{name}\" has no scopes, but got \"{scope}\"",
                 "Leave out the scope or its column, or create the generator with scoped => true. \
@@ -42,7 +42,7 @@ impl Error {
                 "Leave on_date out, or use a format that shows only the date."),
             Self::NotNumeric { format, why } => say!("22023",
                 "IDs of format \"{format}\" {why}",
-                "Draw them as text, with next_business_id."),
+                "Draw them with next_business_id, or into a text column."),
             Self::LeadingZero { id, format } => say!("22023",
                 "ID {id} of format \"{format}\" starts with a zero, which a number would lose",
                 "Draw it as text, with next_business_id. Or give the generator a format or a \
@@ -153,7 +153,8 @@ impl Error {
             Self::BrokenAttachment => say!("55000",
                 "the triggers that call segid.attached are not as segid.attach makes them",
                 "Enable or disable them all together, and have one set of them for a column. To \
-                 make them anew, drop them and call segid.attach."),
+                 make them anew, drop them and call segid.attach. If this is a restore, repeat it \
+                 without --jobs."),
             Self::SuppliedValue { column, id } => say!("428C9",
                 "cannot supply \"{id}\" for {column}, or move it to another scope or period",
                 "Leave the number to segid, or attach the column with supplied => 'follow'."),

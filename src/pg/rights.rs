@@ -72,6 +72,13 @@ pub fn has_rights_of(role: Oid) -> bool {
     unsafe { pg_sys::has_privs_of_role(pg_sys::GetUserId(), role) }
 }
 
+/// As [`has_rights_of`], for the role of [`session_role`].
+pub fn session_has_rights_of(role: Oid) -> bool {
+    transaction::assert_open();
+    // SAFETY: a catalog lookup.
+    unsafe { pg_sys::has_privs_of_role(pg_sys::GetOuterUserId(), role) }
+}
+
 /// Runs `work` as `role`. It must run no code of a user's.
 pub fn acting_as<T>(role: Oid, work: impl FnOnce() -> T) -> T {
     switch(role, 0, work)

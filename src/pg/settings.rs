@@ -75,6 +75,12 @@ pub fn time_zone() -> Result<Zone> {
     check().map(|()| Zone::chosen(&name.to_string_lossy()).unwrap_or_else(Zone::of_log))
 }
 
+/// Whether the client has given this as its `application_name`.
+pub fn application_is(name: &CStr) -> bool {
+    // SAFETY: the setting is always a C string.
+    unsafe { CStr::from_ptr(pg_sys::application_name) == name }
+}
+
 /// Reads the configuration files again, if the server has been told to.
 pub fn reload_if_asked() {
     // SAFETY: the flag is this process's own, and a signal handler sets it.

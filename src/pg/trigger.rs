@@ -1,6 +1,5 @@
 //! A call of a trigger function.
 
-use std::ffi::CStr;
 use std::marker::PhantomData;
 use std::ptr::null_mut;
 
@@ -88,18 +87,14 @@ impl<'call> Trigger<'call> {
         unsafe { (*self.data.tg_trigger).tgnargs as usize }
     }
 
-    /// Whether a parallel `pg_restore` is filling a partition that it has just made. It empties such
-    /// a table first, in the same transaction.
-    pub fn is_restoring_partition(&self) -> bool {
-        // SAFETY: a trigger's relation is open, and the setting is always a C string.
+    /// Whether this transaction has truncated or rewritten the table.
+    pub fn was_table_emptied(&self) -> bool {
+        // SAFETY: a trigger's relation is open.
         unsafe {
             #[cfg(feature = "pg15")]
-            let emptied_in = (*self.data.tg_relation).rd_firstRelfilenodeSubid;
+            return (*self.data.tg_relation).rd_firstRelfilenodeSubid != 0;
             #[cfg(not(feature = "pg15"))]
-            let emptied_in = (*self.data.tg_relation).rd_firstRelfilelocatorSubid;
-            emptied_in != 0
-                && (*self.data.tg_trigger).tgisclone
-                && CStr::from_ptr(pg_sys::application_name) == c"pg_restore"
+            return (*self.data.tg_relation).rd_firstRelfilelocatorSubid != 0;
         }
     }
 

@@ -171,7 +171,10 @@ fn check_column(
 ) -> Result<()> {
     let is_assigned = |one: &Numbered| one.kind == Kind::Trigger && one.columns[0] == column.name;
     let (why, hint) = if numbered::has_default(table, column)? {
-        ("has a default or is an identity", "Drop that first. Its values would count as supplied.")
+        (
+            "has a default or is an identity",
+            "Remove that first, with DROP DEFAULT or DROP IDENTITY.",
+        )
     } else if related.iter().any(is_assigned) {
         ("is filled by segid.assign", "Drop that trigger first.")
     } else if attachment.at_commit && !column.is_nullable {

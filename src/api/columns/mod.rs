@@ -22,6 +22,7 @@ mod listing;
 mod passage;
 mod plan;
 mod removal;
+mod restore;
 mod supplied;
 mod trigger_set;
 mod triggers;

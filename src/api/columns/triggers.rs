@@ -2,10 +2,10 @@
 
 use super::passage::{self, Unused};
 use super::plan::Plan;
+use super::restore::Restore;
 use super::{commit, removal};
 use crate::error::{Error, Result};
 use crate::pg::function::{CallSite, ResultMemory, sql_function};
-use crate::pg::rights;
 use crate::pg::trigger::{Event, Trigger, TriggerResult};
 use crate::pg::variadic::Variadic;
 
@@ -13,20 +13,23 @@ use crate::pg::variadic::Variadic;
 fn attached<'call>(
     trigger: Option<Trigger<'call>>,
     memory: ResultMemory<'call>,
-    site: CallSite<'call, Unused>,
+    site: CallSite<'call, (Unused, Restore)>,
 ) -> Result<TriggerResult<'call>> {
     let trigger = trigger.ok_or(Error::BrokenAttachment)?;
     let plan = || Plan::of(&trigger);
     if let Some(row) = trigger.new_row() {
-        // A restore waits for a table's rows before it makes its triggers, but not for the rows of
-        // its partitions. An owner gains nothing by posing as one, since it can disable triggers.
-        if trigger.is_restoring_partition() && rights::has_rights_of(trigger.table().owner()?) {
+        if site.recall().is_none() {
+            site.remember((Unused::default(), Restore::of(&trigger)?))?;
+        }
+        let (unused, restore) = site.recall().expect("just remembered").clone();
+        let is_left_alone = match restore {
+            Restore::No => false,
+            Restore::Rows => plan()?.fields.id(&row).is_none(),
+            Restore::BeforeTriggers => true,
+        };
+        if is_left_alone && trigger.old_row().is_none() {
             return Ok(row.store());
         }
-        if site.recall().is_none() {
-            site.remember(Unused::default())?;
-        }
-        let unused = site.recall().expect("just remembered").clone();
         return Ok(passage::begin(plan()?, unused, memory, row, trigger.old_row())?.store());
     }
     match trigger.event() {

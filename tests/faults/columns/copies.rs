@@ -71,19 +71,60 @@ fn a_dump_that_loads_partitions_through_their_root_restores_section_by_section()
 }
 
 #[test]
+fn a_partition_that_a_parallel_restore_adds_to_a_live_table_moves_the_counter() {
+    const ATTACHED: &str = "
+        SELECT segid.create_generator('r', 'R{seq}', gapless => true);
+        CREATE TABLE whole (key int, no text) PARTITION BY LIST (key);
+        SELECT segid.attach('r', 'whole', 'no')";
+    let (source, target, dir) = (Database::new(), Database::new(), scratch_dir());
+    let (mut old, mut new) = (source.connect(), target.connect());
+    old.run(ATTACHED);
+    old.run("CREATE TABLE part PARTITION OF whole DEFAULT; INSERT INTO whole VALUES (1), (2), (3)");
+    let dump = piped_dump(source.command("pg_dump").args(["-t", "part"]), &dir);
+    new.run(ATTACHED);
+    target.command("pg_restore").args(["-j2", "-e", "-d", target.name()]).arg(&dump).run();
+    assert_eq!(new.text("INSERT INTO whole VALUES (4) RETURNING no"), "R4");
+}
+
+/// The row that had no number comes first, and so would be given that of the second.
+#[test]
+fn pg_restore_numbers_no_row() {
+    const TABLE: &str = "
+        SELECT segid.create_generator('r', 'R{seq}', gapless => true);
+        CREATE TABLE t (key int, no text)";
+    const ATTACH: &str = "SELECT segid.attach('r', 't', 'no')";
+    let (source, target, dir) = (Database::new(), Database::new(), scratch_dir());
+    let (mut old, mut new) = (source.connect(), target.connect());
+    old.run(&format!("{TABLE}; INSERT INTO t VALUES (1); {ATTACH}; INSERT INTO t VALUES (2)"));
+    let dump = piped_dump(source.command("pg_dump").arg("--data-only"), &dir);
+    new.run(&format!("{TABLE}; {ATTACH}"));
+    target.command("pg_restore").args(["-e", "-d", target.name()]).arg(&dump).run();
+    assert_eq!(new.text("INSERT INTO t VALUES (3) RETURNING no"), "R2");
+    assert_eq!(new.text("SELECT key, coalesce(no, '-') FROM t ORDER BY key"), "1|-\n2|R1\n3|R2");
+}
+
+#[test]
 fn only_an_owner_who_loads_a_partition_as_a_parallel_restore_does_gets_past_the_triggers() {
-    let (db, mut session) = source();
-    let clerk = create_role(&db, "clerk");
-    session.run(&format!("GRANT ALL ON receipts, late_receipts TO {clerk}"));
     const NAME: &str = "SET LOCAL application_name = pg_restore";
-    const TRUNCATE: &str = "TRUNCATE ONLY late_receipts";
-    const LOAD: &str = "INSERT INTO late_receipts VALUES (109, 'R9')";
-    let as_clerk = format!("SET LOCAL ROLE {clerk}; {NAME}; {TRUNCATE}");
-    for before in [NAME, TRUNCATE, &as_clerk] {
-        assert_eq!(session.error(&format!("{before}; {LOAD}")).code, "428C9", "{before}");
+    const TRUNCATE: &str = "TRUNCATE ONLY early_receipts";
+    const LOAD: &str = "INSERT INTO early_receipts VALUES (9, 'R9')";
+    let (db, mut session) = source();
+    let as_clerk = format!("SET LOCAL ROLE {}", create_role(&db, "clerk"));
+    session.run(&format!(
+        "GRANT ALL ON early_receipts TO public;
+         CREATE PROCEDURE reload() SECURITY DEFINER LANGUAGE sql AS $${TRUNCATE}; {LOAD}$$"
+    ));
+    for refused in [
+        format!("{NAME}; {LOAD}"),
+        format!("{TRUNCATE}; {LOAD}"),
+        format!("{as_clerk}; {NAME}; {TRUNCATE}; {LOAD}"),
+        format!("{as_clerk}; {NAME}; CALL reload()"),
+        format!("{NAME}; {TRUNCATE}; {LOAD}; UPDATE early_receipts SET no = 'R8'"),
+    ] {
+        assert_eq!(session.error(&refused).code, "428C9", "{refused}");
     }
     session.run(&format!("{NAME}; {TRUNCATE}; {LOAD}"));
-    assert_eq!(session.text("SELECT no FROM late_receipts"), "R9");
+    assert_eq!(session.text("SELECT no FROM early_receipts"), "R9");
 }
 
 #[test]
