@@ -10,7 +10,7 @@
 //! `segid.segments`, the counts are therefore written and let go. The row stays locked.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::rc::{Rc, Weak};
 
@@ -25,16 +25,34 @@ use crate::pg::hooks::Hooks;
 use crate::pg::lock::{Lock, Mode};
 use crate::pg::spi::{DATE, INT, Statement, TEXT};
 use crate::pg::undo::Undoable;
-use crate::pg::update::{self, Change, LockedRow, Outcome};
+use crate::pg::update::{self, Change, LockedRow, Numbers, Outcome, Place};
 use crate::pg::{Local, Oid, invalidation, table, transaction};
 
-/// A gapless counter, for as long as one transaction lasts.
+/// A gapless counter, which the transaction may or may not hold. A backend has at most one of these
+/// for each row of `segid.segments`.
 pub struct Counter {
-    table: Oid,
+    key: Key,
+    state: Undoable<State>,
+    place: Cell<Place>,
+    /// How often this backend has locked the row.
+    turn: Cell<u64>,
+    /// Whether it is in [`USED`].
+    is_used: Cell<bool>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Key {
+    /// The OID of `segid.segments`.
+    table: u32,
     name: String,
     scope: String,
     period: Day,
-    state: Undoable<State>,
+}
+
+impl Key {
+    fn new(catalog: &Catalog, Address { name, scope, period }: Address) -> Self {
+        Self { table: catalog.segments.oid.into(), name: name.into(), scope: scope.into(), period }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -54,86 +72,102 @@ struct Count {
     row: LockedRow,
 }
 
-type Counters = HashMap<(Oid, String, String, Day), Rc<Counter>>;
+/// One spell of holding a counter.
+#[derive(Clone, Copy)]
+pub struct Turn(u64);
 
-static COUNTERS: Local<RefCell<Option<Counters>>> = Local(RefCell::new(None));
-/// `segid.segments`, once this transaction has held a counter.
-static TABLE: Local<Cell<Option<Oid>>> = Local(Cell::new(None));
+/// Every [`Counter`] of this backend. Cursors keep theirs from one transaction to the next.
+static ALL: Local<RefCell<BTreeMap<Key, Weak<Counter>>>> = Local(RefCell::new(BTreeMap::new()));
+/// The counters that this transaction holds, or has held.
+static USED: Local<RefCell<Vec<Rc<Counter>>>> = Local(RefCell::new(Vec::new()));
 
 static HOOKS: Hooks = Hooks { table: table_of_interest, before_use: write_all, at_end: forget_all };
 
-/// Waits for the counter's holder, and then holds it until the transaction ends. The locks also
-/// keep the definition as it is. Returns `None` if that may have changed since `generation`.
-pub fn hold(
-    catalog: &Catalog,
-    generation: u64,
-    generator: &Generator,
-    at: Address,
-) -> Result<Option<Rc<Counter>>> {
-    // If the table has been dropped, the generation has ended.
-    Lock::table(catalog.segments.oid).take(Mode::Shared);
-    catalog.generator_lock(at.name).take(Mode::Shared);
-    if generation != invalidation::generation() {
-        return Ok(None);
-    }
-    HOOKS.install();
-    let (table, period) = (catalog.segments.oid, at.period);
-    let new = |(_, name, scope, _): &(Oid, String, String, Day)| {
-        let (name, scope, state) = (name.clone(), scope.clone(), Undoable::new(State::default()));
-        Rc::new(Counter { table, name, scope, period, state })
-    };
-    let key = (table, at.name.to_owned(), at.scope.to_owned(), period);
-    let mut all = COUNTERS.0.borrow_mut();
-    let counter = all.get_or_insert_default().entry(key).or_insert_with_key(new).clone();
-    drop(all);
-    let was_held = counter.is_held();
-    let hold = || counter.hold(catalog, generator.spec.start - 1);
-    let held = scopes::while_as_in(catalog, generator, at.scope, hold)?;
-    // The news of the scope's change may not have been sent yet.
-    if held.is_none() {
-        invalidation::forget();
-    } else if !was_held {
-        counter.jump_to_start(catalog, generator)?;
-    }
-    Ok(held.map(|()| counter))
-}
-
 /// Brings the rows of all held counters up to date, so that the caller can read or change them.
 pub fn write_all() -> Result<()> {
-    let held: Vec<_> = COUNTERS.0.borrow().iter().flat_map(|all| all.values().cloned()).collect();
-    held.iter().try_for_each(|counter| counter.write())
+    // A write can run a trigger, which can draw.
+    let used = |index| USED.0.borrow().get(index).cloned();
+    (0..).map_while(used).try_for_each(|counter: Rc<Counter>| counter.write())
 }
 
 /// [`write_all`] for one counter.
 pub fn write(catalog: &Catalog, at: Address) -> Result<()> {
-    let key = (catalog.segments.oid, at.name.to_owned(), at.scope.to_owned(), at.period);
-    let held = COUNTERS.0.borrow().as_ref().and_then(|all| all.get(&key).cloned());
-    held.map_or(Ok(()), |counter| counter.write())
+    Counter::at(catalog, at).write()
 }
 
 /// The last number that this transaction has used of a counter, unless the row says so.
 pub fn last_held(catalog: &Catalog, at: Address) -> Option<Value> {
-    let key = (catalog.segments.oid, at.name.to_owned(), at.scope.to_owned(), at.period);
-    let held = COUNTERS.0.borrow().as_ref()?.get(&key)?.clone();
-    held.state.get().count.map(|count| count.last)
+    Counter::at(catalog, at).state.get().count.map(|count| count.last)
 }
 
 /// segid's own statements write what they need, and not every counter each time.
 fn table_of_interest() -> Option<Oid> {
-    TABLE.0.get().filter(|_| !super::IS_ENTERED.0.get())
+    let table = USED.0.borrow().last()?.table();
+    (!super::IS_ENTERED.0.get()).then_some(table)
 }
 
-/// Cursors outlive the transaction, and may still point to its counters.
 fn forget_all() {
-    TABLE.0.set(None);
-    for counter in COUNTERS.0.take().into_iter().flat_map(HashMap::into_values) {
+    while let Some(counter) = USED.0.borrow_mut().pop() {
+        counter.is_used.set(false);
         counter.state.change(|state| *state = State::default());
     }
 }
 
+impl Drop for Counter {
+    fn drop(&mut self) {
+        ALL.0.borrow_mut().remove(&self.key);
+    }
+}
+
 impl Counter {
+    pub fn at(catalog: &Catalog, at: Address) -> Rc<Self> {
+        let key = Key::new(catalog, at);
+        let known = ALL.0.borrow().get(&key).and_then(Weak::upgrade);
+        known.unwrap_or_else(|| {
+            let state = Undoable::new(State::default());
+            let (place, turn, is_used) = Default::default();
+            let new = Rc::new(Self { key, state, place, turn, is_used });
+            ALL.0.borrow_mut().insert(new.key.clone(), Rc::downgrade(&new));
+            new
+        })
+    }
+
+    /// Waits for the counter's holder, and then holds it until the transaction ends. The locks also
+    /// keep the definition as it is. Returns `None` if that may have changed since `generation`.
+    pub fn hold(
+        self: &Rc<Self>,
+        catalog: &Catalog,
+        generation: u64,
+        generator: &Generator,
+    ) -> Result<Option<Turn>> {
+        // If the table has been dropped, the generation has ended.
+        Lock::table(self.table()).take(Mode::Shared);
+        catalog.generator_lock(&self.key.name).take(Mode::Shared);
+        if generation != invalidation::generation() {
+            return Ok(None);
+        }
+        HOOKS.install();
+        let was_held = self.is_held();
+        let lock = || self.lock_row(catalog, generator.spec.start - 1);
+        if scopes::while_as_in(catalog, generator, &self.key.scope, lock)?.is_none() {
+            // The news of the scope's change may not have been sent yet.
+            invalidation::forget();
+            return Ok(None);
+        }
+        if !was_held {
+            self.jump_to_start(catalog, generator)?;
+        }
+        Ok(Some(Turn(self.turn.get())))
+    }
+
+    /// Whether it has been held without a break since the call of [`Self::hold`] that gave `turn`.
     #[inline]
-    pub fn is_held(&self) -> bool {
+    pub fn is_held_in(&self, turn: Turn) -> bool {
+        self.turn.get() == turn.0 && self.is_held()
+    }
+
+    #[inline]
+    fn is_held(&self) -> bool {
         self.state.get().count.is_some_and(|count| count.row.is_current())
     }
 
@@ -144,7 +178,7 @@ impl Counter {
     pub fn last(&self) -> Result<Value> {
         let state = self.state.get();
         if state.offer.strong_count() > 0 {
-            return Err(Error::NestedDraw(self.name.clone()).into());
+            return Err(Error::NestedDraw(self.key.name.clone()).into());
         }
         Ok(state.count.expect("the counter is held").last)
     }
@@ -163,11 +197,15 @@ impl Counter {
     }
 
     fn address(&self) -> Address<'_> {
-        Address { name: &self.name, scope: &self.scope, period: self.period }
+        Address { name: &self.key.name, scope: &self.key.scope, period: self.key.period }
+    }
+
+    fn table(&self) -> Oid {
+        self.key.table.into()
     }
 
     /// A counter that does not exist yet is made to begin after `after`.
-    fn hold(&self, catalog: &Catalog, after: Value) -> Result<()> {
+    fn lock_row(self: &Rc<Self>, catalog: &Catalog, after: Value) -> Result<()> {
         static INSERT: Statement = Statement::new(
             &[TEXT, TEXT, DATE, INT],
             c"INSERT INTO segid.segments (name, scope, period, max_id) VALUES ($1, $2, $3, $4)
@@ -177,14 +215,18 @@ impl Counter {
             return Ok(());
         }
         self.write()?;
-        TABLE.0.set(Some(self.table));
+        if !self.is_used.replace(true) {
+            USED.0.borrow_mut().push(self.clone());
+        }
+        self.turn.set(self.turn.get() + 1);
         let at = self.address();
         loop {
             let one_on =
-                |numbers: [i64; 3]| moved(numbers, after.0.max(numbers[0]).saturating_add(1));
+                |numbers: Numbers| moved(numbers, after.0.max(numbers[0]).saturating_add(1));
             if let Some((Change { old, new }, row)) =
-                update::lock(self.table, &at.key(), COLUMNS, one_on)?
+                update::lock(self.table(), &at.key(), self.place.get(), COLUMNS, one_on)?
             {
+                self.place.set(row.place);
                 let count = Count { last: Value(old[0]), written: Value(new[0]), row };
                 self.state.change(|state| state.count = Some(count));
                 return Ok(());
@@ -209,7 +251,7 @@ impl Counter {
         self.use_through(start - 1);
         let note = format!("start was raised to {start}");
         let mut entry =
-            Entry::new(Action::Skipped, &generator.spec, &self.scope, self.period, note);
+            Entry::new(Action::Skipped, &generator.spec, &self.key.scope, self.key.period, note);
         entry.explain(last + 1..=start - 1).and_then(|()| entry.record())
     }
 
@@ -225,25 +267,25 @@ impl Counter {
         };
         self.state.change(|state| state.count = None);
         // The transaction may have dropped the extension since.
-        if last == written || table::owner(self.table).is_none() {
+        if last == written || table::owner(self.table()).is_none() {
             return Ok(());
         }
         let at = self.address();
-        let change = |numbers: [i64; 3]| (numbers[0] == written.0).then(|| moved(numbers, last.0));
+        let change = |numbers: Numbers| (numbers[0] == written.0).then(|| moved(numbers, last.0));
         let values = [&at.name as _, &at.scope as _, &at.period as _, &last as _];
-        let is_settled = match update::again(self.table, &at.key(), row, COLUMNS, change)? {
+        let is_settled = match update::again(self.table(), &at.key(), row, COLUMNS, change)? {
             Outcome::Updated | Outcome::Missing => true,
             Outcome::Changed => false,
             Outcome::NeedsExecutor => Catalog::get()?.segments.enter(|| UPDATE.finds(&values))?,
         };
-        if is_settled { Ok(()) } else { Err(Error::CounterMoved(self.name.clone()).into()) }
+        if is_settled { Ok(()) } else { Err(Error::CounterMoved(self.key.name.clone()).into()) }
     }
 }
 
 const COLUMNS: [&CStr; 3] = [c"max_id", c"step", c"version"];
 
 /// Those columns once the row has moved. A negative step tells a subscriber that this is meant.
-fn moved([max_id, _, version]: [i64; 3], to: i64) -> [i64; 3] {
+fn moved([max_id, _, version]: Numbers, to: i64) -> Numbers {
     [to, to.saturating_sub(max_id), version.wrapping_add(1)]
 }
 
@@ -262,10 +304,10 @@ impl Offer {
         let Self { counter, previous, number, _token } = self;
         drop(_token);
         if !counter.is_held() {
-            counter.hold(&*Catalog::get()?, previous)?;
+            counter.lock_row(&*Catalog::get()?, previous)?;
         }
         if counter.last()? != previous {
-            return Err(Error::CounterMoved(counter.name.clone()).into());
+            return Err(Error::CounterMoved(counter.key.name.clone()).into());
         }
         counter.use_through(number);
         Ok(())

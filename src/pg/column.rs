@@ -165,8 +165,14 @@ impl Column {
 
     /// A datum of the column's type in the current memory context, by that type's rules.
     pub(super) fn input(&self, value: &str) -> Result<Datum> {
-        if self.declared == pg_sys::TEXTOID {
-            return text::datum(value.as_bytes());
+        let plain = match self.declared {
+            pg_sys::TEXTOID => Some(text::datum(value.as_bytes())?),
+            pg_sys::INT8OID => value.parse::<i64>().ok().map(Datum::from),
+            pg_sys::INT4OID => value.parse::<i32>().ok().map(Datum::from),
+            _ => None,
+        };
+        if let Some(datum) = plain {
+            return Ok(datum);
         }
         transaction::assert_open();
         let (value, mut function, mut parameter) =

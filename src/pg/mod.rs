@@ -18,6 +18,7 @@ pub mod function;
 pub mod hooks;
 pub mod invalidation;
 pub mod launch;
+mod lean;
 mod load;
 pub mod lock;
 pub mod random;

@@ -2,10 +2,10 @@
 
 use std::ffi::CStr;
 
-use pgrx::PgTupleDesc;
-use pgrx::pg_sys::{self, Datum, FormData_pg_attribute, HeapTuple, Oid, TupleDesc};
+use pgrx::pg_sys::{self, Datum, HeapTuple, Oid, TupleDesc};
 
 use super::datum::FromDatum;
+use super::lean;
 
 /// One version of a row of a user's table: the table, and the block and the item there.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,34 +25,20 @@ impl Row {
         self.at(self.number(column)?)
     }
 
-    pub(super) fn at<T: FromDatum>(&self, number: i32) -> Option<T> {
-        let (datum, kind) = self.field(number);
-        // SAFETY: the type has been compared.
-        datum.filter(|_| kind == T::KIND).map(|datum| unsafe { T::from_datum(datum) })
-    }
-
     pub fn is_null(&self, column: &CStr) -> bool {
         self.number(column).is_none_or(|number| self.field(number).0.is_none())
     }
 
     /// The number of a column that is not a system column.
     pub(super) fn number(&self, column: &CStr) -> Option<i32> {
-        let name = column.to_bytes_with_nul();
-        let is_it = |other: &FormData_pg_attribute| {
-            let own = other.attname.data.iter().map(|&letter| letter as u8);
-            own.take(name.len()).eq(name.iter().copied()) && !other.attisdropped
-        };
-        self.columns().iter().position(is_it).map(|index| index as i32 + 1)
+        // SAFETY: a row is only lent while its shape is valid.
+        Some(unsafe { lean::SPI_fnumber(self.shape, column.as_ptr()) }).filter(|&number| number > 0)
     }
 
-    /// The type of the column of this number, if there is one.
-    pub(super) fn kind(&self, number: i32) -> Option<Oid> {
-        Some(self.columns().get(usize::try_from(number - 1).ok()?)?.atttypid)
-    }
-
-    fn columns(&self) -> PgTupleDesc<'_> {
-        // SAFETY: a row is only lent while its shape is valid. This neither frees nor releases it.
-        unsafe { PgTupleDesc::from_pg_unchecked(self.shape) }
+    /// The type of the column of this number. One that does not exist has none.
+    pub(super) fn kind(&self, number: i32) -> Oid {
+        // SAFETY: a row is only lent while its shape is valid. The function checks the number.
+        unsafe { lean::SPI_gettypeid(self.shape, number) }
     }
 
     /// The transaction that wrote the row, even if the row is frozen. For rows of a scan only.
@@ -79,15 +65,24 @@ impl Row {
 pub unsafe trait Cells {
     /// The value unless it is NULL, and its type. A column that does not exist has no type.
     fn field(&self, number: i32) -> (Option<Datum>, Oid);
+
+    /// `None` if the column is NULL, absent or of another type.
+    fn at<T: FromDatum>(&self, number: i32) -> Option<T>
+    where
+        Self: Sized,
+    {
+        let (datum, kind) = self.field(number);
+        // SAFETY: the type has been compared.
+        datum.filter(|_| kind == T::KIND).map(|datum| unsafe { T::from_datum(datum) })
+    }
 }
 
 // SAFETY: both come from the row's shape.
 unsafe impl Cells for Row {
     fn field(&self, number: i32) -> (Option<Datum>, Oid) {
-        let Some(kind) = self.kind(number) else { return (None, Oid::INVALID) };
         let mut is_null = true;
-        // SAFETY: a row is only lent while its tuple is valid.
-        let datum = unsafe { pg_sys::SPI_getbinval(self.tuple, self.shape, number, &mut is_null) };
-        ((!is_null).then_some(datum), kind)
+        // SAFETY: a row is only lent while its tuple is valid. The function checks the number.
+        let datum = unsafe { lean::SPI_getbinval(self.tuple, self.shape, number, &mut is_null) };
+        ((!is_null).then_some(datum), self.kind(number))
     }
 }

@@ -10,7 +10,7 @@ use pgrx::pg_sys::{self, Oid, TransactionId, TupleTableSlot};
 
 use super::datum::{Day, ToDatum};
 use super::row::Row;
-use super::transaction;
+use super::{lean, transaction};
 use crate::error::{Error, Result};
 
 /// The value of a column of the primary key, which must be the table's first columns.
@@ -162,22 +162,21 @@ pub fn holders(table: Oid, key: &[Key]) -> Result<Vec<Holder>> {
     }
 }
 
-const LOCK: i32 = pg_sys::AccessShareLock as i32;
-
-/// Runs `work` on an open heap.
+/// Runs `work` on an open heap, which it locks meanwhile in this mode.
 pub(super) fn with_open<T>(
     table: Oid,
+    mode: u32,
     work: impl FnOnce(pg_sys::Relation) -> Result<T>,
 ) -> Result<T> {
     transaction::assert_open();
     // SAFETY: it returns NULL or an open relation, which is closed once.
     unsafe {
-        let relation = pg_sys::try_relation_open(table, LOCK);
-        if relation.is_null() || (*relation).rd_tableam != pg_sys::GetHeapamTableAmRoutine() {
+        let relation = lean::try_relation_open(table, mode as i32);
+        if relation.is_null() || (*relation).rd_tableam != lean::GetHeapamTableAmRoutine() {
             return Err(Error::NoCatalog.into());
         }
         let result = work(relation);
-        pg_sys::relation_close(relation, LOCK);
+        lean::relation_close(relation, mode as i32);
         result
     }
 }
@@ -190,9 +189,9 @@ pub(super) fn with_latest<T>(table: Oid, work: impl FnOnce(pg_sys::Snapshot) -> 
     transaction::assert_open();
     // SAFETY: the two calls pair up.
     unsafe {
-        let snapshot = pg_sys::RegisterSnapshot(pg_sys::GetCatalogSnapshot(table));
+        let snapshot = lean::RegisterSnapshot(lean::GetCatalogSnapshot(table));
         let result = work(snapshot);
-        pg_sys::UnregisterSnapshot(snapshot);
+        lean::UnregisterSnapshot(snapshot);
         result
     }
 }
@@ -219,22 +218,22 @@ pub(super) unsafe fn scan<T>(
                 Key::TextAfter(text) => (pg_sys::BTGreaterStrategyNumber, pg_sys::F_TEXT_GT, text),
                 Key::Day(day) => (pg_sys::BTEqualStrategyNumber, pg_sys::F_DATE_EQ, day),
             };
-            if pg_sys::SPI_gettypeid((*relation).rd_att, column.into()) != value.kind() {
+            if lean::SPI_gettypeid((*relation).rd_att, column.into()) != value.kind() {
                 return Err(Error::NoCatalog.into());
             }
             let value = value.to_datum()?.expect("never NULL");
-            pg_sys::ScanKeyInit(condition, column, strategy as u16, compare.into(), value);
+            lean::ScanKeyInit(condition, column, strategy as u16, compare.into(), value);
         }
         if !key.is_empty() {
-            pg_sys::list_free(pg_sys::RelationGetIndexList(relation));
+            lean::list_free(lean::RelationGetIndexList(relation));
         }
         let (index, count, first) =
             ((*relation).rd_pkindex, key.len() as i32, conditions.as_mut_ptr());
         let is_indexed = index != Oid::INVALID && count > 0;
-        let scan = pg_sys::systable_beginscan(relation, index, is_indexed, snapshot, count, first);
-        let mut tuples = std::iter::from_fn(|| pg_sys::systable_getnext(scan).as_mut());
+        let scan = lean::systable_beginscan(relation, index, is_indexed, snapshot, count, first);
+        let mut tuples = std::iter::from_fn(|| lean::systable_getnext(scan).as_mut());
         let found = tuples.find_map(|tuple| visit((*scan).slot, tuple));
-        pg_sys::systable_endscan(scan);
+        lean::systable_endscan(scan);
         Ok(found)
     }
 }
@@ -258,7 +257,7 @@ fn find_version<T>(
     key: &[Key],
     mut visit: impl FnMut(pg_sys::Relation, *mut TupleTableSlot, pg_sys::HeapTuple) -> Option<T>,
 ) -> Result<Option<T>> {
-    with_open(table, |relation| {
+    with_open(table, pg_sys::AccessShareLock, |relation| {
         let visit = |slot, tuple| visit(relation, slot, tuple);
         // SAFETY: the relation is open, and that snapshot is static.
         unsafe { scan(relation, &raw mut pg_sys::SnapshotAnyData, key, visit) }

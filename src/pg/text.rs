@@ -21,6 +21,11 @@ pub fn encode(text: &str) -> CString {
     CString::new(encoded).expect("PostgreSQL's text holds no NUL")
 }
 
+/// Whether these bytes are `text` in the database's encoding.
+pub fn is(bytes: &[u8], text: &str) -> bool {
+    *convert(text.as_bytes(), pg_sys::pg_any_to_server) == *bytes
+}
+
 #[inline(always)]
 fn convert(bytes: &[u8], by: Conversion) -> Cow<'_, [u8]> {
     if bytes.is_ascii() { bytes.into() } else { convert_slowly(bytes, by) }

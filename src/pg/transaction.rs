@@ -3,6 +3,7 @@
 use pgrx::pg_sys::{self, TransactionId};
 use pgrx::{PgXactCallbackEvent as Event, register_xact_callback};
 
+use super::lean;
 use super::report::catch;
 use crate::error::{Error, Report, Result};
 use crate::segment::counter::Owner;
@@ -13,12 +14,8 @@ use crate::segment::counter::Owner;
 /// check for that, and would crash on reading a catalog or opening a table.
 #[track_caller]
 pub(super) fn assert_open() {
-    // It raises no error, and so needs none of the guard that pgrx puts around each call.
-    unsafe extern "C" {
-        fn IsTransactionState() -> bool;
-    }
     // SAFETY: it only reads the state of this process.
-    assert!(unsafe { IsTransactionState() }, "this needs a transaction in progress");
+    assert!(unsafe { lean::IsTransactionState() }, "this needs a transaction in progress");
 }
 
 /// Panics if this process holds a lightweight lock. A rollback would release that lock, while
@@ -39,7 +36,7 @@ pub fn require_writable(function: &'static str) -> Result<()> {
 
 pub fn refuse_parallel_mode() -> Result<()> {
     // SAFETY: it only reads the state of this backend.
-    if unsafe { pg_sys::IsInParallelMode() } { Err(Error::InParallel.into()) } else { Ok(()) }
+    if unsafe { lean::IsInParallelMode() } { Err(Error::InParallel.into()) } else { Ok(()) }
 }
 
 /// Raises an error if the statement was cancelled.
@@ -83,8 +80,8 @@ pub fn around_commit(before: fn(), after: fn(bool)) {
 pub fn can_attempt() -> bool {
     // SAFETY: all three only read the state of this process.
     unsafe {
-        pg_sys::IsTransactionState()
-            && !pg_sys::IsInParallelMode()
+        lean::IsTransactionState()
+            && !lean::IsInParallelMode()
             && pg_sys::InterruptHoldoffCount == 0
     }
 }

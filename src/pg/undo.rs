@@ -7,7 +7,7 @@ use std::sync::Once;
 
 use pgrx::pg_sys::{self, SubTransactionId, SubXactEvent};
 
-use super::Local;
+use super::{Local, lean};
 
 /// The number that PostgreSQL gives to a transaction outside any savepoint.
 const TOP: SubTransactionId = 1;
@@ -37,12 +37,8 @@ impl<T: Clone + 'static> Undoable<T> {
 
     #[inline]
     pub fn change(&self, change: impl FnOnce(&mut T)) {
-        // It raises no error, and so needs none of the guard that pgrx puts around each call.
-        unsafe extern "C" {
-            fn GetCurrentSubTransactionId() -> SubTransactionId;
-        }
         // SAFETY: it only reads the state of this process.
-        let subtransaction = unsafe { GetCurrentSubTransactionId() };
+        let subtransaction = unsafe { lean::GetCurrentSubTransactionId() };
         if subtransaction > TOP && !self.0.has_copy_for(subtransaction) {
             self.0.earlier.borrow_mut().push((subtransaction, self.get().clone()));
             listen();

@@ -5,18 +5,23 @@
 
 use std::ffi::CStr;
 
+use pgrx::itemptr::item_pointer_get_block_number_no_check;
 use pgrx::pg_sys::{self, CommandId, Datum, Oid, TM_Result};
 
 use super::row::{Cells, Row};
 use super::table::{Key, scan, with_latest, with_open};
-use super::{invalidation, transaction};
+use super::{invalidation, lean, text, transaction};
 use crate::error::{Error, Result};
+
+/// Where a row was last seen, if it was. Looking there is quicker than searching the index, but
+/// the place may hold another row by now, or be gone.
+#[derive(Clone, Copy, Default)]
+pub struct Place(Option<pg_sys::ItemPointerData>);
 
 /// A row that [`lock`] has locked.
 #[derive(Clone, Copy)]
 pub struct LockedRow {
-    /// Where it is, for as long as `generation` lasts. A rewrite of the table ends that.
-    place: pg_sys::ItemPointerData,
+    pub place: Place,
     generation: u64,
     /// A command that was set aside then, for the next update. A statement sees what earlier
     /// commands wrote. So every statement that began after the lock sees that update, even one that
@@ -32,47 +37,51 @@ impl LockedRow {
     }
 }
 
-/// The values of some `bigint` columns of a row, before and after a change.
-pub struct Change<const N: usize> {
-    pub old: [i64; N],
-    pub new: [i64; N],
+/// The values of the three `bigint` columns that an update sets.
+pub type Numbers = [i64; 3];
+
+pub struct Change {
+    pub old: Numbers,
+    pub new: Numbers,
 }
 
 /// Waits for the row with this primary key, and locks it by `UPDATE … SET <columns>, updated_at =
 /// now()`. If only the executor could do that, the row is locked and left as it is. Returns `None`
 /// if there is no such row. The caller has locked the table.
-pub fn lock<const N: usize>(
+pub fn lock(
     table: Oid,
     key: &[Key],
-    columns: [&CStr; N],
-    change: impl Fn([i64; N]) -> [i64; N],
-) -> Result<Option<(Change<N>, LockedRow)>> {
+    last_seen: Place,
+    columns: [&CStr; 3],
+    change: impl Fn(Numbers) -> Numbers,
+) -> Result<Option<(Change, LockedRow)>> {
     // SAFETY: the relation is an open heap. The registered snapshot keeps the row's place from
     // being reused.
     let lock_latest = |relation| unsafe {
         // A publication of the table may be unable to carry an update. Its subscriber would stop.
-        pg_sys::CheckCmdReplicaIdentity(relation, pg_sys::CmdType::CMD_UPDATE);
+        lean::CheckCmdReplicaIdentity(relation, pg_sys::CmdType::CMD_UPDATE);
         // The calling statement may have written the row itself.
-        pg_sys::CommandCounterIncrement();
-        let (command, generation) = (pg_sys::GetCurrentCommandId(true), invalidation::generation());
-        while let Some(row) = latest(relation, key)? {
-            let (old, is_simple) = (numbers_of(&row, columns)?, is_simple(relation));
+        lean::CommandCounterIncrement();
+        let (command, generation) = (lean::GetCurrentCommandId(true), invalidation::generation());
+        while let Some(mut found) = latest(relation, key, last_seen)? {
+            let (old, is_simple) = (found.numbers(columns)?, is_simple(relation));
             let new = if is_simple { change(old) } else { old };
             let place = match is_simple {
-                true => replace(relation, &row, changed(&row, columns, new)?, command),
-                false => lock_only(relation, &row, command),
+                true => replace(relation, found.changed(columns, new)?, &found.row, command),
+                false => lock_only(relation, &found.row, command),
             };
-            if let Some(place) = place {
-                pg_sys::CommandCounterIncrement();
-                let command = pg_sys::GetCurrentCommandId(true);
-                pg_sys::CommandCounterIncrement();
-                return Ok(Some((Change { old, new }, LockedRow { place, generation, command })));
+            if place.is_some() {
+                lean::CommandCounterIncrement();
+                let command = lean::GetCurrentCommandId(true);
+                lean::CommandCounterIncrement();
+                let locked = LockedRow { place: Place(place), generation, command };
+                return Ok(Some((Change { old, new }, locked)));
             }
             transaction::check_for_interrupts();
         }
         Ok(None)
     };
-    with_open(table, |relation| with_latest(table, |_| lock_latest(relation)))
+    with_locked(table, lock_latest)
 }
 
 /// What became of a call of [`again`].
@@ -88,57 +97,115 @@ pub enum Outcome {
 }
 
 /// Updates a row that [`lock`] has locked, in the same way.
-pub fn again<const N: usize>(
+pub fn again(
     table: Oid,
     key: &[Key],
     locked: LockedRow,
-    columns: [&CStr; N],
-    change: impl FnOnce([i64; N]) -> Option<[i64; N]>,
+    columns: [&CStr; 3],
+    change: impl FnOnce(Numbers) -> Option<Numbers>,
 ) -> Result<Outcome> {
     // SAFETY: the relation is an open heap, and a snapshot is registered.
     let update = |relation| unsafe {
-        let found =
-            fetch(relation, locked).map_or_else(|| latest(relation, key), |row| Ok(Some(row)));
-        let Some(row) = found? else { return Ok(Outcome::Missing) };
-        let Some(new) = change(numbers_of(&row, columns)?) else { return Ok(Outcome::Changed) };
+        let Some(mut found) = latest(relation, key, locked.place)? else {
+            return Ok(Outcome::Missing);
+        };
+        let Some(new) = change(found.numbers(columns)?) else { return Ok(Outcome::Changed) };
+        let row = &found.row;
         // A rewrite of the table can leave a row that is younger than the command.
         let is_younger =
             row.is_mine() && pg_sys::HeapTupleHeaderGetCmin((*row.tuple).t_data) >= locked.command;
         if is_younger || !is_simple(relation) {
             return Ok(Outcome::NeedsExecutor);
         }
-        let place = replace(relation, &row, changed(&row, columns, new)?, locked.command);
+        let place = replace(relation, found.changed(columns, new)?, &found.row, locked.command);
         Ok(if place.is_some() { Outcome::Updated } else { Outcome::Changed })
     };
-    with_open(table, |relation| with_latest(table, |_| update(relation)))
+    with_locked(table, update)
 }
 
-fn numbers_of<const N: usize>(row: &Row, columns: [&CStr; N]) -> Result<[i64; N]> {
-    let mut numbers = [0; N];
-    for (number, column) in numbers.iter_mut().zip(columns) {
-        *number = row.get(column).ok_or(Error::NoCatalog)?;
+/// Runs `work` on a heap that this transaction has locked, and under a snapshot. Any snapshot keeps
+/// the places of the rows that are current from being reused.
+fn with_locked<T>(table: Oid, work: impl FnOnce(pg_sys::Relation) -> Result<T>) -> Result<T> {
+    with_open(table, pg_sys::NoLock, |relation| {
+        // SAFETY: it only reads the state of this process.
+        let has_snapshot = unsafe { lean::ActiveSnapshotSet() };
+        if has_snapshot { work(relation) } else { with_latest(table, |_| work(relation)) }
+    })
+}
+
+/// A copy of a row that is about to be updated. It is taken apart once, since finding a single
+/// column means stepping over all that come before it.
+struct Found {
+    row: Row,
+    values: Vec<Datum>,
+    nulls: Vec<bool>,
+}
+
+// SAFETY: the values are those of the row, which gives the types.
+unsafe impl Cells for Found {
+    fn field(&self, number: i32) -> (Option<Datum>, Oid) {
+        let index = (number - 1) as usize;
+        let value = (self.nulls.get(index) == Some(&false)).then(|| self.values[index]);
+        (value, self.row.kind(number))
     }
-    Ok(numbers)
 }
 
-/// A copy of the row with these numbers, and with the transaction's time in `updated_at`.
-fn changed<const N: usize>(
-    row: &Row,
-    columns: [&CStr; N],
-    numbers: [i64; N],
-) -> Result<pg_sys::HeapTuple> {
-    let kinds = columns.map(|column| (column, pg_sys::INT8OID));
-    let kinds = kinds.into_iter().chain([(c"updated_at", pg_sys::TIMESTAMPTZOID)]);
-    let place = |(column, kind)| row.number(column).filter(|&place| row.kind(place) == Some(kind));
-    let mut places: Vec<i32> = kinds.map(place).collect::<Option<_>>().ok_or(Error::NoCatalog)?;
-    let (count, mut nulls) = (places.len() as i32, vec![false; places.len()]);
-    // SAFETY: each place has a value, which is of the type that its column was found to have.
-    unsafe {
-        let now = pg_sys::GetCurrentTransactionStartTimestamp();
-        let mut values: Vec<Datum> = numbers.into_iter().chain([now]).map(Datum::from).collect();
-        let (places, values, nulls) =
-            (places.as_mut_ptr(), values.as_mut_ptr(), nulls.as_mut_ptr());
-        Ok(pg_sys::heap_modify_tuple_by_cols(row.tuple, row.shape, count, places, values, nulls))
+impl Found {
+    /// # Safety
+    /// `tuple` must be a row of `relation`, which must stay open while the copy is in use.
+    unsafe fn copy(relation: pg_sys::Relation, tuple: pg_sys::HeapTuple) -> Self {
+        // SAFETY: the caller's promise. There is room for each column.
+        unsafe {
+            let (tuple, shape) = (lean::heap_copytuple(tuple), (*relation).rd_att);
+            let count = (*shape).natts as usize;
+            let (mut values, mut nulls) = (vec![Datum::null(); count], vec![true; count]);
+            lean::heap_deform_tuple(tuple, shape, values.as_mut_ptr(), nulls.as_mut_ptr());
+            Self { row: Row { tuple, shape }, values, nulls }
+        }
+    }
+
+    fn has_key(&self, key: &[Key]) -> bool {
+        key.iter().zip(1..).all(|(part, number)| match *part {
+            Key::Text(wanted) => match self.field(number) {
+                // SAFETY: it is a text, which lasts as long as the row.
+                (Some(datum), pg_sys::TEXTOID) => text::is(unsafe { text::bytes(datum) }, wanted),
+                _ => false,
+            },
+            Key::Day(day) => self.at(number) == Some(day),
+            Key::TextFrom(_) | Key::TextAfter(_) => false,
+        })
+    }
+
+    /// The column of this name and type, which must have a value.
+    fn column(&mut self, name: &CStr, kind: Oid) -> Result<&mut Datum> {
+        let is_fit = |&number: &i32| matches!(self.field(number), (Some(_), own) if own == kind);
+        let number = self.row.number(name).filter(is_fit).ok_or(Error::NoCatalog)?;
+        Ok(&mut self.values[number as usize - 1])
+    }
+
+    fn numbers(&mut self, columns: [&CStr; 3]) -> Result<Numbers> {
+        let mut numbers = [0; 3];
+        for (number, name) in numbers.iter_mut().zip(columns) {
+            *number = self.column(name, pg_sys::INT8OID)?.value() as i64;
+        }
+        Ok(numbers)
+    }
+
+    /// A new row with these numbers, and with the transaction's time in `updated_at`.
+    fn changed(&mut self, columns: [&CStr; 3], numbers: Numbers) -> Result<pg_sys::HeapTuple> {
+        for (number, name) in numbers.into_iter().zip(columns) {
+            *self.column(name, pg_sys::INT8OID)? = number.into();
+        }
+        // SAFETY: each column has a value of its type.
+        unsafe {
+            let now = lean::GetCurrentTransactionStartTimestamp();
+            *self.column(c"updated_at", pg_sys::TIMESTAMPTZOID)? = now.into();
+            Ok(lean::heap_form_tuple(
+                self.row.shape,
+                self.values.as_mut_ptr(),
+                self.nulls.as_mut_ptr(),
+            ))
+        }
     }
 }
 
@@ -164,29 +231,8 @@ unsafe fn lock_only(
             &mut buffer,
             &mut pg_sys::TM_FailureData::default(),
         );
-        pg_sys::ReleaseBuffer(buffer);
+        lean::ReleaseBuffer(buffer);
         (result == TM_Result::TM_Ok).then_some(tuple.t_self)
-    }
-}
-
-/// A copy of the locked row, if it is still in its place.
-///
-/// # Safety
-/// `relation` must be an open heap, and must stay open while the row is in use.
-unsafe fn fetch(relation: pg_sys::Relation, locked: LockedRow) -> Option<Row> {
-    let (mut tuple, mut buffer) =
-        (pg_sys::HeapTupleData { t_self: locked.place, ..Default::default() }, 0);
-    // SAFETY: the caller's promise. PostgreSQL checks the place, and the row is copied while its
-    // buffer is pinned.
-    unsafe {
-        let now = &raw mut pg_sys::SnapshotSelfData;
-        let is_there = locked.is_current()
-            && pg_sys::heap_fetch(relation, now, &mut tuple, &mut buffer, false);
-        is_there.then(|| {
-            let tuple = pg_sys::heap_copytuple(&mut tuple);
-            pg_sys::ReleaseBuffer(buffer);
-            Row { tuple, shape: (*relation).rd_att }
-        })
     }
 }
 
@@ -194,12 +240,61 @@ unsafe fn fetch(relation: pg_sys::Relation, locked: LockedRow) -> Option<Row> {
 ///
 /// # Safety
 /// `relation` must be an open heap, and must stay open while the row is in use.
-unsafe fn latest(relation: pg_sys::Relation, key: &[Key]) -> Result<Option<Row>> {
+unsafe fn latest(relation: pg_sys::Relation, key: &[Key], guess: Place) -> Result<Option<Found>> {
     // SAFETY: the caller's promise. That snapshot is static.
     unsafe {
-        let copy = |_, tuple| Some(pg_sys::heap_copytuple(tuple));
-        let tuple = scan(relation, &raw mut pg_sys::SnapshotSelfData, key, copy)?;
-        Ok(tuple.map(|tuple| Row { tuple, shape: (*relation).rd_att }))
+        if let Some(found) = fetch(relation, guess).filter(|found| found.has_key(key)) {
+            return Ok(Some(found));
+        }
+        scan(relation, &raw mut pg_sys::SnapshotSelfData, key, |_, tuple| {
+            Some(Found::copy(relation, tuple))
+        })
+    }
+}
+
+/// A copy of whatever row is in this place now.
+///
+/// # Safety
+/// As for [`latest`].
+unsafe fn fetch(relation: pg_sys::Relation, Place(place): Place) -> Option<Found> {
+    let (mut tuple, mut buffer) =
+        (pg_sys::HeapTupleData { t_self: place?, ..Default::default() }, 0);
+    // SAFETY: the caller's promise. PostgreSQL checks the place within the block. The row is copied
+    // while its buffer is pinned, and before pruning can move it.
+    unsafe {
+        let now = &raw mut pg_sys::SnapshotSelfData;
+        let is_there = has_block(relation, item_pointer_get_block_number_no_check(tuple.t_self))
+            && lean::heap_fetch(relation, now, &mut tuple, &mut buffer, false);
+        is_there.then(|| {
+            let found = Found::copy(relation, &mut tuple);
+            // A scan would make room for the next version in the same way.
+            lean::heap_page_prune_opt(relation, buffer);
+            lean::ReleaseBuffer(buffer);
+            found
+        })
+    }
+}
+
+/// Whether the table reaches as far as this block. VACUUM can cut off its end, but not while it is
+/// locked.
+///
+/// # Safety
+/// `relation` must be an open heap.
+unsafe fn has_block(relation: pg_sys::Relation, block: pg_sys::BlockNumber) -> bool {
+    // SAFETY: the caller's promise. Measuring the table opens its storage.
+    unsafe {
+        // The block in which an insert would look for room first is sure to exist, since PostgreSQL
+        // forgets it when the table is cut. That saves asking the kernel in each transaction.
+        let target = (*relation).rd_smgr.as_ref().map(|storage| storage.smgr_targblock);
+        if target.is_some_and(|target| target != pg_sys::InvalidBlockNumber && block <= target) {
+            return true;
+        }
+        let count =
+            pg_sys::RelationGetNumberOfBlocksInFork(relation, pg_sys::ForkNumber::MAIN_FORKNUM);
+        if let Some(storage) = (*relation).rd_smgr.as_mut().filter(|_| block < count) {
+            storage.smgr_targblock = block;
+        }
+        block < count
     }
 }
 
@@ -211,7 +306,7 @@ unsafe fn latest(relation: pg_sys::Relation, key: &[Key]) -> Result<Option<Row>>
 unsafe fn is_simple(relation: pg_sys::Relation) -> bool {
     // SAFETY: the caller's promise. Each pointer is NULL or valid.
     unsafe {
-        let indexes = pg_sys::RelationGetIndexList(relation).as_ref().map_or(0, |list| list.length);
+        let indexes = lean::RelationGetIndexList(relation).as_ref().map_or(0, |list| list.length);
         let triggers = (*relation).trigdesc.as_ref().map_or(&[][..], |all| {
             std::slice::from_raw_parts(all.triggers, all.numtriggers as usize)
         });
@@ -234,15 +329,15 @@ unsafe fn is_simple(relation: pg_sys::Relation) -> bool {
 /// from being reused. `new` must be a row of it with the same key.
 unsafe fn replace(
     relation: pg_sys::Relation,
-    old: &Row,
     new: pg_sys::HeapTuple,
+    old: &Row,
     command: CommandId,
 ) -> Option<pg_sys::ItemPointerData> {
     let (mut failure, mut mode) = (pg_sys::TM_FailureData::default(), 0);
     // SAFETY: the caller's promise. The index gets a value for each of its columns.
     unsafe {
         let primary_key = (*relation).rd_pkindex;
-        let result = pg_sys::heap_update(
+        let result = lean::heap_update(
             relation,
             &raw mut (*old.tuple).t_self,
             new,

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use super::plan::Plan;
 use crate::catalog::Catalog;
+use crate::catalog::gapless::Counter;
 use crate::catalog::segments::Address;
 use crate::error::{Error, Result};
 use crate::pg::datum::Day;
@@ -65,9 +66,9 @@ fn hold_expected() -> Result<()> {
     for (name, scope, period) in &counters {
         while let Some(definition) = find(name, scope)?
             && definition.generator.spec.gapless
-            && let (generation, at) =
-                (invalidation::generation(), Address { name, scope, period: *period })
-            && hold_gapless(&*Catalog::get()?, generation, &definition.generator, at)?.is_none()
+            && let (generation, catalog) = (invalidation::generation(), Catalog::get()?)
+            && let counter = Counter::at(&catalog, Address { name, scope, period: *period })
+            && hold_gapless(&counter, &catalog, generation, &definition.generator)?.is_none()
         {
         }
     }

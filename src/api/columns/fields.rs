@@ -152,6 +152,9 @@ impl Fields {
     }
 
     pub fn scope(&self, row: &dyn Cells) -> Result<Option<String>> {
+        if self.roles.scopes.is_empty() {
+            return Ok(None);
+        }
         join_scope(self.roles.scopes.iter().map(|&index| self.columns[index].text(row)).collect())
     }
 

@@ -19,7 +19,6 @@ use crate::pg::row_local::RowLocal;
 use crate::pg::trigger::{NewRow, TriggerRow};
 use crate::pg::variadic::Variadic;
 use crate::pg::{rights, transaction};
-use crate::runtime::cursors::Cursor;
 
 /// The ID that a statement drew for its last insert, unless that row was stored.
 pub type Unused = Rc<Cell<Option<String>>>;
@@ -100,9 +99,8 @@ fn draw(plan: &Plan, row: &dyn Cells) -> Result<Drawn> {
     transaction::require_writable("segid.attached")?;
     let scope = plan.fields.scope(row)?;
     loop {
-        let definition = plan.definition()?;
-        let date = plan.fields.date(row, || Ok(definition.clone()))?;
-        let cursor = Cursor::open(&plan.attachment.generator, scope.as_deref(), date)?;
+        let date = plan.fields.date(row, || plan.definition())?;
+        let cursor = plan.cursor(scope.as_deref(), date)?;
         let is_number = plan.fields.numbered().kind() == Kind::Integer;
         if is_number && !cursor.is_numeric {
             cursor.check_numeric()?;

@@ -18,7 +18,8 @@ use crate::pg::trigger::Trigger;
 use crate::pg::trigger_list::{self, Listed};
 use crate::pg::user_table::Table;
 use crate::pg::{Local, Oid, invalidation, rights};
-use crate::runtime::cursors::definitions;
+use crate::runtime::cursors::{Cursor, definitions};
+use crate::time::calendar::Date;
 
 pub struct Plan {
     pub attachment: Attachment,
@@ -29,6 +30,8 @@ pub struct Plan {
     pub fields: Fields,
     /// In the arguments that the condition of the trigger `stored` passes.
     pub listed: Fields,
+    /// The cursor of the last row that was numbered.
+    cursor: RefCell<Option<Rc<Cursor>>>,
 }
 
 /// The schema version, and the plans that were read in it, by the OID of their trigger.
@@ -78,12 +81,29 @@ impl Plan {
             let above = trigger_list::calling(table, trigger.function());
             is_copy = above.iter().any(|other| other.key() == own.key() && other.is_copy);
         }
-        Ok(Self { attachment, table, owner: table.owner()?, listed: fields.listed(), fields })
+        let (owner, listed) = (table.owner()?, fields.listed());
+        Ok(Self { attachment, table, owner, fields, listed, cursor: RefCell::new(None) })
     }
 
     /// The generator, which is never created on first use.
     pub fn definition(&self) -> Result<Arc<Definition>> {
         definitions::for_column(&self.attachment.generator)
+    }
+
+    /// The cursor for a row with this scope and date.
+    pub fn cursor(&self, scope: Option<&str>, date: Option<Date>) -> Result<Rc<Cursor>> {
+        invalidation::accept();
+        if let Some(last) = &*self.cursor.borrow()
+            && last.is_current()
+            && last.is_for(scope, date)
+        {
+            return Ok(last.clone());
+        }
+        // Opening a cursor would create a prefix.
+        self.definition()?;
+        let cursor = Cursor::open(&self.attachment.generator, scope, date)?;
+        self.cursor.replace(Some(cursor.clone()));
+        Ok(cursor)
     }
 
     /// The generator if it is gapless, since only then does anyone keep track of its numbers.

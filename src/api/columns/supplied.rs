@@ -3,6 +3,7 @@
 use super::fields::{Number, StoredId};
 use super::plan::Plan;
 use crate::catalog::Catalog;
+use crate::catalog::gapless::Counter;
 use crate::catalog::generators::Origin;
 use crate::catalog::journal::Action;
 use crate::error::{Error, Result, excerpt};
@@ -106,8 +107,8 @@ fn follow(plan: &Plan, stored: &StoredId, is_stored: bool) -> Result<()> {
             if counters::pass_over(&mut attempts, definition, &key, number.value.position())? {
                 return Ok(());
             }
-        } else if let Some(counter) =
-            counters::hold_gapless(&catalog, generation, generator, number.address())?
+        } else if let counter = Counter::at(&catalog, number.address())
+            && counters::hold_gapless(&counter, &catalog, generation, generator)?.is_some()
         {
             let last = if is_stored { counter.last()? } else { return Ok(()) };
             if number.value <= last {

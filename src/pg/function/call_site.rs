@@ -10,13 +10,13 @@ use std::marker::PhantomData;
 use std::ptr::without_provenance_mut;
 
 use pgrx::pg_sys::panic::pgrx_extern_c_guard;
-use pgrx::pg_sys::{self, NodeTag};
+use pgrx::pg_sys::{self, MemoryContextCallback, NodeTag};
 
 use super::arguments::Parameter;
 use super::call::Call;
 use super::signature::Role;
 use crate::error::Result;
-use crate::pg::text;
+use crate::pg::{lean, text};
 
 /// The function's declaration has been checked.
 const CHECKED: *mut c_void = without_provenance_mut(1);
@@ -120,12 +120,11 @@ impl<'call, T: 'static> CallSite<'call, T> {
         // SAFETY: the callback lives in the context that it is registered with, as `flinfo` does.
         unsafe {
             let context = (*(*self.call.info).flinfo).fn_mcxt;
-            let size = size_of::<pg_sys::MemoryContextCallback>();
-            let callback: *mut pg_sys::MemoryContextCallback =
-                pg_sys::MemoryContextAllocZero(context, size).cast();
-            (*callback).func = Some(free::<T>);
-            (*callback).arg = memory.cast();
-            pg_sys::MemoryContextRegisterResetCallback(context, callback);
+            let callback: *mut MemoryContextCallback =
+                lean::MemoryContextAlloc(context, size_of::<MemoryContextCallback>()).cast();
+            let (arg, next) = (memory.cast(), std::ptr::null_mut());
+            callback.write(MemoryContextCallback { func: Some(free::<T>), arg, next });
+            lean::MemoryContextRegisterResetCallback(context, callback);
             self.call.set_extra(memory.cast());
             Ok(&*memory)
         }
@@ -181,6 +180,9 @@ impl Watched {
 /// The lazy arguments that are not constants in the query.
 fn changing_arguments(call: Call) -> Result<Vec<Watched>> {
     let mut watched = vec![];
+    if !call.signature.arguments().any(|argument| argument.is_lazy) {
+        return Ok(watched);
+    }
     let declaration = call.declaration()?;
     let pairs = declaration.arguments.iter().zip(call.signature.arguments());
     for (index, (declared, expected)) in pairs.enumerate() {

@@ -3,19 +3,18 @@
 use std::rc::Rc;
 
 use crate::catalog::Catalog;
-use crate::catalog::gapless::{self, Counter};
-use crate::catalog::segments::Address;
+use crate::catalog::gapless::{Counter, Turn};
 use crate::error::Result;
 use crate::generator::Generator;
 use crate::runtime::shared;
 
-/// [`gapless::hold`], unless the server has run a library with another label, whose locks may differ.
+/// [`Counter::hold`], unless the server has run a library with another label, whose locks may differ.
 pub fn hold_gapless(
+    counter: &Rc<Counter>,
     catalog: &Catalog,
     generation: u64,
     generator: &Generator,
-    at: Address,
-) -> Result<Option<Rc<Counter>>> {
+) -> Result<Option<Turn>> {
     shared::get()?;
-    gapless::hold(catalog, generation, generator, at)
+    counter.hold(catalog, generation, generator)
 }

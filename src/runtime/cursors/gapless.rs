@@ -49,11 +49,12 @@ impl Cursor {
     /// The counter of the last draw, if nothing has to be checked or locked for another.
     #[inline]
     fn held(&self) -> Option<Rc<Counter>> {
-        let State { dated, counter: Some(counter), .. } = &*self.state.borrow() else {
+        let State { dated, counter: Some((counter, Some(turn))), .. } = &*self.state.borrow()
+        else {
             return None;
         };
         let is_ready = self.is_current()
-            && counter.is_held()
+            && counter.is_held_in(*turn)
             && self.generator().spec.usage_role.is_none()
             && (!self.is_timed || clock::is_within(dated.from, dated.until));
         is_ready.then(|| counter.clone())
@@ -63,15 +64,20 @@ impl Cursor {
     fn hold(&self) -> Result<Option<Rc<Counter>>> {
         let Some(catalog) = self.catalog()? else { return Ok(None) };
         self.redate(clock::now())?;
-        let kept = self.state.borrow().counter.clone().filter(|counter| counter.is_held());
-        let counter = match kept {
-            None => {
-                let key = self.key(&catalog);
-                counters::hold_gapless(&catalog, self.generation, self.generator(), key.address())?
-            }
+        let (period, kept) =
+            (self.state.borrow().dated.period, self.state.borrow().counter.clone());
+        let (counter, turn) =
+            kept.unwrap_or_else(|| (Counter::at(&catalog, self.key(&catalog).address()), None));
+        let turn = match turn.filter(|&turn| counter.is_held_in(turn)) {
+            None => counters::hold_gapless(&counter, &catalog, self.generation, self.generator())?,
             kept => kept,
         };
-        self.state.borrow_mut().counter.clone_from(&counter);
-        Ok(counter)
+        // A trigger on the catalog could have drawn meanwhile, and so begun another period.
+        let mut state = self.state.borrow_mut();
+        if state.dated.period != period {
+            return Ok(None);
+        }
+        state.counter = Some((counter.clone(), turn));
+        Ok(turn.map(|_| counter))
     }
 }

@@ -23,7 +23,7 @@ use std::sync::Arc;
 
 use super::shared::log;
 use crate::catalog::Catalog;
-use crate::catalog::gapless::Counter;
+use crate::catalog::gapless::{Counter, Turn};
 use crate::catalog::generators::Definition;
 use crate::error::Result;
 use crate::generator::Generator;
@@ -55,8 +55,9 @@ struct State {
     dated: DatedStencil,
     /// The lease is for the stencil's period and, if the counter cycles, for the stencil's stamp.
     lease: Option<Lease<'static>>,
-    /// What a gapless generator has in place of a lease.
-    counter: Option<Rc<Counter>>,
+    /// What a gapless generator has in place of a lease: its counter in the stencil's period, and
+    /// the turn in which this cursor last held that.
+    counter: Option<(Rc<Counter>, Option<Turn>)>,
     /// A value above this one goes through [`Cursor::check_value`].
     warn_above: Value,
 }
@@ -125,6 +126,11 @@ impl Cursor {
     #[inline]
     pub fn is_current(&self) -> bool {
         self.generation == invalidation::generation()
+    }
+
+    /// Whether it draws for this scope, which has no spaces around it, and for this date.
+    pub fn is_for(&self, scope: Option<&str>, on_date: Option<Date>) -> bool {
+        self.scope == scope.unwrap_or_default() && self.on_date == on_date
     }
 
     /// Returns the next value, if that needs no lock and no call to PostgreSQL.
