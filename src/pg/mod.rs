@@ -27,6 +27,7 @@ pub mod rights;
 pub mod rollback;
 pub mod row;
 pub mod row_local;
+mod setting_list;
 pub mod settings;
 pub mod sort;
 pub mod spi;
