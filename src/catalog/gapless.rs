@@ -26,7 +26,7 @@ use crate::pg::lock::{Lock, Mode};
 use crate::pg::spi::{DATE, INT, Statement, TEXT};
 use crate::pg::undo::Undoable;
 use crate::pg::update::{self, Change, LockedRow, Numbers, Outcome, Place};
-use crate::pg::{Local, Oid, invalidation, table, transaction};
+use crate::pg::{Local, Oid, class, invalidation, transaction};
 
 /// A gapless counter, which the transaction may or may not hold. A backend has at most one of these
 /// for each row of `segid.segments`.
@@ -146,6 +146,7 @@ impl Counter {
         if generation != invalidation::generation() {
             return Ok(None);
         }
+        catalog.segments.require_own()?;
         HOOKS.install();
         let was_held = self.is_held();
         let lock = || self.lock_row(catalog, generator.spec.start - 1);
@@ -267,7 +268,7 @@ impl Counter {
         };
         self.state.change(|state| state.count = None);
         // The transaction may have dropped the extension since.
-        if last == written || table::owner(self.table()).is_none() {
+        if last == written || class::owner(self.table()).is_none() {
             return Ok(());
         }
         let at = self.address();

@@ -7,12 +7,12 @@ use super::journal::{self, Action};
 use crate::error::{Error, Result, excerpt};
 use crate::generator::{Generator, Overflow, Spec, keyword};
 use crate::number::Value;
-use crate::pg::Oid;
 use crate::pg::datum::{TimeOfDay, ToDatum};
 use crate::pg::row::Row;
 use crate::pg::spi::{BOOL, INT, Statement, TEXT, TEXTS, TIME_OF_DAY};
 use crate::pg::table::{self, Key};
 use crate::pg::zone::Zone;
+use crate::pg::{Oid, class};
 use crate::time::calendar::{Date, Moment, Reset};
 use crate::time::zone::Zone as _;
 use crate::time::{Duration, Instant, LocalTime};
@@ -66,7 +66,7 @@ pub fn moment(generator: &Generator, local: LocalTime) -> Result<Moment> {
 /// The latest row of this name. Anyone who can restore a dump can write one, so it is checked.
 pub fn read(catalog: &Catalog, name: &str) -> Result<Option<Definition>> {
     let read =
-        table::read(catalog.generators.oid, &[Key::Text(name)], |row| definition(name, row))?.pop();
+        table::read(catalog.generators.oid, &[Key::Name(name)], |row| definition(name, row))?.pop();
     read.transpose().map_err(|why| Error::Corrupt { name: name.into(), why: excerpt(&why) }.into())
 }
 
@@ -77,7 +77,7 @@ pub fn all(catalog: &Catalog) -> Result<Vec<Definition>> {
 }
 
 pub fn exists(catalog: &Catalog, name: &str) -> Result<bool> {
-    Ok(!table::read(catalog.generators.oid, &[Key::Text(name)], |_| ())?.is_empty())
+    Ok(!table::read(catalog.generators.oid, &[Key::Name(name)], |_| ())?.is_empty())
 }
 
 fn definition(name: &str, row: &Row) -> Result<Definition, String> {
@@ -200,7 +200,7 @@ fn write(catalog: &Catalog, statement: &Statement, spec: &Spec, action: Action) 
               IS DISTINCT FROM
                   ($2, nullif($3, '00:00'), nullif($4, 1), nullif($5, false), $6, nullif($7, '{}'))",
     );
-    if table::has_column(catalog.generators.oid, c"max_value") {
+    if class::has_column(catalog.generators.oid, c"max_value") {
         let values: [&dyn ToDatum; 7] = [
             name,
             max_value,
@@ -231,7 +231,7 @@ pub fn share_row(catalog: &Catalog, name: &str) -> Result<()> {
 
 /// Whether another transaction is writing or locking the row of this name.
 pub fn has_other_writer(catalog: &Catalog, name: &str) -> Result<bool> {
-    let holders = table::holders(catalog.generators.oid, &[Key::Text(name)])?;
+    let holders = table::holders(catalog.generators.oid, &[Key::Name(name)])?;
     Ok(holders.into_iter().any(|holder| !holder.is_me()))
 }
 

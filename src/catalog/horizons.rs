@@ -59,11 +59,11 @@ impl Sequence {
     }
 
     pub fn read(self) -> Instant {
-        from_milliseconds(rights::as_role(self.0.owner, || wal::read_sequence(self.oid())))
+        from_milliseconds(rights::acting_as(self.0.owner, || wal::read_sequence(self.oid())))
     }
 
     pub fn set(self, instant: Instant) {
-        rights::as_role(self.0.owner, || wal::set_sequence(self.oid(), to_milliseconds(instant)));
+        rights::acting_as(self.0.owner, || wal::set_sequence(self.oid(), to_milliseconds(instant)));
     }
 }
 

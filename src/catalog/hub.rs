@@ -10,7 +10,7 @@ use crate::number::Position;
 use crate::pg::datum::ToDatum;
 use crate::pg::row::Row;
 use crate::pg::spi::{BOOL, DATE, INT, Statement, TEXT};
-use crate::pg::{Oid, deadline, rights, table, transaction};
+use crate::pg::{Oid, class, deadline, rights, transaction};
 use crate::segment::buffer::Span;
 use crate::segment::counter::Grant;
 use crate::time::Duration;
@@ -20,7 +20,7 @@ pub const PATIENCE: Duration = Duration::seconds(10);
 
 /// Whether the foreign table exists. It comes with a member's schema, but the membership does not.
 pub fn is_linked() -> bool {
-    table::named(c"hub").is_some()
+    class::named(c"hub").is_some()
 }
 
 /// Inserts a request into the foreign table, through the user mapping of `role`. Returns the

@@ -16,7 +16,7 @@ use std::rc::Rc;
 
 use crate::error::{Error, Result};
 use crate::pg::lock::{Lock, Mode};
-use crate::pg::{Local, Oid, invalidation, rights, settings, table};
+use crate::pg::{Local, Oid, class, invalidation, rights, settings, table};
 
 #[derive(Clone, Copy)]
 pub struct Relation {
@@ -26,9 +26,33 @@ pub struct Relation {
 }
 
 impl Relation {
+    /// Finds it for reading. Asking whether it is part of the extension would add a tenth to a
+    /// connection's first call. So that waits for the first write to a table, if only a superuser can have put
+    /// it there.
     fn find(name: &'static CStr) -> Result<Self> {
-        let oid = table::named(name).ok_or(Error::NoCatalog)?;
-        Ok(Self { name, oid, owner: table::extension_owner(oid).ok_or(Error::NoCatalog)? })
+        let (oid, owner) = class::with_owner(name).ok_or(Error::NoCatalog)?;
+        let relation = Self { name, oid, owner };
+        if !(class::has_superusers_schema() && rights::is_superuser_role(owner)) {
+            relation.require_own()?;
+        }
+        Ok(relation)
+    }
+
+    /// Refuses a relation that only has the name of one of the extension's.
+    fn require_own(self) -> Result<()> {
+        /// A generation, and the relations that have passed in it.
+        static OWN: Local<RefCell<(u64, Vec<Oid>)>> = Local(RefCell::new((0, Vec::new())));
+        let generation = invalidation::generation();
+        if OWN.0.borrow().0 != generation {
+            OWN.0.replace((generation, vec![]));
+        }
+        if !OWN.0.borrow().1.contains(&self.oid) {
+            if !class::is_in_extension(self.oid) {
+                return Err(Error::NoCatalog.into());
+            }
+            OWN.0.borrow_mut().1.push(self.oid);
+        }
+        Ok(())
     }
 
     /// The one way to run a statement on the catalog, whoever calls.
@@ -37,6 +61,7 @@ impl Relation {
     /// The lock keeps the extension from being dropped, and then the name must still be ours.
     fn enter<T>(self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         self.lock()?;
+        self.require_own()?;
         let _entered = Entered(IS_ENTERED.0.replace(true));
         rights::as_role(self.owner, work)
     }
@@ -44,7 +69,7 @@ impl Relation {
     /// Locks it for writing, until the transaction ends.
     pub fn lock(self) -> Result<()> {
         Lock::table(self.oid).take(Mode::Shared);
-        if table::named(self.name) == Some(self.oid) {
+        if class::named(self.name) == Some(self.oid) {
             Ok(())
         } else {
             Err(Error::NoCatalog.into())
@@ -99,6 +124,10 @@ impl Catalog {
         let watched = [generators, segments, members, membership, scopes.unwrap_or(generators)];
         invalidation::watch(watched.map(|table| table.oid));
         let claims = |table: Relation| {
+            // Most databases have never been a hub or a member.
+            if class::is_unused(table.oid, table.name) {
+                return Ok(vec![]);
+            }
             table::read(table.oid, &[], |row| row.get(c"node").filter(|_| !row.is_null(c"token")))
         };
         Ok(Self {

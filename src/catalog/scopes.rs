@@ -168,22 +168,28 @@ pub fn lock(catalog: &Catalog, name: &str, scope: &str) -> Result<()> {
 }
 
 /// Runs `work` at a time when no other transaction can change the scope. Once `work` has locked a
-/// counter of the scope, that holds until the transaction ends.
+/// counter of the scope, that holds until the transaction ends. It is told whether the scope may
+/// have a row here, which most scopes have not.
 pub fn while_unchanged<T>(
     catalog: &Catalog,
     name: &str,
     scope: &str,
-    mut work: impl FnMut() -> Result<T>,
+    mut work: impl FnMut(bool) -> Result<T>,
 ) -> Result<T> {
-    if scope.is_empty() || catalog.scopes.is_none() {
-        return work();
-    }
-    let mut attempt = || match other(writers(catalog, name, scope)?) {
-        // If this transaction holds one of the counters, then it is the writer who waits.
-        Some(writer) if !counter_holders(catalog, name, scope)?.into_iter().any(Holder::is_me) => {
-            Ok(Err(writer))
+    let Some(scopes) = catalog.scopes.filter(|_| !scope.is_empty()) else { return work(false) };
+    let mut attempt = || {
+        if !table::has_version(scopes.oid, &[Key::Text(name), Key::Text(scope)])? {
+            return work(false).map(Ok);
         }
-        _ => work().map(Ok),
+        match other(writers(catalog, name, scope)?) {
+            // If this transaction holds one of the counters, then it is the writer who waits.
+            Some(writer)
+                if !counter_holders(catalog, name, scope)?.into_iter().any(Holder::is_me) =>
+            {
+                Ok(Err(writer))
+            }
+            _ => work(true).map(Ok),
+        }
     };
     loop {
         match advisory_lock(catalog, name, scope).during(Mode::Shared, &mut attempt)? {
@@ -201,9 +207,9 @@ pub fn while_as_in<T>(
     scope: &str,
     mut work: impl FnMut() -> Result<T>,
 ) -> Result<Option<T>> {
-    while_unchanged(catalog, generator.name(), scope, || {
-        let is_same = read(catalog, &generator.spec, scope)? == generator.settings;
-        is_same.then(&mut work).transpose()
+    while_unchanged(catalog, generator.name(), scope, |may_have_row| {
+        let settings = if may_have_row { read(catalog, &generator.spec, scope)? } else { None };
+        (settings == generator.settings).then(&mut work).transpose()
     })
 }
 
@@ -224,5 +230,5 @@ fn other(holders: Vec<Holder>) -> Option<Holder> {
 
 pub fn advisory_lock(catalog: &Catalog, name: &str, scope: &str) -> Lock {
     // No text holds a zero byte, so no other name and scope give the same.
-    Lock::name(catalog.generators.oid, &format!("{name}\0{scope}"))
+    Lock::name(catalog.generators.oid, &[name, "\0", scope].concat())
 }

@@ -127,21 +127,21 @@ impl Attachment {
 }
 
 /// The scope that the values of the scope columns make, or `None` if one is NULL or empty.
-pub fn join_scope(mut parts: Vec<Option<String>>) -> Result<Option<String>> {
-    if parts.len() == 1 {
-        return Ok(parts
-            .pop()
-            .flatten()
-            .map(|part| part.trim().to_owned())
-            .filter(|part| !part.is_empty()));
+pub fn join_scope(
+    mut parts: impl ExactSizeIterator<Item = Option<String>>,
+) -> Result<Option<String>> {
+    if parts.len() <= 1 {
+        let part = parts.next().flatten();
+        return Ok(part.map(|part| part.trim().to_owned()).filter(|part| !part.is_empty()));
     }
+    let parts = Vec::from_iter(parts);
     // Otherwise ('a/b', 'c') would share a counter with ('a', 'b/c').
     if let Some(part) = parts.iter().flatten().find(|part| part.contains('/')) {
         let hint = "With several scope columns, no value may hold \"/\", which joins them.";
         return Err(Error::option("a scope column", part, hint));
     }
     let trimmed = parts.iter().map(|part| Some(part.as_ref()?.trim()).filter(|p| !p.is_empty()));
-    Ok(trimmed.collect::<Option<Vec<_>>>().filter(|all| !all.is_empty()).map(|all| all.join("/")))
+    Ok(trimmed.collect::<Option<Vec<_>>>().map(|all| all.join("/")))
 }
 
 #[cfg(test)]
@@ -184,7 +184,7 @@ mod tests {
     #[test]
     fn a_scope_needs_every_part_and_no_part_of_several_may_hold_the_separator() {
         let join = |parts: &[Option<&str>]| {
-            join_scope(parts.iter().map(|part| part.map(String::from)).collect()).ok()
+            join_scope(parts.iter().map(|part| part.map(String::from))).ok()
         };
         assert_eq!(join(&[Some(" a "), Some("b")]), Some(Some("a/b".into())));
         assert_eq!(join(&[Some("a/b")]), Some(Some("a/b".into())));

@@ -74,6 +74,7 @@ guarded! {
     fn MemoryContextAlloc(context: MemoryContext, size: Size) -> *mut c_void;
     fn RegisterSnapshot(snapshot: Snapshot) -> Snapshot;
     fn RelationGetIndexList(relation: Relation) -> *mut List;
+    fn RelationGetNumberOfBlocksInFork(relation: Relation, fork: ForkNumber::Type) -> BlockNumber;
     fn ReleaseBuffer(buffer: Buffer);
     fn SPI_getbinval(row: HeapTuple, shape: TupleDesc, number: c_int, is_null: *mut bool) -> Datum;
     fn ScanKeyInit(

@@ -10,6 +10,7 @@
 //! - Catalogs, tables and locks are used only while a transaction is in progress. A function that
 //!   could be called at another time checks this with `transaction::assert_open`.
 
+pub mod class;
 pub mod clock;
 pub mod column;
 pub mod datum;

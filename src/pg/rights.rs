@@ -7,9 +7,13 @@ use pgrx::pg_sys::{self, Oid};
 use super::{lean, text, transaction};
 
 pub fn is_superuser() -> bool {
+    is_superuser_role(current_role())
+}
+
+pub fn is_superuser_role(role: Oid) -> bool {
     transaction::assert_open();
     // SAFETY: a catalog lookup.
-    unsafe { pg_sys::superuser() }
+    unsafe { pg_sys::superuser_arg(role) }
 }
 
 /// Whether the caller has CREATE on the database.

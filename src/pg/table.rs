@@ -3,7 +3,6 @@
 //! A scan looks at every version of a row, and then asks whether it is the latest. That takes no
 //! predicate lock and keeps no table lock, so it ties the caller's transaction to no other.
 
-use std::ffi::CStr;
 use std::ptr::null_mut;
 
 use pgrx::pg_sys::{self, Oid, TransactionId, TupleTableSlot};
@@ -17,52 +16,13 @@ use crate::error::{Error, Result};
 #[derive(Clone, Copy)]
 pub enum Key<'a> {
     Text(&'a str),
+    /// This text, which is the whole key.
+    Name(&'a str),
     /// This text, or any that sorts later.
     TextFrom(&'a str),
     /// Any text that sorts later than this.
     TextAfter(&'a str),
     Day(Day),
-}
-
-/// The relation of this name in the schema `segid`.
-pub fn named(name: &CStr) -> Option<Oid> {
-    transaction::assert_open();
-    // SAFETY: both take C strings, and return no OID for what does not exist.
-    let oid = unsafe {
-        pg_sys::get_relname_relid(name.as_ptr(), pg_sys::get_namespace_oid(c"segid".as_ptr(), true))
-    };
-    (oid != Oid::INVALID).then_some(oid)
-}
-
-pub fn has_column(relation: Oid, name: &CStr) -> bool {
-    transaction::assert_open();
-    // SAFETY: a catalog lookup by a C string, which returns 0 for what does not exist.
-    unsafe { pg_sys::get_attnum(relation, name.as_ptr()) > 0 }
-}
-
-/// The owner of a relation that is part of the extension.
-pub fn extension_owner(relation: Oid) -> Option<Oid> {
-    transaction::assert_open();
-    // SAFETY: these are catalog lookups.
-    let is_ours = unsafe {
-        let extension = pg_sys::getExtensionOfObject(pg_sys::RelationRelationId, relation);
-        extension != Oid::INVALID && extension == pg_sys::get_extension_oid(c"segid".as_ptr(), true)
-    };
-    owner(relation).filter(|_| is_ours)
-}
-
-/// The owner of any relation, if that exists.
-pub fn owner(relation: Oid) -> Option<Oid> {
-    transaction::assert_open();
-    // SAFETY: a catalog lookup. The row is read while it is pinned.
-    unsafe {
-        let row =
-            pg_sys::SearchSysCache1(pg_sys::SysCacheIdentifier::RELOID as i32, relation.into());
-        let owner =
-            pg_sys::heap_tuple_get_struct::<pg_sys::FormData_pg_class>(row).as_ref()?.relowner;
-        pg_sys::ReleaseSysCache(row);
-        Some(owner)
-    }
 }
 
 /// Reads the rows that begin with `key` as they are now: committed, or written by this transaction.
@@ -124,6 +84,11 @@ impl Holder {
             pg_sys::XactLockTableWait(self.0, null_mut(), null_mut(), pg_sys::XLTW_Oper::XLTW_None)
         };
     }
+}
+
+/// Whether any row begins with `key`, or did so lately, or is about to.
+pub fn has_version(table: Oid, key: &[Key]) -> Result<bool> {
+    Ok(find_version(table, key, |_, _, _| Some(()))?.is_some())
 }
 
 /// The open transactions that a writer of this row would have to wait for.
@@ -211,7 +176,9 @@ pub(super) unsafe fn scan<T>(
     unsafe {
         for ((condition, part), column) in conditions.iter_mut().zip(key).zip(1..) {
             let (strategy, compare, value): (_, _, &dyn ToDatum) = match part {
-                Key::Text(text) => (pg_sys::BTEqualStrategyNumber, pg_sys::F_TEXTEQ, text),
+                Key::Text(text) | Key::Name(text) => {
+                    (pg_sys::BTEqualStrategyNumber, pg_sys::F_TEXTEQ, text)
+                }
                 Key::TextFrom(text) => {
                     (pg_sys::BTGreaterEqualStrategyNumber, pg_sys::F_TEXT_GE, text)
                 }
@@ -224,18 +191,28 @@ pub(super) unsafe fn scan<T>(
             let value = value.to_datum()?.expect("never NULL");
             lean::ScanKeyInit(condition, column, strategy as u16, compare.into(), value);
         }
-        if !key.is_empty() {
+        // A new connection reads a few blocks sooner than it loads an index.
+        let is_short = matches!(key, [Key::Name(_)]) && blocks(relation) <= 2;
+        let mut index = Oid::INVALID;
+        if !key.is_empty() && !is_short {
             lean::list_free(lean::RelationGetIndexList(relation));
+            index = (*relation).rd_pkindex;
         }
-        let (index, count, first) =
-            ((*relation).rd_pkindex, key.len() as i32, conditions.as_mut_ptr());
-        let is_indexed = index != Oid::INVALID && count > 0;
+        let (count, first) = (key.len() as i32, conditions.as_mut_ptr());
+        let is_indexed = index != Oid::INVALID;
         let scan = lean::systable_beginscan(relation, index, is_indexed, snapshot, count, first);
         let mut tuples = std::iter::from_fn(|| lean::systable_getnext(scan).as_mut());
         let found = tuples.find_map(|tuple| visit((*scan).slot, tuple));
         lean::systable_endscan(scan);
         Ok(found)
     }
+}
+
+/// # Safety
+/// `relation` must be an open heap.
+pub(super) unsafe fn blocks(relation: pg_sys::Relation) -> pg_sys::BlockNumber {
+    // SAFETY: the caller's promise.
+    unsafe { lean::RelationGetNumberOfBlocksInFork(relation, pg_sys::ForkNumber::MAIN_FORKNUM) }
 }
 
 /// Visits every version of the rows that begin with `key`.
@@ -258,8 +235,9 @@ fn find_version<T>(
     mut visit: impl FnMut(pg_sys::Relation, *mut TupleTableSlot, pg_sys::HeapTuple) -> Option<T>,
 ) -> Result<Option<T>> {
     with_open(table, pg_sys::AccessShareLock, |relation| {
-        let visit = |slot, tuple| visit(relation, slot, tuple);
+        let (any, visit) =
+            (&raw mut pg_sys::SnapshotAnyData, |slot, tuple| visit(relation, slot, tuple));
         // SAFETY: the relation is open, and that snapshot is static.
-        unsafe { scan(relation, &raw mut pg_sys::SnapshotAnyData, key, visit) }
+        unsafe { if blocks(relation) == 0 { Ok(None) } else { scan(relation, any, key, visit) } }
     })
 }

@@ -9,7 +9,7 @@ use pgrx::itemptr::item_pointer_get_block_number_no_check;
 use pgrx::pg_sys::{self, CommandId, Datum, Oid, TM_Result};
 
 use super::row::{Cells, Row};
-use super::table::{Key, scan, with_latest, with_open};
+use super::table::{Key, blocks, scan, with_latest, with_open};
 use super::{invalidation, lean, text, transaction};
 use crate::error::{Error, Result};
 
@@ -166,7 +166,7 @@ impl Found {
 
     fn has_key(&self, key: &[Key]) -> bool {
         key.iter().zip(1..).all(|(part, number)| match *part {
-            Key::Text(wanted) => match self.field(number) {
+            Key::Text(wanted) | Key::Name(wanted) => match self.field(number) {
                 // SAFETY: it is a text, which lasts as long as the row.
                 (Some(datum), pg_sys::TEXTOID) => text::is(unsafe { text::bytes(datum) }, wanted),
                 _ => false,
@@ -289,8 +289,7 @@ unsafe fn has_block(relation: pg_sys::Relation, block: pg_sys::BlockNumber) -> b
         if target.is_some_and(|target| target != pg_sys::InvalidBlockNumber && block <= target) {
             return true;
         }
-        let count =
-            pg_sys::RelationGetNumberOfBlocksInFork(relation, pg_sys::ForkNumber::MAIN_FORKNUM);
+        let count = blocks(relation);
         if let Some(storage) = (*relation).rd_smgr.as_mut().filter(|_| block < count) {
             storage.smgr_targblock = block;
         }

@@ -3,7 +3,7 @@
 use pgrx::pg_sys::{self, Oid};
 
 use super::column::Column;
-use super::{lean, table, text, transaction};
+use super::{class, lean, text, transaction};
 use crate::error::{Error, Result, excerpt};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -55,7 +55,7 @@ impl Table {
     }
 
     pub fn owner(self) -> Result<Oid> {
-        table::owner(self.0).ok_or_else(|| self.unknown())
+        class::owner(self.0).ok_or_else(|| self.unknown())
     }
 
     pub fn is_of_another_session(self) -> bool {

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use segid_tests::{Database, Session};
+use segid_tests::{Cluster, Database, Session, wait_until};
 
 use crate::checks::{Checks, session};
 
@@ -189,4 +189,65 @@ fn a_count_is_written_though_the_schema_is_renamed_before_the_commit() {
     s.run(&format!("SELECT {NEXT}; ALTER SCHEMA segid RENAME TO other"));
     s.run("ALTER SCHEMA other RENAME TO segid");
     s.gives(NEXT, "2");
+}
+
+/// A session that has drawn 1 to 3 in 2030, and remembers where that counter's row is. It has two
+/// cursors on the counter, so one of them keeps that memory through a change of the catalog.
+fn session_that_knows_its_row(db: &Database) -> Session {
+    let mut s = db.connect();
+    for day in ["2030-01-02", "2030-01-01", "2030-01-01"] {
+        s.run(&format!("SELECT next_business_id('y', 'é', '{day}')"));
+    }
+    s
+}
+
+const YEARLY: &str = "'y', '{YYYY}-{seq}', reset => 'year', gapless => true, scoped => true";
+const NEXT_OF_2030: &str = "next_business_id('y', 'é', '2030-01-01')";
+
+#[test]
+fn another_counter_in_the_place_of_a_remembered_row_is_left_alone() {
+    // In LATIN1, the second scope has the bytes that 'é' has in UTF-8.
+    for other in ["'y', 'é', '2029-01-01'", "'y', 'Ã©', '2030-01-01'", "'x', 'é', '2030-01-01'"]
+    {
+        let options = "ENCODING 'LATIN1' LOCALE 'C'";
+        let db = Cluster::shared().create_empty_database_with(options);
+        let mut admin = db.connect();
+        admin.run("CREATE EXTENSION segid");
+        admin.define(YEARLY);
+        let mut s = session_that_knows_its_row(&db);
+        let place = admin.text("SELECT ctid FROM segid.segments");
+        admin.run(&format!(
+            "INSERT INTO segid.segments (name, scope, period, max_id)
+             VALUES ('a', '', '-infinity', 0), ('b', '', '-infinity', 0), ('c', '', '-infinity', 0),
+                    ({other}, 70);
+             CLUSTER segid.segments USING segments_pkey"
+        ));
+        assert_eq!(admin.text("SELECT ctid FROM segid.segments WHERE max_id = 70"), place);
+        s.gives(NEXT_OF_2030, "2030-4");
+        admin.gives("array_agg(max_id ORDER BY max_id) FROM segid.segments", "{0,0,0,4,70}");
+    }
+}
+
+#[test]
+fn a_remembered_row_is_not_looked_for_in_a_block_that_vacuum_has_cut_off() {
+    let db = Database::new();
+    let mut admin = db.connect();
+    admin.define(YEARLY);
+    admin.run("SELECT next_business_id('y', i) FROM generate_series(1, 500) i");
+    let mut s = session_that_knows_its_row(&db);
+    admin.run("DELETE FROM segid.segments");
+    wait_until("VACUUM has cut the table", || {
+        admin.run("VACUUM segid.segments");
+        admin.one("SELECT pg_relation_size('segid.segments') = 0")
+    });
+    s.gives(NEXT_OF_2030, "2030-1");
+}
+
+#[test]
+fn one_draw_in_each_transaction_does_not_make_the_table_grow() {
+    // On a shared server, the transactions of other tests could keep old versions of the row alive.
+    let mut s = Cluster::new().create_database().connect();
+    s.define("'n', '{seq}', gapless => true, scoped => true");
+    (1..=1000).for_each(|number| s.gives(NEXT, &number.to_string()));
+    s.gives("pg_relation_size('segid.segments')", "8192");
 }

@@ -98,3 +98,20 @@ fn a_burst_borrows_time_freely_up_to_max_drift_and_no_further() {
     let free: f64 = s.one(&lead(9 * 300));
     assert!(free > 200.0, "{free}");
 }
+
+#[test]
+fn loading_the_library_leaves_every_other_setting_where_postgresql_finds_it() {
+    let mut s = Database::new().connect();
+    let neighbours = ["a.a", "segi.z", "SEGID_.a", "segid2.a", "zz.z", "é.é"];
+    neighbours.iter().for_each(|name| s.run(&format!("SET \"{name}\" = 'kept'")));
+    s.run("SET segid.max_drift = '2s'");
+    s.run("LOAD 'segid'");
+    neighbours.iter().for_each(|name| s.gives(&format!("current_setting('{name}')"), "kept"));
+    s.gives("count(*) FROM pg_settings WHERE current_setting(upper(name), true) IS NULL", "0");
+    s.gives(
+        "string_agg(name || '=' || setting, ' ' ORDER BY name COLLATE \"C\") FROM pg_settings
+         WHERE name LIKE '%segid%'",
+        "segid.auto_create=on segid.max_counters=16384 segid.max_drift=2000 \
+         segid.max_resting_counters=1000000 segid.node_id=0 segid.time_zone=",
+    );
+}

@@ -173,6 +173,38 @@ fn a_lookalike_catalog_under_the_old_name_of_the_schema_is_never_touched() {
 }
 
 #[test]
+fn a_superusers_copy_of_the_catalog_in_the_owners_schema_is_never_read() {
+    let (db, owner) = owned_database();
+    let (mut admin, mut session) = (db.connect(), db.connect_as(&owner));
+    session.run("CREATE SCHEMA backup");
+    admin.run(CREATE_N);
+    for table in ["generators", "segments", "members", "membership"] {
+        admin.run(&format!("CREATE TABLE backup.{table} AS TABLE segid.{table}"));
+    }
+    admin.run("ALTER SCHEMA segid RENAME TO moved");
+    session.run("ALTER SCHEMA backup RENAME TO segid");
+    assert_eq!(session.error("SELECT moved.is_valid('n', '1')").code, "55000");
+}
+
+#[test]
+fn a_table_that_a_superuser_has_put_in_the_place_of_the_counters_issues_nothing() {
+    for create in [CREATE_N, CREATE_GAPLESS_N] {
+        let db = Database::new();
+        let mut session = db.connect();
+        session.run(create);
+        session.run(NEXT);
+        session.run(
+            "ALTER TABLE segid.segments RENAME TO moved;
+             CREATE TABLE segid.segments (LIKE segid.moved INCLUDING ALL);
+             INSERT INTO segid.segments (name, max_id) VALUES ('n', 0)",
+        );
+        for caller in [&mut db.connect(), &mut session] {
+            assert_eq!(caller.error(NEXT).code, "55000");
+        }
+    }
+}
+
+#[test]
 fn renaming_the_schema_of_the_extension_disturbs_no_column_default() {
     let (db, owner) = owned_database();
     let mut session = db.connect_as(&owner);

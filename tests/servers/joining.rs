@@ -145,3 +145,25 @@ fn a_server_that_takes_another_node_than_it_claimed_cannot_draw() {
         }
     }
 }
+
+#[test]
+fn a_claim_is_known_after_its_table_was_rewritten_or_moved() {
+    let hub = fleet::hub();
+    let member = member(&hub, 1);
+    for (database, table, node) in [(&member, "membership", 2), (hub.database(), "members", 1)] {
+        let mut admin = database.connect();
+        admin.run("SET allow_in_place_tablespaces = on");
+        admin.run("CREATE TABLESPACE apart LOCATION ''");
+        let mut warm = database.connect();
+        warm.run(&format!("LOAD 'segid'; SET segid.node_id = {node}"));
+        for change in ["VACUUM FULL segid.#", "ALTER TABLE segid.# SET TABLESPACE apart"] {
+            admin.run(&change.replace('#', table));
+            for session in
+                [&mut warm, &mut database.connect_with(&format!("-c segid.node_id={node}"))]
+            {
+                let error = session.error("SELECT snowflake_id()");
+                assert!(error.message.starts_with(&format!("segid.node_id is {node}")), "{error}");
+            }
+        }
+    }
+}

@@ -152,10 +152,7 @@ impl Fields {
     }
 
     pub fn scope(&self, row: &dyn Cells) -> Result<Option<String>> {
-        if self.roles.scopes.is_empty() {
-            return Ok(None);
-        }
-        join_scope(self.roles.scopes.iter().map(|&index| self.columns[index].text(row)).collect())
+        join_scope(self.roles.scopes.iter().map(|&index| self.columns[index].text(row)))
     }
 
     /// A scope that is invalid counts as none here, so that such a row can be changed or deleted.

@@ -99,9 +99,7 @@ impl Plan {
         {
             return Ok(last.clone());
         }
-        // Opening a cursor would create a prefix.
-        self.definition()?;
-        let cursor = Cursor::open(&self.attachment.generator, scope, date)?;
+        let cursor = Cursor::for_column(&self.attachment.generator, scope, date)?;
         self.cursor.replace(Some(cursor.clone()));
         Ok(cursor)
     }

@@ -35,4 +35,13 @@ impl Restore {
             && numbered::is_as_old_as_on_ancestors(trigger.table(), &listed.name)?;
         Ok(if is_early { Self::BeforeTriggers } else { Self::Rows })
     }
+
+    /// Whether an inserted row is stored as it is, with no number drawn or followed.
+    pub fn leaves_alone(self, has_id: impl FnOnce() -> Result<bool>) -> Result<bool> {
+        Ok(match self {
+            Self::No => false,
+            Self::Rows => !has_id()?,
+            Self::BeforeTriggers => true,
+        })
+    }
 }

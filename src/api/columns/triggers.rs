@@ -22,12 +22,9 @@ fn attached<'call>(
             site.remember((Unused::default(), Restore::of(&trigger)?))?;
         }
         let (unused, restore) = site.recall().expect("just remembered").clone();
-        let is_left_alone = match restore {
-            Restore::No => false,
-            Restore::Rows => plan()?.fields.id(&row).is_none(),
-            Restore::BeforeTriggers => true,
-        };
-        if is_left_alone && trigger.old_row().is_none() {
+        if trigger.old_row().is_none()
+            && restore.leaves_alone(|| Ok(plan()?.fields.id(&row).is_some()))?
+        {
             return Ok(row.store());
         }
         return Ok(passage::begin(plan()?, unused, memory, row, trigger.old_row())?.store());

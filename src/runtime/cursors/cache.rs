@@ -3,8 +3,10 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::{Cursor, definitions};
+use crate::catalog::generators::Definition;
 use crate::error::Result;
 use crate::pg::{Local, invalidation};
 use crate::time::calendar::Date;
@@ -21,13 +23,27 @@ static RECENT: Local<RefCell<VecDeque<Rc<Cursor>>>> = Local(RefCell::new(VecDequ
 
 impl Cursor {
     pub fn open(name: &str, scope: Option<&str>, on_date: Option<Date>) -> Result<Rc<Self>> {
+        Self::open_by(definitions::for_drawing, name, scope, on_date)
+    }
+
+    /// As [`Self::open`], but no prefix is created.
+    pub fn for_column(name: &str, scope: Option<&str>, on_date: Option<Date>) -> Result<Rc<Self>> {
+        Self::open_by(definitions::for_column, name, scope, on_date)
+    }
+
+    fn open_by(
+        find: fn(&str) -> Result<Arc<Definition>>,
+        name: &str,
+        scope: Option<&str>,
+        on_date: Option<Date>,
+    ) -> Result<Rc<Self>> {
         invalidation::accept();
         let arguments = (name.to_owned(), scope.unwrap_or_default().trim().to_owned(), on_date);
         let kept = OPEN.0.borrow().get(&arguments).cloned();
         let cursor = match kept {
             Some(cursor) if cursor.is_current() => cursor,
             earlier => {
-                let cursor = Rc::new(Self::new(|| definitions::for_drawing(name), scope, on_date)?);
+                let cursor = Rc::new(Self::new(|| find(name), scope, on_date)?);
                 earlier.into_iter().for_each(|earlier| cursor.succeed(&earlier));
                 let mut open = OPEN.0.borrow_mut();
                 if open.len() >= CAPACITY {

@@ -27,7 +27,7 @@ pub fn perform(refill: &Refill) -> Result<BumpResult> {
         latest.origin == Origin::Local && latest.generator.spec.fingerprint() == refill.fingerprint
     };
     let at = refill.key.address();
-    scopes::while_unchanged(&catalog, name, at.scope, || {
+    scopes::while_unchanged(&catalog, name, at.scope, |_| {
         let is_current = refill.is_own_definition
             || scopes::read_definition(&catalog, name, at.scope)?.is_some_and(is_same);
         if is_current { segments::bump(&catalog, at, refill.bump) } else { Ok(BumpResult::Stale) }

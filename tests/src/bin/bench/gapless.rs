@@ -31,6 +31,14 @@ const SET_UP: &str = "
         ON CONFLICT (year) DO UPDATE SET value = years.value + 1
         RETURNING 'INV-' || year || '-' || lpad(value::text, 7, '0') INTO NEW.id;
         RETURN NEW;
+    END $$;
+    SELECT segid.create_generator('shop', '{seq}', gapless => true, scoped => true);
+    CREATE TABLE shops (tenant int PRIMARY KEY, value bigint NOT NULL);
+    CREATE FUNCTION number_for_tenant() RETURNS trigger LANGUAGE plpgsql AS $$
+    BEGIN
+        INSERT INTO shops VALUES (NEW.tenant, 1)
+        ON CONFLICT (tenant) DO UPDATE SET value = shops.value + 1 RETURNING value INTO NEW.id;
+        RETURN NEW;
     END $$;";
 
 const COUNTER_TABLE: Contender =
@@ -52,6 +60,16 @@ const ATTACHED_INVOICE: Contender = Contender::set_up_by(
     "attached, yearly text",
     "ALTER TABLE ids ALTER id TYPE text, ALTER id DROP DEFAULT;
      SELECT segid.attach('invoice', 'ids', 'id')",
+);
+const TENANT_TRIGGER: Contender = Contender::set_up_by(
+    "PL/pgSQL trigger, for a tenant",
+    "ALTER TABLE ids ADD tenant int DEFAULT 7;
+     CREATE TRIGGER number BEFORE INSERT ON ids FOR EACH ROW EXECUTE FUNCTION number_for_tenant()",
+);
+const ATTACHED_TENANT: Contender = Contender::set_up_by(
+    "attached, for a tenant",
+    "ALTER TABLE ids ADD tenant int DEFAULT 7;
+     SELECT segid.attach('shop', 'ids', 'id', scope_cols => '{tenant}')",
 );
 const AT_COMMIT: Contender = Contender::set_up_by(
     "attached, `at_commit`",
@@ -75,8 +93,12 @@ pub fn run(bench: &Bench) {
         Entry::of(INVOICE_TRIGGER),
         Entry::of(ATTACHED_INVOICE).beside(INVOICE_TRIGGER).at_least(1.0),
     ];
+    let scoped = [
+        Entry::of(TENANT_TRIGGER),
+        Entry::of(ATTACHED_TENANT).beside(TENANT_TRIGGER).at_least(1.0),
+    ];
     for clients in [1, 8] {
-        pgbench::compare(bench, &[by_default, by_trigger, as_text].concat(), clients);
+        pgbench::compare(bench, &[by_default, by_trigger, as_text, scoped].concat(), clients);
     }
     pgbench::compare_slow(
         bench,
