@@ -1,4 +1,4 @@
-//! The gapless counters that the current transaction holds.
+//! Gapless counters, and how a transaction holds them.
 //!
 //! A transaction's first draw locks the counter's row by moving it on by one, which is all that most
 //! transactions need. From then on it counts in its own memory. If it has used more numbers or none,
@@ -33,6 +33,7 @@ use crate::pg::{Local, Oid, class, invalidation, transaction};
 pub struct Counter {
     key: Key,
     state: Undoable<State>,
+    /// A guess, which no rollback needs to undo.
     place: Cell<Place>,
     /// How often this backend has locked the row.
     turn: Cell<u64>,
@@ -80,14 +81,22 @@ pub struct Turn(u64);
 static ALL: Local<RefCell<BTreeMap<Key, Weak<Counter>>>> = Local(RefCell::new(BTreeMap::new()));
 /// The counters that this transaction holds, or has held.
 static USED: Local<RefCell<Vec<Rc<Counter>>>> = Local(RefCell::new(Vec::new()));
+/// `segid.segments`, once this transaction has held a counter.
+static TABLE: Local<Cell<Option<Oid>>> = Local(Cell::new(None));
 
 static HOOKS: Hooks = Hooks { table: table_of_interest, before_use: write_all, at_end: forget_all };
 
 /// Brings the rows of all held counters up to date, so that the caller can read or change them.
 pub fn write_all() -> Result<()> {
-    // A write can run a trigger, which can draw.
     let used = |index| USED.0.borrow().get(index).cloned();
-    (0..).map_while(used).try_for_each(|counter: Rc<Counter>| counter.write())
+    (0..).map_while(used).try_for_each(|counter: Rc<Counter>| counter.write())?;
+    // A write can fire a trigger on the table, which can draw from a counter that was written before.
+    // A commit would lose that count, and to write it could fire the trigger again without end.
+    let is_ahead = |count: Count| count.last != count.written;
+    match USED.0.borrow().iter().find(|counter| counter.state.get().count.is_some_and(is_ahead)) {
+        Some(counter) => Err(Error::DrawnWhileWritten(counter.key.name.clone()).into()),
+        None => Ok(()),
+    }
 }
 
 /// [`write_all`] for one counter.
@@ -102,11 +111,11 @@ pub fn last_held(catalog: &Catalog, at: Address) -> Option<Value> {
 
 /// segid's own statements write what they need, and not every counter each time.
 fn table_of_interest() -> Option<Oid> {
-    let table = USED.0.borrow().last()?.table();
-    (!super::IS_ENTERED.0.get()).then_some(table)
+    TABLE.0.get().filter(|_| !super::IS_ENTERED.0.get())
 }
 
 fn forget_all() {
+    TABLE.0.set(None);
     while let Some(counter) = USED.0.borrow_mut().pop() {
         counter.is_used.set(false);
         counter.state.change(|state| *state = State::default());
@@ -161,7 +170,7 @@ impl Counter {
         Ok(Some(Turn(self.turn.get())))
     }
 
-    /// Whether it has been held without a break since the call of [`Self::hold`] that gave `turn`.
+    /// Whether it is held, and has not been locked anew since [`Self::hold`] gave `turn`.
     #[inline]
     pub fn is_held_in(&self, turn: Turn) -> bool {
         self.turn.get() == turn.0 && self.is_held()
@@ -216,6 +225,7 @@ impl Counter {
             return Ok(());
         }
         self.write()?;
+        TABLE.0.set(Some(self.table()));
         if !self.is_used.replace(true) {
             USED.0.borrow_mut().push(self.clone());
         }

@@ -48,9 +48,20 @@ pub struct Sequence(Relation);
 
 impl Sequence {
     pub fn open(kind: Kind) -> Result<Self> {
+        let sequence = Self::open_to_read(kind)?;
+        sequence.0.require_own()?;
+        wal::load_sequence(sequence.oid());
+        Ok(sequence)
+    }
+
+    /// Returns its OID and its value, without the checks that a write needs.
+    pub fn look_at(kind: Kind) -> Result<(Oid, Instant)> {
+        Self::open_to_read(kind).map(|sequence| (sequence.oid(), sequence.read()))
+    }
+
+    fn open_to_read(kind: Kind) -> Result<Self> {
         let relation = Relation::find(kind.sequence())?;
         relation.lock()?;
-        wal::load_sequence(relation.oid);
         Ok(Self(relation))
     }
 

@@ -26,9 +26,9 @@ pub struct Relation {
 }
 
 impl Relation {
-    /// Finds it for reading. Asking whether it is part of the extension would add a tenth to a
-    /// connection's first call. So that waits for the first write to a table, if only a superuser can have put
-    /// it there.
+    /// Finds it for reading. To ask whether it is part of the extension would add a tenth to a
+    /// connection's first call. If it and its schema belong to superusers, that check is therefore
+    /// left to whoever writes it.
     fn find(name: &'static CStr) -> Result<Self> {
         let (oid, owner) = class::with_owner(name).ok_or(Error::NoCatalog)?;
         let relation = Self { name, oid, owner };

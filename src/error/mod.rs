@@ -151,6 +151,7 @@ pub enum Error {
     // Gapless counters and attached columns. A `column` is described with its table.
     NestedDraw(String),
     CounterMoved(String),
+    DrawnWhileWritten(String),
     CannotAttach {
         column: String,
         why: &'static str,

@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 #[derive(Clone, Copy)]
 pub enum Key<'a> {
     Text(&'a str),
-    /// This text, which is the whole key.
+    /// This text, which is the whole key. A short table is then read without its index.
     Name(&'a str),
     /// This text, or any that sorts later.
     TextFrom(&'a str),

@@ -55,8 +55,7 @@ pub fn lock(
     columns: [&CStr; 3],
     change: impl Fn(Numbers) -> Numbers,
 ) -> Result<Option<(Change, LockedRow)>> {
-    // SAFETY: the relation is an open heap. The registered snapshot keeps the row's place from
-    // being reused.
+    // SAFETY: the relation is an open heap. A snapshot keeps the row's place from being reused.
     let lock_latest = |relation| unsafe {
         // A publication of the table may be unable to carry an update. Its subscriber would stop.
         lean::CheckCmdReplicaIdentity(relation, pg_sys::CmdType::CMD_UPDATE);
@@ -104,7 +103,7 @@ pub fn again(
     columns: [&CStr; 3],
     change: impl FnOnce(Numbers) -> Option<Numbers>,
 ) -> Result<Outcome> {
-    // SAFETY: the relation is an open heap, and a snapshot is registered.
+    // SAFETY: the relation is an open heap, and a snapshot is in use.
     let update = |relation| unsafe {
         let Some(mut found) = latest(relation, key, locked.place)? else {
             return Ok(Outcome::Missing);
@@ -123,8 +122,8 @@ pub fn again(
     with_locked(table, update)
 }
 
-/// Runs `work` on a heap that this transaction has locked, and under a snapshot. Any snapshot keeps
-/// the places of the rows that are current from being reused.
+/// Runs `work` on a heap that this transaction has locked, and under a snapshot. Any snapshot that is
+/// active or registered keeps the places of the rows that are current from being reused.
 fn with_locked<T>(table: Oid, work: impl FnOnce(pg_sys::Relation) -> Result<T>) -> Result<T> {
     with_open(table, pg_sys::NoLock, |relation| {
         // SAFETY: it only reads the state of this process.
@@ -212,7 +211,7 @@ impl Found {
 /// Waits for the row's holder, and locks it. Returns its place, unless it has changed meanwhile.
 ///
 /// # Safety
-/// `relation` must be an open heap, in which a registered snapshot keeps `row` from being reused.
+/// `relation` must be an open heap, in which a snapshot keeps the place of `row` from being reused.
 unsafe fn lock_only(
     relation: pg_sys::Relation,
     row: &Row,
@@ -324,7 +323,7 @@ unsafe fn is_simple(relation: pg_sys::Relation) -> bool {
 /// has changed meanwhile.
 ///
 /// # Safety
-/// `relation` must be an open heap that [`is_simple`], in which a registered snapshot keeps `old`
+/// `relation` must be an open heap that [`is_simple`], in which a snapshot keeps the place of `old`
 /// from being reused. `new` must be a row of it with the same key.
 unsafe fn replace(
     relation: pg_sys::Relation,

@@ -251,3 +251,27 @@ fn one_draw_in_each_transaction_does_not_make_the_table_grow() {
     (1..=1000).for_each(|number| s.gives(NEXT, &number.to_string()));
     s.gives("pg_relation_size('segid.segments')", "8192");
 }
+
+#[test]
+fn a_commit_fails_if_a_trigger_draws_from_a_counter_that_it_has_written_already() {
+    let mut s = database().connect();
+    s.run(&format!(
+        "CREATE FUNCTION draw() RETURNS trigger LANGUAGE plpgsql
+             AS $$ BEGIN PERFORM {NEXT}; RETURN NULL; END $$;
+         CREATE TRIGGER draw AFTER UPDATE ON segid.segments FOR EACH ROW WHEN (new.scope = 'b')
+             EXECUTE FUNCTION public.draw()"
+    ));
+    s.refuses(&format!("{NEXT}, segid.next_id('n', 'b')"), "55000", "a trigger on segid.segments");
+    s.gives(NEXT, "1");
+}
+
+#[test]
+fn a_count_is_shown_after_a_second_installation_was_rolled_back() {
+    let mut s = database().connect();
+    s.run(&format!("BEGIN; SELECT {NEXT}; SAVEPOINT before"));
+    s.run("DROP EXTENSION segid; CREATE EXTENSION segid");
+    s.define("'n', '{seq}', gapless => true, scoped => true");
+    s.run(&format!("SELECT {NEXT}; ROLLBACK TO before"));
+    s.gives(&format!("{NEXT}, {NEXT}, {NEXT}"), "2|3|4");
+    s.gives("max_id FROM segid.segments", "4");
+}

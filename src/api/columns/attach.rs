@@ -68,9 +68,11 @@ fn attach(
     previous.map_or(Ok(()), trigger_set::remove)?;
     trigger_set::create(table, &fields, &attachment)?;
     warn_of_owner(table, generator)?;
-    let is_new = previous.is_none_or(|previous| previous.generator != attachment.generator);
-    if !is_new || !generator.can_adopt() || catalog.is_member() {
+    if previous.is_some_and(|previous| previous.generator == attachment.generator) {
         return Ok(Out(Adoption::default()));
+    }
+    if !generator.can_adopt() || catalog.is_member() {
+        return warn_of_values(table, &fields, generator).map(|()| Out(Adoption::default()));
     }
     let source = Source::own_rows(table, &fields)?;
     rights::as_role(table.owner()?, || adopt_from(&catalog, &definition, source)).map(Out)
@@ -197,6 +199,23 @@ fn warn_of_owner(table: Table, generator: &Generator) -> Result<()> {
         let hint = "Grant that role CREATE on the database. Until then segid.audit ignores the \
                     table, and a supplied ID or the deletion of a gapless number fails.";
         report::warning(message, hint);
+    }
+    Ok(())
+}
+
+/// For a column whose values cannot be adopted.
+fn warn_of_values(table: Table, fields: &Fields, generator: &Generator) -> Result<()> {
+    let source = Source::numbered_rows(table, fields, None)?;
+    if rights::as_role(table.owner()?, || source.has_rows())? {
+        let (table, name) = (table.quoted()?, generator.name());
+        report::warning(
+            format!(
+                "the values in {table} were not adopted, so generator \"{name}\" can issue any that did not come from it"
+            ),
+            "Nothing is adopted on a hub's member, or by a generator that cycles, is scrambled or does \
+             not show its period. If the values came from elsewhere, move the counters past them \
+             with segid.advance, or give the generator another prefix.",
+        );
     }
     Ok(())
 }

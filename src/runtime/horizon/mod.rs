@@ -94,12 +94,10 @@ pub fn cover(kind: Kind, instant: Instant, reading: ClockReading) -> Result<Hori
     let (read_in, generation) = (&READ_IN.0[kind as usize], invalidation::generation());
     let (shared, database) = (shared::get()?, pg::database());
     if read_in.get() != generation {
-        let sequence = Sequence::open(kind)?;
-        let (stored, known) = (
-            sequence.read(),
-            shared.with(|s| s.horizons.of_sequence(database, kind, sequence.oid())),
-        );
+        let (oid, stored) = Sequence::look_at(kind)?;
+        let known = shared.with(|s| s.horizons.of_sequence(database, kind, oid));
         if known.is_none_or(|known| known.recorded != stored) {
+            let sequence = Sequence::open(kind)?;
             Lock::server().during(Mode::Exclusive, || record(kind, sequence, Instant::EPOCH))?;
         }
         read_in.set(generation);
