@@ -50,6 +50,7 @@ fn alter_scope(
     let own = own.changed_by(&given, &inherit.ok_or(Error::Null("an option of inherit"))?)?;
     let new = base.generator.with_settings(&Settings::new(own.clone(), &old.generator.spec))?;
     let first = checked_sample(&catalog, &new, Some(&old.generator), Some(&scope))?;
+    columns::before_alteration(&old.generator, &new, Some(&scope))?;
 
     let is_free = old.generator.is_free_change(&new);
     let counters = Stopped::of_scope(&catalog, &old, &scope)?;

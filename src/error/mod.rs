@@ -178,6 +178,12 @@ pub enum Error {
         column: String,
         id: String,
     },
+    ColumnTooSmall {
+        column: String,
+        id: String,
+        is_integer: bool,
+    },
+    EmptyScopeColumn(String),
     NumberNotStored(String),
     ScopeNotStored(String),
     NotIssued {

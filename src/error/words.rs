@@ -168,6 +168,16 @@ impl Error {
                 "a later trigger changed the number \"{id}\" in {column}, or its scope",
                 "Triggers fire in the order of their names. Give that trigger a name that comes \
                  before zz_segid, and put any decoration into the generator's format."),
+            Self::ColumnTooSmall { column, id, is_integer: true } => say!("22003",
+                "the integer type of {column} cannot hold an ID such as \"{id}\"",
+                "Use a format of digits that fit the type, or give the column a wider or a text \
+                 type while it is not attached."),
+            Self::ColumnTooSmall { column, id, is_integer: false } => say!("22001",
+                "{column} is too short for an ID such as \"{id}\"",
+                "Use a shorter format, or lengthen the column while it is not attached."),
+            Self::EmptyScopeColumn(column) => say!("22004",
+                "scope column \"{column}\" is null or empty, so the row cannot be numbered",
+                "Give that column a value."),
             Self::NumberNotStored(column) => say!("55000",
                 "the update that numbers {column} did not store the number",
                 "Let the table's owner update the row: check its triggers, rules and policies."),

@@ -41,6 +41,7 @@ pub struct Column {
     pub(super) number: i32,
     declared: Oid,
     base: Oid,
+    /// The type modifier of the column or of its domain, or -1 if there is none.
     modifier: i32,
 }
 
@@ -55,12 +56,14 @@ impl Column {
                 *pg_sys::heap_tuple_get_struct::<pg_sys::FormData_pg_attribute>(row).as_ref()?;
             pg_sys::ReleaseSysCache(row);
             let (mut base, mut is_nullable) = (column.atttypid, !column.attnotnull);
+            let mut modifier = column.atttypmod;
             let category = loop {
                 let row = pg_sys::SearchSysCache1(SysCacheIdentifier::TYPEOID as i32, base.into());
                 let kind =
                     *pg_sys::heap_tuple_get_struct::<pg_sys::FormData_pg_type>(row).as_ref()?;
                 pg_sys::ReleaseSysCache(row);
                 is_nullable &= !kind.typnotnull;
+                modifier = modifier.max(kind.typtypmod);
                 if kind.typbasetype == Oid::INVALID {
                     break kind.typcategory as u8;
                 }
@@ -74,7 +77,7 @@ impl Column {
                 number: number.into(),
                 declared: column.atttypid,
                 base,
-                modifier: column.atttypmod,
+                modifier,
             })
         }
     }
@@ -102,6 +105,19 @@ impl Column {
     /// Refuses a column that cannot hold an ID.
     pub fn require_id_type(&self) -> Result<()> {
         self.require(&[Kind::Text, Kind::Integer], "a text or integer type")
+    }
+
+    /// Whether this ID is within the length or the range of the column's type.
+    pub fn has_room_for(&self, id: &str) -> bool {
+        match self.base {
+            pg_sys::INT2OID => id.parse::<i16>().is_ok(),
+            pg_sys::INT4OID => id.parse::<i32>().is_ok(),
+            pg_sys::INT8OID => id.parse::<i64>().is_ok(),
+            // The modifier of these types is their length plus the size of a header.
+            pg_sys::VARCHAROID | pg_sys::BPCHAROID => usize::try_from(self.modifier)
+                .map_or(true, |modifier| id.chars().count() + pg_sys::VARHDRSZ <= modifier),
+            _ => true,
+        }
     }
 
     /// Refuses a type such as `date`, whose text would name two counters under two `DateStyle`s.

@@ -3,22 +3,20 @@
 use super::adopt::{Adoption, adopt_from, keep_scopes_unchanged};
 use super::facts::Source;
 use super::fields::Fields;
-use super::trigger_set;
+use super::{fit, trigger_set};
 use crate::api::arguments::{clean, may_manage, require_manager_of};
-use crate::api::options;
 use crate::catalog::Catalog;
 use crate::catalog::numbered::{self, Kind, Numbered};
 use crate::error::{Error, Result};
 use crate::generator::{Generator, keyword};
 use crate::numbering::attachment::{Attachment, OnDelete, Roles, Supplied};
-use crate::pg::column::{self, Column};
+use crate::pg::column::Column;
 use crate::pg::datum::{Name, Regclass};
 use crate::pg::function::{Out, sql_function};
 use crate::pg::lock::Mode;
 use crate::pg::user_table::Table;
 use crate::pg::{report, rights, spi, transaction};
 use crate::runtime::cursors::definitions;
-use crate::time::calendar::Part;
 
 #[sql_function]
 fn attach(
@@ -48,7 +46,7 @@ fn attach(
     let generator = &definition.generator;
 
     let fields = fields(table, col, scope_cols.unwrap_or_default(), date_col, when_col)?;
-    check_fit(generator, &fields)?;
+    fit::check(generator, table, &fields)?;
     let (column, related) = (fields.numbered(), numbered::by_trigger(Some(table))?);
     let previous = attachment_of(table, column, &related)?;
     let attachment = Attachment {
@@ -63,7 +61,7 @@ fn attach(
         supplied: supplied.unwrap_or_default(),
         on_delete: on_delete.unwrap_or_default(),
     };
-    check_column(table, column, &attachment, &related)?;
+    check_column(table, &fields, &attachment, &related)?;
 
     previous.map_or(Ok(()), trigger_set::remove)?;
     trigger_set::create(table, &fields, &attachment)?;
@@ -128,30 +126,6 @@ fn fields(
     Fields::new(columns, Roles { scopes, date, when })?.refuse_generated()
 }
 
-/// Refuses now what would make every insert fail.
-fn check_fit(generator: &Generator, fields: &Fields) -> Result<()> {
-    let name_of = |&index: &usize| fields.columns()[index].name.as_str();
-    generator.scope(fields.roles().scopes.first().map(name_of))?;
-    if let Some(column) = fields.roles().date.as_ref().map(name_of)
-        && generator.template.parts().any(Part::is_time_of_day)
-    {
-        let hint = "The format shows the time of the draw. Leave date_col out.";
-        return Err(Error::option("date_col", column, hint));
-    }
-    if fields.numbered().kind() == column::Kind::Integer {
-        let scope = if generator.spec.scoped { "1" } else { "" };
-        generator.check_numeric(scope)?;
-        // This is no refusal, since the counter may be past its padding already.
-        if let Ok(first) = options::sample(generator, Some(scope))
-            && let Err(error) = generator.check_leading_zero(first.as_bytes())
-        {
-            let message = format!("inserts will fail while IDs start with a zero, as {first} does");
-            report::warning(message, &error.report().hint);
-        }
-    }
-    Ok(())
-}
-
 /// Each value as the column's type prints it, so that `'true'` matches a boolean and `'07'` a 7.
 fn typed_values(fields: &Fields, values: Vec<Option<String>>) -> Result<Vec<String>> {
     let typed = |value: Option<String>| {
@@ -167,10 +141,11 @@ fn typed_values(fields: &Fields, values: Vec<Option<String>>) -> Result<Vec<Stri
 
 fn check_column(
     table: Table,
-    column: &Column,
+    fields: &Fields,
     attachment: &Attachment,
     related: &[Numbered],
 ) -> Result<()> {
+    let column = fields.numbered();
     let is_assigned = |one: &Numbered| one.kind == Kind::Trigger && one.columns[0] == column.name;
     let (why, hint) = if numbered::has_default(table, column)? {
         (
@@ -184,8 +159,7 @@ fn check_column(
     } else {
         return Ok(());
     };
-    let column = format!("column \"{}\" of {}", column.name, table.quoted()?);
-    Err(Error::CannotAttach { column, why, hint }.into())
+    Err(Error::CannotAttach { column: fields.describe(table), why, hint }.into())
 }
 
 /// The attachment works, but not in all things. An owner's rights can still be granted later.

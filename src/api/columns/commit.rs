@@ -28,7 +28,7 @@ static NUMBERING: Local<RefCell<Option<(String, RowVersion)>>> = Local(RefCell::
 /// at the commit.
 pub fn expect(plan: &Plan, row: &dyn Cells) -> Result<()> {
     let definition = plan.definition()?;
-    let (generator, scope) = (&definition.generator, plan.listed.scope(row)?);
+    let (generator, scope) = (&definition.generator, plan.listed.required_scope(row)?);
     let date = plan.listed.date(row, || Ok(definition.clone()))?;
     let scope = generator.scope(scope.as_deref())?.to_owned();
     rights::acting_as(plan.owner, || definitions::require_usage(generator))?;

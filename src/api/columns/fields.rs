@@ -134,6 +134,11 @@ impl Fields {
         &self.columns[0]
     }
 
+    /// The numbered column, for a message.
+    pub fn describe(&self, table: Table) -> String {
+        format!("column \"{}\" of {}", self.numbered().name, table.quoted().unwrap_or_default())
+    }
+
     /// The names of the columns as SQL, each with this prefix.
     pub fn list(&self, prefix: &str) -> String {
         let names = self.columns.iter().map(|column| format!("{prefix}{}", column.quoted()));
@@ -153,6 +158,18 @@ impl Fields {
 
     pub fn scope(&self, row: &dyn Cells) -> Result<Option<String>> {
         join_scope(self.roles.scopes.iter().map(|&index| self.columns[index].text(row)))
+    }
+
+    /// The scope of a row that is to be numbered, which needs a value in each scope column.
+    pub fn required_scope(&self, row: &dyn Cells) -> Result<Option<String>> {
+        let scope = self.scope(row)?;
+        let is_empty = |column: &&Column| column.text(row).is_none_or(|t| t.trim().is_empty());
+        if scope.is_none()
+            && let Some(empty) = self.roles.scopes.iter().map(|&i| &self.columns[i]).find(is_empty)
+        {
+            return Err(Error::EmptyScopeColumn(empty.name.clone()).into());
+        }
+        Ok(scope)
     }
 
     /// A scope that is invalid counts as none here, so that such a row can be changed or deleted.

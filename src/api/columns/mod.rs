@@ -18,6 +18,7 @@ mod audit;
 mod commit;
 mod facts;
 mod fields;
+mod fit;
 mod listing;
 mod passage;
 mod plan;
@@ -27,5 +28,5 @@ mod supplied;
 mod trigger_set;
 mod triggers;
 
-pub use altered::{after_alteration, after_drop_of_scope};
+pub use altered::{after_alteration, after_drop_of_scope, before_alteration};
 pub use listing::before_drop;

@@ -97,7 +97,7 @@ pub fn begin<'call>(
 
 fn draw(plan: &Plan, row: &dyn Cells) -> Result<Drawn> {
     transaction::require_writable("segid.attached")?;
-    let scope = plan.fields.scope(row)?;
+    let scope = plan.fields.required_scope(row)?;
     loop {
         let date = plan.fields.date(row, || plan.definition())?;
         let cursor = plan.cursor(scope.as_deref(), date)?;

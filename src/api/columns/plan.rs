@@ -138,8 +138,7 @@ impl Plan {
 
     /// The numbered column, for a message.
     pub fn describe(&self) -> String {
-        let table = self.table.quoted().unwrap_or_default();
-        format!("column \"{}\" of {table}", self.fields.numbered().name)
+        self.fields.describe(self.table)
     }
 }
 

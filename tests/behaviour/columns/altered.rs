@@ -3,7 +3,7 @@
 use segid_tests::{Database, Session};
 
 use super::{GAPLESS, Numbers, by_tenant, gapless};
-use crate::checks::Checks;
+use crate::checks::{Checks, session};
 
 fn add(s: &mut Session, keys: &str) {
     s.run(&format!("INSERT INTO t (key, tenant) SELECT unnest(ARRAY[{keys}]), 'a'"));
@@ -24,6 +24,19 @@ fn a_higher_start_keeps_the_findings_and_journals_its_jump() {
     s.gives("segid.void('n', 'N-2', 'lost')", "t");
     s.finds("2|2|void\n3|3|deleted\n5|999|skipped");
     s.gives("count(*) FROM segid.journal WHERE action = 'skipped'", "1");
+}
+
+#[test]
+fn a_format_or_a_start_whose_ids_an_attached_column_cannot_hold_is_refused() {
+    let mut s = session();
+    s.define("'n', '{seq}', gapless => true, scoped => true");
+    s.run("CREATE TABLE t (tenant text, no int); SELECT segid.attach('n', 't', 'no', '{tenant}')");
+    s.refuses("segid.alter_scope('n', 'a', 'A-{seq}')", "22003", r#"column "no" of public.t"#);
+    s.refuses("segid.alter_scope('n', 'a', start => 3000000000)", "22003", "3000000000");
+    s.refuses("segid.alter_generator('n', '3{seq:9}')", "22003", "3000000001");
+
+    s.run("SELECT segid.alter_scope('n', 'b', '2{seq:9}'); INSERT INTO t VALUES ('a'), ('b')");
+    s.gives("* FROM t ORDER BY tenant", "a|1\nb|2000000001");
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Rows that are numbered as their transaction commits.
 
 use super::{Numbers, by_tenant, database, gapless};
-use crate::checks::Checks;
+use crate::checks::{Checks, assert_clear};
 
 const AT_COMMIT: &str = ", at_commit => true";
 
@@ -74,7 +74,7 @@ fn only_a_row_that_is_still_due_at_the_commit_is_numbered() {
 fn a_row_without_its_scope_fails_when_it_is_stored() {
     let mut s = by_tenant(AT_COMMIT).connect();
     s.run("BEGIN");
-    s.fails("INSERT INTO t VALUES (1)", "22004");
+    assert_clear(&s.error("INSERT INTO t VALUES (1)"), "22004", "\"tenant\"");
 }
 
 #[test]

@@ -78,6 +78,31 @@ fn a_wrong_argument_gets_a_clear_error_and_changes_nothing() {
 }
 
 #[test]
+fn a_column_with_no_room_for_the_first_id_is_refused() {
+    let mut s = session();
+    s.run("CREATE DOMAIN three AS varchar(3); CREATE DOMAIN four AS varchar(4)");
+    for (index, (options, narrow, wide, code, id)) in [
+        ("'É{seq:3}'", "varchar(3)", "varchar(4)", "22001", "É001"),
+        ("'N{seq:3}'", "char(3)", "char(4)", "22001", "N001"),
+        ("'N{seq:3}'", "three", "four", "22001", "N001"),
+        ("'4{seq:4}'", "smallint", "int", "22003", "40001"),
+        ("'{seq}', start => 2147483648", "int", "bigint", "22003", "2147483648"),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        s.define(&format!("'n{index}', {options}, gapless => true"));
+        s.run(&format!("CREATE TABLE t (narrow {narrow}, wide {wide})"));
+        s.refuses(&format!("segid.attach('n{index}', 't', 'narrow')"), code, id);
+        s.run(&format!(
+            "SELECT segid.attach('n{index}', 't', 'wide'); INSERT INTO t DEFAULT VALUES"
+        ));
+        s.gives("* FROM t", &format!("|{id}"));
+        s.run("DROP TABLE t");
+    }
+}
+
+#[test]
 fn a_default_that_means_no_number_may_stay() {
     let mut s = session();
     s.define(&format!("'n', {GAPLESS}"));

@@ -5,7 +5,7 @@ use std::io::Write;
 use segid_tests::Database;
 
 use super::{GAPLESS, Numbers, by_tenant, database, gapless};
-use crate::checks::{Checks, session};
+use crate::checks::{Checks, assert_clear, session};
 
 #[test]
 fn null_and_the_empty_string_are_numbered_and_returning_shows_it() {
@@ -167,7 +167,9 @@ fn the_scope_and_the_period_come_from_the_row() {
     s.has("a/x:2024:1 a/x:2025:1 a/x:2024:2 a/y:2024:1");
     s.fails("INSERT INTO t (tenant, status) VALUES ('a/b', 'c')", "22023");
     s.fails("INSERT INTO t (tenant, status, no) VALUES ('a/b', 'c', 'typed')", "22023");
-    s.fails("INSERT INTO t (tenant) VALUES ('a')", "22004");
+    assert_clear(&s.error("INSERT INTO t (tenant) VALUES ('a')"), "22004", "\"status\"");
+    let blank = s.error("INSERT INTO t (tenant, status) VALUES (' ', 'x')");
+    assert_clear(&blank, "22004", "\"tenant\"");
     s.finds("");
 }
 
