@@ -148,11 +148,10 @@ fn alter_generator(
         arguments::require_manager("change the roles of a generator")?;
     }
     let first = checked_sample(&catalog, &new, Some(&old.generator), None)?;
-    columns::before_alteration(&old.generator, &new, None)?;
     let is_free = old.generator.is_free_change(&new);
     alteration::of_generator(&catalog, old.into(), &new, restart == Some(true))?;
     if !is_free {
-        columns::after_alteration(&catalog, &name, None)?;
+        columns::after_alteration(&catalog, &new, None)?;
     }
     if let Some(zone) = &options.time_zone {
         warn_of_doubtful_zone(zone);

@@ -50,7 +50,6 @@ fn alter_scope(
     let own = own.changed_by(&given, &inherit.ok_or(Error::Null("an option of inherit"))?)?;
     let new = base.generator.with_settings(&Settings::new(own.clone(), &old.generator.spec))?;
     let first = checked_sample(&catalog, &new, Some(&old.generator), Some(&scope))?;
-    columns::before_alteration(&old.generator, &new, Some(&scope))?;
 
     let is_free = old.generator.is_free_change(&new);
     let counters = Stopped::of_scope(&catalog, &old, &scope)?;
@@ -59,7 +58,7 @@ fn alter_scope(
     scopes::write(&catalog, &base.generator.spec, &scope, &Settings::new(own, alteration.spec()))?;
     journal::record_settings(new.name(), &scope)?;
     if !is_free {
-        columns::after_alteration(&catalog, new.name(), Some(&scope))?;
+        columns::after_alteration(&catalog, &new, Some(&scope))?;
     }
     if looks_like_uuid(&scope) && scope != scope.to_ascii_lowercase() {
         let message = format!("scope \"{scope}\" is not that of a uuid, which is in lower case");

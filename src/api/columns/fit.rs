@@ -1,5 +1,4 @@
-//! Whether an attached column suits its generator. What would make every insert fail is refused
-//! when the column is attached, or when the generator is altered.
+//! Whether an attached column suits its generator.
 
 use super::fields::Fields;
 use crate::api::options;
@@ -10,10 +9,7 @@ use crate::pg::report;
 use crate::pg::user_table::Table;
 use crate::time::calendar::Part;
 
-/// It stands for any scope, since none makes an ID shorter or less of a number.
-const SHORTEST_SCOPE: &str = "1";
-
-/// Checks the columns that `segid.attach` was given.
+/// Refuses columns for `segid.attach` with which every insert would fail.
 pub fn check(generator: &Generator, table: Table, fields: &Fields) -> Result<()> {
     let name_of = |&index: &usize| fields.columns()[index].name.as_str();
     generator.scope(fields.roles().scopes.first().map(name_of))?;
@@ -24,36 +20,36 @@ pub fn check(generator: &Generator, table: Table, fields: &Fields) -> Result<()>
         return Err(Error::option("date_col", column, hint));
     }
     if fields.numbered().kind() == Kind::Integer {
-        generator.check_numeric(any_scope(generator))?;
+        let scope = if generator.spec.scoped { "1" } else { "" };
+        generator.check_numeric(scope)?;
         // This is no refusal, since the counter may be past its padding already.
-        if let Ok(first) = options::sample(generator, Some(any_scope(generator)))
+        if let Ok(first) = options::sample(generator, Some(scope))
             && let Err(error) = generator.check_leading_zero(first.as_bytes())
         {
             let message = format!("inserts will fail while IDs start with a zero, as {first} does");
             report::warning(message, &error.report().hint);
         }
     }
-    require_room(generator, None, table, fields)
+    check_room(generator, None, table, fields)
 }
 
 /// Refuses a numbered column that cannot hold the first ID of this scope, or else of any.
-pub fn require_room(
+///
+/// With scopes it only warns, since the table may be meant for other scopes, whose IDs are shorter.
+pub fn check_room(
     generator: &Generator,
     scope: Option<&str>,
     table: Table,
     fields: &Fields,
 ) -> Result<()> {
-    let (column, scope) = (fields.numbered(), scope.unwrap_or(any_scope(generator)));
-    match options::sample(generator, Some(scope)) {
-        Ok(id) if !column.has_room_for(&id) => {
-            let is_integer = column.kind() == Kind::Integer;
-            Err(Error::ColumnTooSmall { column: fields.describe(table), id, is_integer }.into())
-        }
-        // A check scheme may need a longer scope, and then there is no ID to judge by.
-        _ => Ok(()),
+    let (column, first) = (fields.numbered(), options::sample(generator, scope).ok());
+    let Some(id) = first.filter(|id| !column.has_room_for(id)) else { return Ok(()) };
+    let is_integer = column.kind() == Kind::Integer;
+    let error = Error::ColumnTooSmall { column: fields.describe(table), id, is_integer };
+    if !generator.spec.scoped {
+        return Err(error.into());
     }
-}
-
-fn any_scope(generator: &Generator) -> &'static str {
-    if generator.spec.scoped { SHORTEST_SCOPE } else { "" }
+    let words = error.report();
+    report::warning(words.message, &words.hint);
+    Ok(())
 }

@@ -28,5 +28,5 @@ mod supplied;
 mod trigger_set;
 mod triggers;
 
-pub use altered::{after_alteration, after_drop_of_scope, before_alteration};
+pub use altered::{after_alteration, after_drop_of_scope};
 pub use listing::before_drop;

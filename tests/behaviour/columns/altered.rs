@@ -29,14 +29,50 @@ fn a_higher_start_keeps_the_findings_and_journals_its_jump() {
 #[test]
 fn a_format_or_a_start_whose_ids_an_attached_column_cannot_hold_is_refused() {
     let mut s = session();
-    s.define("'n', '{seq}', gapless => true, scoped => true");
-    s.run("CREATE TABLE t (tenant text, no int); SELECT segid.attach('n', 't', 'no', '{tenant}')");
-    s.refuses("segid.alter_scope('n', 'a', 'A-{seq}')", "22003", r#"column "no" of public.t"#);
-    s.refuses("segid.alter_scope('n', 'a', start => 3000000000)", "22003", "3000000000");
-    s.refuses("segid.alter_generator('n', '3{seq:9}')", "22003", "3000000001");
+    s.define("'n', '{seq}', gapless => true");
+    s.run("CREATE TABLE t (no int); SELECT segid.attach('n', 't', 'no')");
+    s.refuses("segid.alter_generator('n', 'A-{seq}')", "22003", r#"column "no" of public.t"#);
+    s.refuses("segid.alter_generator('n', start => 3000000000)", "22003", "3000000000");
 
-    s.run("SELECT segid.alter_scope('n', 'b', '2{seq:9}'); INSERT INTO t VALUES ('a'), ('b')");
-    s.gives("* FROM t ORDER BY tenant", "a|1\nb|2000000001");
+    s.run("SELECT segid.alter_generator('n', '2{seq:9}'); INSERT INTO t DEFAULT VALUES");
+    s.gives("no FROM t", "2000000001");
+}
+
+#[test]
+fn an_alteration_that_waited_for_attach_sees_that_its_column_is_too_short() {
+    let db = Database::new();
+    let (mut s, mut altering) = (db.connect(), db.connect());
+    s.define("'n', 'N{seq:3}'");
+    s.run("CREATE TABLE t (no varchar(4))");
+    s.run("BEGIN; SELECT segid.attach('n', 't', 'no')");
+    let pid = altering.one("SELECT pg_backend_pid()");
+    std::thread::scope(|threads| {
+        let alter = "segid.alter_generator('n', 'LONG-{seq:3}')";
+        threads.spawn(|| altering.refuses(alter, "22001", "LONG-001"));
+        s.wait_until_blocked(pid);
+        s.run("COMMIT");
+    });
+}
+
+#[test]
+fn with_scopes_a_column_that_is_too_short_gets_a_warning_and_serves_the_scopes_that_fit() {
+    let mut s = session();
+    s.define("'n', 'INVOICE-{seq:6}', gapless => true, scoped => true");
+    s.run("CREATE TABLE t (tenant text, no varchar(8))");
+    s.notices();
+    for (call, too_long) in [
+        ("attach('n', 't', 'no', '{tenant}')", Some("INVOICE-000001")),
+        ("alter_scope('n', 'a', 'P{seq:4}')", None),
+        ("alter_scope('n', 'b', 'RECEIPT-{seq}')", Some("RECEIPT-1")),
+    ] {
+        s.run(&format!("SELECT segid.{call}"));
+        let warning =
+            |id| format!(r#"column "no" of public.t is too short for an ID such as "{id}""#);
+        let messages = Vec::from_iter(s.notices().into_iter().map(|notice| notice.message));
+        assert_eq!(messages, Vec::from_iter(too_long.map(warning)));
+    }
+    s.run("INSERT INTO t VALUES ('a')");
+    s.gives("no FROM t", "P0001");
 }
 
 #[test]
