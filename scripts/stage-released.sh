@@ -18,12 +18,13 @@ tree=$(mktemp -d "$stage.XXXXXX")
 trap 'rm -rf "$tree"' EXIT
 git archive "$commit" | tar -x -C "$tree"
 
-# Both trees use one target directory, so that the dependencies are compiled once. Cargo names a
-# shared library after its crate alone, so the old one needs another name: it would otherwise
-# overwrite the current library, which cargo would go on taking for up to date.
+# Both trees use one target directory and one setting of link-time optimisation, so that the
+# dependencies are compiled once. Cargo names a shared library after its crate alone, so the old one
+# needs another name: it would otherwise overwrite the current library, which cargo would go on
+# taking for up to date.
 target=${CARGO_TARGET_DIR:-target}
 sed -i 's/^\[lib\]$/&\nname = "segid_released"/' "$tree/Cargo.toml"
-PGRX_PG_CONFIG_PATH=$PG_CONFIG cargo build --release --locked -p segid \
+CARGO_PROFILE_RELEASE_LTO=fat PGRX_PG_CONFIG_PATH=$PG_CONFIG cargo build --release --locked -p segid \
   --manifest-path "$tree/Cargo.toml" --target-dir "$target" \
   --no-default-features --features "pg$major"
 
