@@ -30,7 +30,7 @@ find_packaged_major
 # A pg_config proves nothing: libpq-dev provides one without the server or its headers.
 build=(build-essential libclang-dev ${major:+"postgresql-server-dev-$major"})
 # postgresql-common makes the user postgres.
-run=("${build[@]}" libfaketime postgresql-common ${major:+"postgresql-$major"})
+run=("${build[@]}" postgresql-common ${major:+"postgresql-$major"})
 
 wanted=()
 for job; do

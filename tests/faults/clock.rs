@@ -26,6 +26,20 @@ pub fn assert_lead(session: &mut Session, seconds: f64) {
     assert!(lead.iter().all(|lead| (lead - seconds).abs() < 120.0), "{lead:?}, not {seconds}");
 }
 
+/// The timer's signal handler reads the clock. It interrupts the allocator, which compiling a
+/// regular expression keeps busy, and other looks at the clock.
+#[test]
+fn the_harness_clock_can_be_read_in_a_signal_handler() {
+    let cluster = Cluster::builder().clock_at("2031-01-01 00:00:00").start();
+    let mut session = cluster.create_database().connect();
+    session.run("SET client_connection_check_interval = 1");
+    let matches: i64 = session.one(
+        "SELECT count(*) FROM generate_series(1, 20000) g
+         WHERE 'aba' || g ~ ('(a|b){3}' || g) AND clock_timestamp() >= '2031-01-01 00:00+00'",
+    );
+    assert_eq!(matches, 20_000);
+}
+
 #[test]
 fn snowflakes_rise_while_the_clock_goes_back_a_second_and_returns() {
     let cluster = Cluster::builder().clock_at("2030-01-01 12:00:00").start();

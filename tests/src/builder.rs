@@ -31,7 +31,7 @@ impl ClusterBuilder {
         self
     }
 
-    /// Runs the server under libfaketime: see [`Cluster::clock`]. Reading the clock becomes slow.
+    /// Gives the server a clock of its own: see [`Cluster::clock`]. Reading the clock becomes slow.
     pub fn fake_clock(mut self) -> Self {
         self.fake_clock = true;
         self

@@ -1,11 +1,23 @@
-//! A server's wall clock under libfaketime. Its monotonic clock stays real.
+//! A server's wall clock under the library in `clock.c`. Its monotonic clock stays real.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 
-use chrono::{NaiveDateTime, Utc};
+use chrono::{DateTime, NaiveDateTime, Utc};
+
+use crate::{CommandExt, scratch_dir};
+
+static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
+    let library = scratch_dir().keep().join("clock.so");
+    Command::new("cc")
+        .args(["-shared", "-fPIC", "-O2", "-Wall", "-Wextra", "-Werror", "-x", "c", "-", "-o"])
+        .arg(&library)
+        .input(include_str!("clock.c"))
+        .run();
+    library
+});
 
 /// Moves the clock of one cluster, running or not. Changes take effect at once.
 pub struct Clock {
@@ -24,7 +36,7 @@ impl Clock {
     /// Runs the clock `seconds` ahead of the real one, or behind it if negative.
     pub fn set_offset(&self, seconds: f64) {
         *self.offset.lock().unwrap() = seconds;
-        self.write(&format!("{seconds:+.6}"));
+        self.write(true, (seconds * 1e9) as i64);
     }
 
     /// Steps the clock forward, or back if `seconds` is negative, and lets it run.
@@ -42,37 +54,28 @@ impl Clock {
     /// such as `statement_timeout` and `pg_sleep`, stop with it.
     pub fn freeze(&self, time: &str) {
         *self.offset.lock().unwrap() = seconds_until(time);
-        self.write(time);
+        self.write(false, parse(time).timestamp_nanos_opt().expect("a time before the year 2262"));
     }
 
     /// The server reads the file at every look at the clock, so it must never be half written.
-    fn write(&self, setting: &str) {
+    /// It holds the `struct setting` of `clock.c`.
+    fn write(&self, is_running: bool, nanoseconds: i64) {
         let _one_writer = self.offset.lock().unwrap();
         let draft = self.file.with_extension("new");
-        fs::write(&draft, format!("{setting}\n")).unwrap();
+        fs::write(&draft, [is_running.into(), nanoseconds].map(i64::to_ne_bytes).concat()).unwrap();
         fs::rename(draft, &self.file).unwrap();
     }
 
     pub(crate) fn apply_to(&self, server: &mut Command) {
-        // The dynamic linker expands $LIB to the directory of this architecture.
-        server
-            .env("LD_PRELOAD", "/usr/$LIB/faketime/libfaketime.so.1")
-            .env("FAKETIME_TIMESTAMP_FILE", &self.file)
-            .env("FAKETIME_NO_CACHE", "1")
-            .env("FAKETIME_DONT_FAKE_MONOTONIC", "1")
-            .env("NO_FAKE_STAT", "1")
-            .env("TZ", "UTC");
-    }
-
-    /// Removes what libfaketime leaves behind when its process is killed.
-    pub(crate) fn clean_up_after(&self, pid: i32) {
-        for name in ["faketime_shm", "sem.faketime_sem"] {
-            fs::remove_file(format!("/dev/shm/{name}_{pid}")).ok();
-        }
+        server.env("LD_PRELOAD", &*LIBRARY).env("SEGID_CLOCK_FILE", &self.file).env("TZ", "UTC");
     }
 }
 
-fn seconds_until(time: &str) -> f64 {
+fn parse(time: &str) -> DateTime<Utc> {
     let time = NaiveDateTime::parse_from_str(time, "%Y-%m-%d %H:%M:%S%.f");
-    (time.expect("a time like 2030-12-31 23:59:58").and_utc() - Utc::now()).as_seconds_f64()
+    time.expect("a time like 2030-12-31 23:59:58").and_utc()
+}
+
+fn seconds_until(time: &str) -> f64 {
+    (parse(time) - Utc::now()).as_seconds_f64()
 }

@@ -327,7 +327,6 @@ impl Server {
         wait_until("the server stops", || !is_alive(pid));
         let Some(mut postmaster) = self.postmaster().take() else { return };
         fs::remove_file(self.dir.path().join(PID_FILE)).unwrap();
-        self.clock.iter().for_each(|clock| clock.clean_up_after(pid));
         // No process is left to log the postmaster's own crash.
         let ending = postmaster.wait().unwrap();
         let is_provoked = ending.signal().is_none_or(|signal| was_sent(pid, signal));
