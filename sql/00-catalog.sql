@@ -28,7 +28,7 @@ CREATE TABLE segid.generators (
     -- 'hub' is a member's copy of its hub's row; 'retired' is such a copy after leaving.
     origin             text NOT NULL DEFAULT 'local' CHECK (origin IN ('local', 'hub', 'retired')),
     created_at         timestamptz NOT NULL DEFAULT now(),
-    -- Each of these is NULL while it has its default, as in a row from a dump or a hub of 0.1.0.
+    -- Each of these is NULL while it has its default.
     max_value          bigint,
     day_starts         time,
     fiscal_start_day   bigint,

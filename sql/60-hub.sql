@@ -6,13 +6,37 @@ CREATE FUNCTION segid.own_node() RETURNS bigint
 LANGUAGE c AS 'MODULE_PATHNAME', 'segid_own_node';
 COMMENT ON FUNCTION segid.own_node IS 'internal: segid.node_id, unless its setting was rejected';
 
-CREATE FUNCTION segid.share_definition(name text, may_create boolean, protocol bigint) RETURNS text
+-- A hub and its members must be of one release. This is 300 for 0.3.0.
+CREATE FUNCTION segid.protocol() RETURNS bigint
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT parts[1] * 10000 + parts[2] * 100 + parts[3]
+    FROM pg_extension, CAST(string_to_array(extversion, '.') AS bigint[]) parts
+    WHERE extname = 'segid';
+$$;
+COMMENT ON FUNCTION segid.protocol IS 'internal: the version of the extension, as a number';
+
+CREATE FUNCTION segid.require_protocol(of_member bigint, of_hub bigint) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF of_member = of_hub THEN
+        RETURN true;
+    END IF;
+    RAISE object_not_in_prerequisite_state USING
+        MESSAGE = format('the %s has an older version of segid than its %s', VARIADIC
+            CASE WHEN of_hub IS NULL OR of_hub < of_member THEN '{hub,member}'::text[]
+                 ELSE '{member,hub}' END),
+        HINT = 'Install the same version on both, and run ALTER EXTENSION segid UPDATE.';
+END $$;
+COMMENT ON FUNCTION segid.require_protocol IS
+    'internal: an error unless a member and its hub have the same version';
+
+CREATE FUNCTION segid.share_definition(name text, may_create boolean) RETURNS text
 LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segid_share_definition';
 COMMENT ON FUNCTION segid.share_definition IS 'internal: the latest row of a generator, as JSON';
 
 CREATE FUNCTION segid.share_segment(
     name text, scope text, period date, fingerprint bigint, floor bigint, count bigint,
-    latest_start bigint, protocol bigint, OUT is_stale boolean, OUT first bigint, OUT last bigint)
+    latest_start bigint, OUT is_stale boolean, OUT first bigint, OUT last bigint)
 LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segid_share_segment';
 COMMENT ON FUNCTION segid.share_segment IS 'internal: wins a segment for a member';
 
@@ -47,12 +71,8 @@ BEGIN
             HINT = 'Set segid.node_id to a free value. If a member is gone for good, '
                    'segid.release_node on the hub frees its node.';
     END IF;
-    -- A member of 0.1.0 compares these with its own rows, so they have no column that it lacks.
     RETURN jsonb_build_object('horizon', reached, 'generators', (
-        SELECT coalesce(jsonb_agg(jsonb_strip_nulls(to_jsonb(g))
-            || jsonb_build_object(
-                'max_length', max_length, 'scramble_key', scramble_key, 'usage_role', usage_role)), '[]')
-        FROM segid.generators g));
+        SELECT coalesce(jsonb_agg(to_jsonb(g)), '[]') FROM segid.generators g));
 END $$;
 COMMENT ON FUNCTION segid.admit_member IS 'internal: claims a node for a joining server';
 
@@ -77,8 +97,8 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION segid.dismiss_member IS 'internal: frees the node of a member that leaves';
 
--- The failure of one bump among several is its reply, so that it does not undo the others.
-CREATE FUNCTION segid.answer_bump(asked jsonb, protocol bigint, is_alone boolean) RETURNS jsonb
+-- The failure of one bump is its reply, so that it does not undo the others.
+CREATE FUNCTION segid.answer_bump(asked jsonb) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     hint text;
@@ -86,11 +106,8 @@ BEGIN
     RETURN to_jsonb(segid.share_segment(
         asked->>'name', asked->>'scope', (asked->>'period')::date,
         (asked->>'fingerprint')::bigint, (asked->>'floor')::bigint, (asked->>'count')::bigint,
-        coalesce((asked->>'latest_start')::bigint, 9223372036854775807), protocol));
+        (asked->>'latest_start')::bigint));
 EXCEPTION WHEN OTHERS THEN
-    IF is_alone THEN
-        RAISE;
-    END IF;
     GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;
     RETURN jsonb_build_object('code', SQLSTATE, 'message', SQLERRM, 'hint', hint);
 END $$;
@@ -103,8 +120,8 @@ DECLARE
     action   text := asked->>'action';
     claimed  bigint := asked->>'node';
     proof    uuid := asked->>'token';
-    protocol bigint := coalesce((asked->>'protocol')::bigint, 1);
 BEGIN
+    PERFORM segid.require_protocol((asked->>'protocol')::bigint, segid.protocol());
     -- The member acts on the reply once this transaction has committed, so that must outlast a
     -- crash and a failover.
     SET LOCAL synchronous_commit = on;
@@ -117,8 +134,6 @@ BEGIN
     END IF;
     IF action = 'join' THEN
         NEW.reply := segid.admit_member(claimed, proof);
-        -- The reply holds every definition, so the member must understand each of them.
-        PERFORM segid.share_definition(name, false, protocol) FROM segid.generators;
     ELSIF action = 'leave' THEN
         NEW.reply := segid.dismiss_member(claimed, proof, (asked->>'horizon')::bigint);
     ELSIF NOT EXISTS (SELECT FROM segid.members WHERE node = claimed AND token = proof) THEN
@@ -126,8 +141,7 @@ BEGIN
             MESSAGE = format('the hub holds no claim of this server to node %s', claimed),
             HINT = 'Call segid.leave_hub() on the member, then join again.';
     ELSIF action = 'define' THEN
-        NEW.reply := segid.share_definition(
-            asked->>'name', (asked->>'may_create')::boolean, protocol);
+        NEW.reply := segid.share_definition(asked->>'name', (asked->>'may_create')::boolean);
         NEW.reply := NEW.reply || jsonb_build_object(
             'is_new', (NEW.reply->>'created_at')::timestamptz >= now());
         IF asked ? 'scope' THEN
@@ -135,17 +149,15 @@ BEGIN
                 SELECT to_jsonb(s) FROM segid.scopes s
                 WHERE name = asked->>'name' AND scope = asked->>'scope'));
         END IF;
-    ELSIF action = 'bump' AND asked ? 'bumps' THEN
-        NEW.reply := jsonb_build_object('bumps', ARRAY(
-            SELECT segid.answer_bump(bump, protocol, false)
-            FROM jsonb_array_elements(asked->'bumps') bump));
     ELSIF action = 'bump' THEN
-        NEW.reply := segid.answer_bump(asked, protocol, true);
+        NEW.reply := jsonb_build_object('bumps', ARRAY(
+            SELECT segid.answer_bump(bump) FROM jsonb_array_elements(asked->'bumps') bump));
     ELSE
         RAISE invalid_parameter_value USING
             MESSAGE = format('unknown request "%s"', action),
-            HINT = 'Update segid on the hub to the version that the member has.';
+            HINT = 'Leave segid.hub_requests to the members of this hub.';
     END IF;
+    NEW.reply := jsonb_build_object('protocol', segid.protocol(), 'answer', NEW.reply);
     RETURN NEW;
 END $$;
 COMMENT ON FUNCTION segid.answer_member IS 'internal: answers a row inserted into hub_requests';

@@ -25,8 +25,6 @@ COMMENT ON FUNCTION segid.require_superuser_owns IS
 CREATE FUNCTION segid.ask_hub(action text, details jsonb) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    -- What a member of this version understands. A request of 0.1.0 names none, and counts as 1.
-    protocol   constant int := 2;
     unanswered constant jsonb := '"unanswered"';
     link       record;
     answer     jsonb;
@@ -44,21 +42,17 @@ BEGIN
             segid.require_superuser_owns('FOREIGN TABLE segid.hub', link.relowner);
 
     SELECT segid.send_request(link.relowner, (details || jsonb_build_object(
-               'protocol', protocol, 'action', action, 'node', node, 'token', token))::text,
+               'protocol', segid.protocol(), 'action', action, 'node', node, 'token', token))::text,
            unanswered::text)
     INTO STRICT answer FROM segid.membership;
-    IF answer = unanswered AND action = 'leave' THEN
-        -- A hub of 0.1.0 frees the node without a reply.
-        RAISE WARNING USING
-            MESSAGE = 'the hub did not confirm that the node is free',
-            HINT = 'If segid.members on the hub still has a token for it, call segid.release_node.';
-    ELSIF answer = unanswered THEN
+    IF answer = unanswered THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = 'the trigger that answers members did not fire on the hub',
             HINT = 'On the hub, run ALTER ROLE ... SET session_replication_role = origin for the '
                    'mapped role.';
     END IF;
-    RETURN answer;
+    PERFORM segid.require_protocol(segid.protocol(), (answer->>'protocol')::bigint);
+    RETURN nullif(answer->'answer', 'null');
 END $$;
 COMMENT ON FUNCTION segid.ask_hub IS 'internal: one request to the hub, and its reply';
 

@@ -41,7 +41,7 @@ REVOKE EXECUTE ON FUNCTION
     segid.admit_member, segid.answer_member, segid.ask_hub, segid.keep_definition,
     segid.revoke_grants, segid.skip_values, segid.follow_counter, segid.confirm_commit,
     segid.dismiss_member, segid.send_request, segid.require_superuser_owns, segid.link_to_hub,
-    segid.answer_bump, segid.keep_settings
+    segid.answer_bump, segid.keep_settings, segid.protocol, segid.require_protocol
 FROM PUBLIC;
 
 -- What a dump and a restore need.

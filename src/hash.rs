@@ -1,7 +1,6 @@
 //! A small hash whose output never changes.
 //!
-//! Scrambled IDs, nonces and the fingerprints that servers exchange are built on it, so it is
-//! part of the stored format. It is not cryptographic.
+//! Scrambled IDs are built on it, so it is part of the stored format. It is not cryptographic.
 
 /// A bijection on 64 bits in which every input bit affects every output bit (SplitMix64's).
 #[inline]

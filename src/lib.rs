@@ -11,8 +11,6 @@ mod hash;
 mod number;
 mod numbering;
 mod segment;
-#[allow(unsafe_code)] // It declares an unsafe trait, and runs no code.
-mod shareable;
 mod snowflake;
 mod time;
 
@@ -26,6 +24,9 @@ mod runtime;
 
 // The SQL functions.
 mod api;
+
+/// The one release whose catalog, shared memory and hubs this library works with.
+const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 #[cfg(test)]
 mod layers;

@@ -6,12 +6,11 @@
 use std::fmt;
 use std::ops::{Add, Sub};
 
-use crate::shareable::Shareable;
 
 macro_rules! kind_of_number {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Shareable)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
         pub struct $name(pub i64);
 
         impl $name {

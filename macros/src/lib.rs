@@ -1,9 +1,9 @@
 //! The attributes and derives of segid. They only write down what a declaration says; the code
-//! that acts on it is in `src/pg/function/` and `src/shareable.rs`.
+//! that acts on it is in `src/pg/function/`.
 
 use proc_macro::TokenStream;
 use quote::quote;
-use syn::{Data, DeriveInput, FnArg, ItemFn, Pat, ReturnType, parse_macro_input, parse_quote};
+use syn::{Data, DeriveInput, FnArg, ItemFn, Pat, ReturnType, parse_macro_input};
 
 /// Exports a Rust function as the C function `segid_<name>`, for `sql/` to declare.
 #[proc_macro_attribute]
@@ -75,45 +75,6 @@ pub fn record(item: TokenStream) -> TokenStream {
             fn values(&self) -> Vec<&dyn crate::pg::datum::ToDatum> {
                 vec![#(&self.#fields),*]
             }
-        }
-    }
-    .into()
-}
-
-/// Lets a type be put in shared memory, provided that each of its fields may be.
-#[proc_macro_derive(Shareable)]
-pub fn shareable(item: TokenStream) -> TokenStream {
-    let DeriveInput { attrs, ident, mut generics, data, .. } = parse_macro_input!(item);
-    let representation = attrs.iter().filter(|attribute| attribute.path().is_ident("repr"));
-    let mut names = quote!(#(#representation)* #ident).to_string();
-    // A struct counts as one variant that has no name.
-    let variants = match data {
-        Data::Struct(data) => vec![(quote!(), data.fields)],
-        Data::Enum(data) => Vec::from_iter(data.variants.into_iter().map(|variant| {
-            let (name, number) = (variant.ident, variant.discriminant.map(|(_, number)| number));
-            (quote!(#name #number), variant.fields)
-        })),
-        Data::Union(_) => panic!("a union cannot be shared"),
-    };
-    let mut kinds = vec![];
-    for (variant, fields) in variants {
-        let field_names = fields.members();
-        names += &quote!(#variant (#(#field_names),*)).to_string();
-        kinds.extend(fields.into_iter().map(|field| field.ty));
-    }
-    for kind in &kinds {
-        let bound = parse_quote!(#kind: crate::shareable::Shareable);
-        generics.make_where_clause().predicates.push(bound);
-    }
-    let (parameters, arguments, bounds) = generics.split_for_impl();
-    quote! {
-        // SAFETY: it is made of nothing but its fields, and the bounds make each of them shareable.
-        #[allow(unsafe_code)]
-        unsafe impl #parameters crate::shareable::Shareable for #ident #arguments #bounds {
-            const LAYOUT: i64 = crate::shareable::layout::<Self>(
-                #names,
-                &[#(<#kinds as crate::shareable::Shareable>::LAYOUT),*],
-            );
         }
     }
     .into()

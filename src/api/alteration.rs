@@ -112,12 +112,6 @@ impl Alteration {
         }
         let given = Circumstances { restarts, is_used: !counters.is_empty(), is_hub };
         let (spec, change) = old.generator.alter(new, given)?;
-        // The catalog of 0.1.0 has no place for the history.
-        if catalog.scopes.is_none()
-            && matches!(change, Change::LongerReset | Change::NewSeries { .. })
-        {
-            return Err(Error::UnsafeChange { name: spec.name, option: "the series" }.into());
-        }
         let new = Definition::new(Generator::compile(spec)?, old.origin, true)?;
         let alteration = Self { old, new, change, counters };
         alteration.refuse_count_beyond_limit(catalog).map(|()| alteration)
@@ -267,7 +261,7 @@ pub fn of_generator(
 
     let mut spec = of_rest.spec().clone();
     if of_rest.change == Change::Afresh && !is_used {
-        // That gives the counters new keys too, and a member of 0.1.0 understands it.
+        // That gives the counters new keys too, and keeps the history short.
         (spec.nonce, spec.history) = (random::next() as i64, old.generator.spec.history.clone());
     }
     of_rest.apply(catalog, None)?;

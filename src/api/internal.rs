@@ -10,7 +10,7 @@ use crate::catalog::hub;
 use crate::catalog::segments::BumpResult;
 use crate::catalog::{Catalog, scopes};
 use crate::error::{Error, Result, excerpt};
-use crate::generator::{FIRST_PROTOCOL, looks_like_prefix};
+use crate::generator::looks_like_prefix;
 use crate::number::Position;
 use crate::pg::datum::Day;
 use crate::pg::function::{Out, Record, sql_function};
@@ -25,7 +25,8 @@ use crate::time::Instant;
 #[sql_function]
 fn require_superuser(caller: String) -> Result<bool> {
     if rights::is_superuser() {
-        Ok(true)
+        // This refuses the catalog of another version.
+        Catalog::get().map(|_| true)
     } else {
         Err(Error::NotSuperuser(excerpt(&caller)).into())
     }
@@ -63,7 +64,6 @@ fn own_node() -> Result<i64> {
 fn share_definition(
     name: String,
     may_create: bool,
-    protocol: Option<i64>,
 ) -> Result<Option<String>> {
     let (catalog, name) = (Catalog::get()?, arguments::clean(&name)?);
     let may_create = may_create && settings::auto_create() && looks_like_prefix(&name);
@@ -71,9 +71,6 @@ fn share_definition(
         generators::insert_prefix(&catalog, &name, &settings::time_zone()?.name())?;
     }
     // An invalid row is sent as it is. The member then reports what is wrong with it.
-    if let Ok(Some(found)) = generators::read(&catalog, &name) {
-        found.generator.check_protocol(protocol.unwrap_or(FIRST_PROTOCOL))?;
-    }
     generators::as_json(&catalog, &name)
 }
 
@@ -92,16 +89,10 @@ fn share_segment(
     fingerprint: i64,
     floor: Position,
     count: i64,
-    latest_start: Option<Position>,
-    protocol: Option<i64>,
+    latest_start: Position,
 ) -> Result<Out<SharedSegment>> {
     let catalog = Catalog::get()?;
     let found = scopes::read_definition(&catalog, &arguments::clean(&name)?, scope.trim())?;
-    // This comes before the fingerprint is compared. A member that is too old would compute
-    // another one, and be told again and again that its definition is stale.
-    if let Some(found) = &found {
-        found.generator.check_protocol(protocol.unwrap_or(FIRST_PROTOCOL))?;
-    }
     let is_shared = |found: &Arc<Definition>| {
         let generator = &found.generator;
         found.origin == Origin::Local
@@ -115,7 +106,7 @@ fn share_segment(
             let generator = &definition.generator;
             let key = CounterKey::new(&catalog, generator, generator.scope(Some(&scope))?, period);
             let count = count.clamp(1, 1 << 40);
-            bump_for_member(&definition, &key, floor, count, latest_start)?
+            bump_for_member(&definition, &key, floor, count, Some(latest_start))?
         }
     };
     let won = if let BumpResult::Won(won) = bump { Some(won.segment) } else { None };

@@ -1,7 +1,7 @@
 //! Definitions as text that a migration can hold.
 
 use super::Catalog;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::pg::spi::{self, Statement, TEXT};
 
 /// Visits the statements that recreate each generator, and after it the settings of its scopes.
@@ -17,7 +17,7 @@ pub fn each_statement(
               SELECT name, scope, to_jsonb(s) FROM segid.scopes s
               WHERE (name, nonce) IN (SELECT name, nonce FROM segid.generators)) definitions
         ORDER BY name, scope NULLS FIRST";
-    catalog.scopes.ok_or(Error::NoCatalog)?.enter(|| {
+    catalog.scopes.enter(|| {
         spi::with_snapshot(std::iter::empty::<&str>(), |now| {
             now.stream(SELECT, &[], |row| visit(row.get(c"statement").unwrap_or_default()))
         })
@@ -51,16 +51,14 @@ pub fn scope_has(catalog: &Catalog, name: &str, scope: &str, settings: &str) -> 
         c"SELECT true FROM segid.scopes s WHERE name = $1 AND scope = $2
           AND jsonb_strip_nulls(to_jsonb(s) - '{name,scope,created_at}'::text[]) = $3::jsonb",
     );
-    catalog.scopes.ok_or(Error::NoCatalog)?.enter(|| COMPARE.finds(&[&name, &scope, &settings]))
+    catalog.scopes.enter(|| COMPARE.finds(&[&name, &scope, &settings]))
 }
 
 /// Replaces the settings of a scope.
 pub fn restore_scope(catalog: &Catalog, name: &str, scope: &str, settings: &str) -> Result<()> {
     static REPLACE: Statement =
         Statement::new(&[TEXT, TEXT, TEXT], c"SELECT segid.keep_settings($1, $2, $3::jsonb)");
-    catalog
-        .scopes
-        .ok_or(Error::NoCatalog)?
+    catalog.scopes
         .enter(|| REPLACE.finds(&[&name, &scope, &settings]))
         .map(drop)
 }

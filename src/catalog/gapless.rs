@@ -155,7 +155,6 @@ impl Counter {
         if generation != invalidation::generation() {
             return Ok(None);
         }
-        catalog.segments.require_own()?;
         HOOKS.install();
         let was_held = self.is_held();
         let lock = || self.lock_row(catalog, generator.spec.start - 1);

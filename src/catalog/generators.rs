@@ -12,7 +12,7 @@ use crate::pg::row::Row;
 use crate::pg::spi::{BOOL, INT, Statement, TEXT, TEXTS, TIME_OF_DAY};
 use crate::pg::table::{self, Key};
 use crate::pg::zone::Zone;
-use crate::pg::{Oid, class};
+use crate::pg::Oid;
 use crate::time::calendar::{Date, Moment, Reset};
 use crate::time::zone::Zone as _;
 use crate::time::{Duration, Instant, LocalTime};
@@ -66,7 +66,7 @@ pub fn moment(generator: &Generator, local: LocalTime) -> Result<Moment> {
 /// The latest row of this name. Anyone who can restore a dump can write one, so it is checked.
 pub fn read(catalog: &Catalog, name: &str) -> Result<Option<Definition>> {
     let read =
-        table::read(catalog.generators.oid, &[Key::Name(name)], |row| definition(name, row))?.pop();
+        table::read(catalog.generators.oid, &[Key::Text(name)], |row| definition(name, row))?.pop();
     read.transpose().map_err(|why| Error::Corrupt { name: name.into(), why: excerpt(&why) }.into())
 }
 
@@ -77,7 +77,7 @@ pub fn all(catalog: &Catalog) -> Result<Vec<Definition>> {
 }
 
 pub fn exists(catalog: &Catalog, name: &str) -> Result<bool> {
-    Ok(!table::read(catalog.generators.oid, &[Key::Name(name)], |_| ())?.is_empty())
+    Ok(!table::read(catalog.generators.oid, &[Key::Text(name)], |_| ())?.is_empty())
 }
 
 fn definition(name: &str, row: &Row) -> Result<Definition, String> {
@@ -91,7 +91,7 @@ fn definition(name: &str, row: &Row) -> Result<Definition, String> {
     generator.and_then(|generator| Definition::new(generator, origin, row.is_mine())).map_err(words)
 }
 
-/// A column of `text[]`. It is empty where it is NULL or absent.
+/// A column of `text[]`. It is empty where it is NULL.
 pub(super) fn texts(row: &Row, column: &CStr) -> Result<Vec<String>> {
     let texts: Vec<Option<String>> = row.get(column).unwrap_or_default();
     Ok(texts.into_iter().collect::<Option<_>>().ok_or(Error::Null("a former format"))?)
@@ -128,8 +128,11 @@ fn spec(name: &str, row: &Row) -> Result<Spec> {
     })
 }
 
-const COLUMNS: &[Oid] =
-    &[TEXT, TEXT, TEXTS, TEXT, INT, TEXT, INT, TEXT, INT, INT, INT, BOOL, BOOL, INT, TEXT, INT];
+#[rustfmt::skip]
+const COLUMNS: &[Oid] = &[
+    TEXT, TEXT, TEXTS, TEXT, INT, TEXT, INT, TEXT, INT, INT, INT, BOOL, BOOL, INT, TEXT, INT, INT,
+    TIME_OF_DAY, INT, BOOL, TEXT, TEXTS,
+];
 
 /// Returns false if the name is taken.
 pub fn insert(catalog: &Catalog, spec: &Spec) -> Result<bool> {
@@ -137,8 +140,10 @@ pub fn insert(catalog: &Catalog, spec: &Spec) -> Result<bool> {
         COLUMNS,
         c"INSERT INTO segid.generators (
               name, format, former_formats, reset, fiscal_start_month, time_zone, start, overflow,
-              max_length, step, cache, scoped, gapless, scramble_key, usage_role, nonce)
-          VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)
+              max_length, step, cache, scoped, gapless, scramble_key, usage_role, nonce, max_value,
+              day_starts, fiscal_start_day, allow_repeats, manage_role, history)
+          VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17,
+              nullif($18, '00:00'), nullif($19, 1), nullif($20, false), $21, nullif($22, '{}'))
           ON CONFLICT DO NOTHING RETURNING true",
     );
     write(catalog, &INSERT, spec, Action::Create)
@@ -149,8 +154,10 @@ pub fn update(catalog: &Catalog, spec: &Spec) -> Result<bool> {
         COLUMNS,
         c"UPDATE segid.generators SET (
               format, former_formats, reset, fiscal_start_month, time_zone, start, overflow,
-              max_length, step, cache, scoped, gapless, scramble_key, usage_role, nonce)
-              = ($2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)
+              max_length, step, cache, scoped, gapless, scramble_key, usage_role, nonce, max_value,
+              day_starts, fiscal_start_day, allow_repeats, manage_role, history)
+              = ($2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17,
+              nullif($18, '00:00'), nullif($19, 1), nullif($20, false), $21, nullif($22, '{}'))
           WHERE name = $1 RETURNING true",
     );
     write(catalog, &UPDATE, spec, Action::Alter)
@@ -185,32 +192,10 @@ fn write(catalog: &Catalog, statement: &Statement, spec: &Spec, action: Action) 
     let values: [&dyn ToDatum; COLUMNS.len()] = [
         name, format, former_formats, &reset.name(), fiscal_start_month, time_zone, start,
         &overflow.name(), max_length, step, cache, scoped, gapless, scramble_key, usage_role, nonce,
+        max_value, &TimeOfDay(*day_starts), fiscal_start_day, allow_repeats, manage_role, history,
     ];
     if !catalog.generators.enter(|| statement.finds(&values))? {
         return Ok(false);
-    }
-    // The catalog of 0.1.0 lacks these columns. Each is NULL while its option has the default.
-    static UPDATE_LATER: Statement = Statement::new(
-        &[TEXT, INT, TIME_OF_DAY, INT, BOOL, TEXT, TEXTS],
-        c"UPDATE segid.generators
-          SET (max_value, day_starts, fiscal_start_day, allow_repeats, manage_role, history)
-              = ($2, nullif($3, '00:00'), nullif($4, 1), nullif($5, false), $6, nullif($7, '{}'))
-          WHERE name = $1
-              AND (max_value, day_starts, fiscal_start_day, allow_repeats, manage_role, history)
-              IS DISTINCT FROM
-                  ($2, nullif($3, '00:00'), nullif($4, 1), nullif($5, false), $6, nullif($7, '{}'))",
-    );
-    if class::has_column(catalog.generators.oid, c"max_value") {
-        let values: [&dyn ToDatum; 7] = [
-            name,
-            max_value,
-            &TimeOfDay(*day_starts),
-            fiscal_start_day,
-            allow_repeats,
-            manage_role,
-            history,
-        ];
-        catalog.generators.enter(|| UPDATE_LATER.finds(&values))?;
     }
     journal::record_definition(action, &spec.name).map(|()| true)
 }
@@ -231,7 +216,7 @@ pub fn share_row(catalog: &Catalog, name: &str) -> Result<()> {
 
 /// Whether another transaction is writing or locking the row of this name.
 pub fn has_other_writer(catalog: &Catalog, name: &str) -> Result<bool> {
-    let holders = table::holders(catalog.generators.oid, &[Key::Name(name)])?;
+    let holders = table::holders(catalog.generators.oid, &[Key::Text(name)])?;
     Ok(holders.into_iter().any(|holder| !holder.is_me()))
 }
 

@@ -4,17 +4,16 @@
 
 use std::ffi::CStr;
 
-use super::Relation;
+use super::{Catalog, Relation};
 use crate::error::Result;
 use crate::pg::spi::{INT, Statement, TEXT};
 use crate::pg::{Oid, rights, wal};
-use crate::shareable::Shareable;
 use crate::time::{Instant, MILLISECOND};
 
 /// This is later than any clock, and early enough that arithmetic on it cannot overflow.
 const LATEST_MILLISECOND: i64 = (1 << 60) / 1_000;
 
-#[derive(Clone, Copy, PartialEq, Eq, Shareable)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     /// Bounds the times in snowflakes and UUIDs.
     Snowflake,
@@ -49,17 +48,18 @@ pub struct Sequence(Relation);
 impl Sequence {
     pub fn open(kind: Kind) -> Result<Self> {
         let sequence = Self::open_to_read(kind)?;
-        sequence.0.require_own()?;
         wal::load_sequence(sequence.oid());
         Ok(sequence)
     }
 
-    /// Returns its OID and its value, without the checks that a write needs.
+    /// Returns its OID and its value, without preparing for a write.
     pub fn look_at(kind: Kind) -> Result<(Oid, Instant)> {
         Self::open_to_read(kind).map(|sequence| (sequence.oid(), sequence.read()))
     }
 
     fn open_to_read(kind: Kind) -> Result<Self> {
+        // This refuses the catalog of another version.
+        Catalog::get()?;
         let relation = Relation::find(kind.sequence())?;
         relation.lock()?;
         Ok(Self(relation))

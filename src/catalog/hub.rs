@@ -67,15 +67,14 @@ pub fn fetch_scope(catalog: &Catalog, name: &str, scope: &str) -> Result<()> {
               LATERAL (SELECT nullif(reply->'settings', 'null') WHERE segid.keep_definition($1, reply) IS NOT NULL)
                   AS after_definition (settings)",
     );
-    if scope.is_empty() || catalog.scopes.is_none() {
+    if scope.is_empty() {
         return fetch_definition(catalog, name, false).map(drop);
     }
     catalog.generators.enter(|| ASK.finds(&[&name, &scope])).map(drop)
 }
 
 /// Asks the hub to bump its rows of these counters, each under the definition with the given
-/// fingerprint. Several go in the list `bumps`, which a hub of 0.1.0 ignores. So the request also
-/// has the first by itself, and that hub replies to it alone.
+/// fingerprint.
 pub fn bump(
     catalog: &Catalog,
     bumps: &[(Address, i64, Bump)],
@@ -83,9 +82,8 @@ pub fn bump(
     static ASK: Statement = Statement::new(
         &[TEXT],
         c"SELECT reply.*
-          FROM segid.ask_hub('bump', $1::jsonb->0 || CASE jsonb_array_length($1::jsonb)
-                  WHEN 1 THEN '{}' ELSE jsonb_build_object('bumps', $1::jsonb) END) answer,
-              jsonb_array_elements(coalesce(answer->'bumps', jsonb_build_array(answer)))
+          FROM segid.ask_hub('bump', jsonb_build_object('bumps', $1::jsonb)) answer,
+              jsonb_array_elements(answer->'bumps')
                   WITH ORDINALITY AS each (item, place),
               jsonb_to_record(item) AS reply (
                   is_stale boolean, first bigint, last bigint, code text, message text, hint text)
@@ -110,11 +108,8 @@ fn as_json(at: Address, fingerprint: i64, bump: Bump) -> Result<String> {
               'name', $1, 'scope', $2, 'period', $3, 'fingerprint', $4, 'floor', $5, 'count', $6,
               'latest_start', $7)::text AS item",
     );
-    // A hub of 0.1.0 ignores `latest_start`. If the segment is sure to begin too late, a floor at
-    // the limit keeps that hub from granting it. The hub still tells if the definition has changed.
-    let floor = if bump.after > bump.latest_start { bump.limit } else { bump.after };
     let values: [&dyn ToDatum; _] =
-        [&at.name, &at.scope, &at.period, &fingerprint, &floor, &bump.count, &bump.latest_start];
+        [&at.name, &at.scope, &at.period, &fingerprint, &bump.after, &bump.count, &bump.latest_start];
     Ok(BUILD.run(&values, |row| row.get(c"item"))?.pop().flatten().expect("it has one row"))
 }
 

@@ -3,7 +3,7 @@
 use std::mem;
 use std::ops::RangeInclusive;
 
-use super::Relation;
+use super::Catalog;
 use super::segments::Address;
 use crate::error::{Error, Result};
 use crate::generator::Spec;
@@ -49,13 +49,8 @@ impl Action {
     }
 }
 
-/// The table, unless the catalog is still that of 0.1.0.
-fn table() -> Option<Relation> {
-    Relation::find(c"journal_entries").ok()
-}
-
 fn write(statement: &Statement, values: &[&dyn ToDatum]) -> Result<()> {
-    table().map_or(Ok(()), |table| table.enter(|| statement.finds(values)).map(drop))
+    Catalog::get()?.journal.enter(|| statement.finds(values)).map(drop)
 }
 
 /// Records a generator's row as it is now. Its scrambling key is left out, since `pg_monitor` may
@@ -160,7 +155,7 @@ pub fn explanations(
         let explanation = Explanation { last: row.get(c"last")?, reason, note: row.get(c"note")? };
         Some((row.get::<String>(c"scope")?, row.get(c"period")?, row.get(c"first")?, explanation))
     };
-    table().ok_or(Error::NoCatalog)?.enter(|| {
+    Catalog::get()?.journal.enter(|| {
         snapshot.stream(EXPLAINING, &[&spec.name, &spec.nonce], |row| {
             let (scope, period, first, explanation) = read(row).ok_or(Error::NoCatalog)?;
             visit(&scope, period, first, explanation)
@@ -176,7 +171,7 @@ pub fn is_void(spec: &Spec, at: Address, number: Value) -> Result<bool> {
         is_found = true;
         Ok(())
     };
-    table().ok_or(Error::NoCatalog)?.enter(|| {
+    Catalog::get()?.journal.enter(|| {
         spi::with_snapshot(std::iter::empty::<&str>(), |now| now.stream(&sql, &values, note))
     })?;
     Ok(is_found)

@@ -14,6 +14,7 @@ use std::cell::{Cell, RefCell};
 use std::ffi::CStr;
 use std::rc::Rc;
 
+use crate::VERSION;
 use crate::error::{Error, Result};
 use crate::pg::lock::{Lock, Mode};
 use crate::pg::{Local, Oid, class, invalidation, rights, settings, table};
@@ -26,33 +27,11 @@ pub struct Relation {
 }
 
 impl Relation {
-    /// Finds it for reading. To ask whether it is part of the extension would add a tenth to a
-    /// connection's first call. If it and its schema belong to superusers, that check is therefore
-    /// left to whoever writes it.
-    fn find(name: &'static CStr) -> Result<Self> {
-        let (oid, owner) = class::with_owner(name).ok_or(Error::NoCatalog)?;
-        let relation = Self { name, oid, owner };
-        if !(class::has_superusers_schema() && rights::is_superuser_role(owner)) {
-            relation.require_own()?;
-        }
-        Ok(relation)
-    }
-
     /// Refuses a relation that only has the name of one of the extension's.
-    fn require_own(self) -> Result<()> {
-        /// A generation, and the relations that have passed in it.
-        static OWN: Local<RefCell<(u64, Vec<Oid>)>> = Local(RefCell::new((0, Vec::new())));
-        let generation = invalidation::generation();
-        if OWN.0.borrow().0 != generation {
-            OWN.0.replace((generation, vec![]));
-        }
-        if !OWN.0.borrow().1.contains(&self.oid) {
-            if !class::is_in_extension(self.oid) {
-                return Err(Error::NoCatalog.into());
-            }
-            OWN.0.borrow_mut().1.push(self.oid);
-        }
-        Ok(())
+    fn find(name: &'static CStr) -> Result<Self> {
+        let own = class::with_owner(name).filter(|&(oid, _)| class::is_in_extension(oid));
+        let (oid, owner) = own.ok_or(Error::NoCatalog)?;
+        Ok(Self { name, oid, owner })
     }
 
     /// The one way to run a statement on the catalog, whoever calls.
@@ -61,7 +40,6 @@ impl Relation {
     /// The lock keeps the extension from being dropped, and then the name must still be ours.
     fn enter<T>(self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         self.lock()?;
-        self.require_own()?;
         let _entered = Entered(IS_ENTERED.0.replace(true));
         rights::as_role(self.owner, work)
     }
@@ -94,8 +72,8 @@ pub struct Catalog {
     generation: u64,
     pub generators: Relation,
     pub segments: Relation,
-    /// The catalog of 0.1.0 lacks this table.
-    pub scopes: Option<Relation>,
+    pub scopes: Relation,
+    journal: Relation,
     /// On a member, the node that it has claimed.
     claimed_node: Option<i64>,
     /// On a hub, the nodes that its members have claimed.
@@ -118,16 +96,17 @@ impl Catalog {
 
     fn read() -> Result<Self> {
         let generation = invalidation::generation();
+        match class::installed_version() {
+            None => return Err(Error::NoCatalog.into()),
+            Some(version) if version != VERSION => return Err(Error::OtherVersion(version).into()),
+            Some(_) => {}
+        }
         let (generators, segments) = (Relation::find(c"generators")?, Relation::find(c"segments")?);
         let (members, membership) = (Relation::find(c"members")?, Relation::find(c"membership")?);
-        let scopes = Relation::find(c"scopes").ok();
-        let watched = [generators, segments, members, membership, scopes.unwrap_or(generators)];
-        invalidation::watch(watched.map(|table| table.oid));
+        let (scopes, journal) = (Relation::find(c"scopes")?, Relation::find(c"journal_entries")?);
+        let watched = [generators, segments, members, membership, scopes, journal];
+        invalidation::watch(&watched.map(|table| table.oid));
         let claims = |table: Relation| {
-            // Most databases have never been a hub or a member.
-            if class::is_unused(table.oid, table.name) {
-                return Ok(vec![]);
-            }
             table::read(table.oid, &[], |row| row.get(c"node").filter(|_| !row.is_null(c"token")))
         };
         Ok(Self {
@@ -135,6 +114,7 @@ impl Catalog {
             generators,
             segments,
             scopes,
+            journal,
             claimed_node: claims(membership)?.pop().flatten(),
             member_nodes: claims(members)?.into_iter().flatten().collect(),
         })

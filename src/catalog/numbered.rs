@@ -62,7 +62,7 @@ pub fn by_trigger(related_to: Option<Table>) -> Result<Vec<Numbered>> {
 pub fn by_default() -> Result<Vec<Numbered>> {
     static SELECT: Statement = Statement::new(
         &[],
-        c"SELECT DISTINCT adrelid AS tbl, ARRAY[attname::text] AS columns,
+        c"SELECT DISTINCT NULL::text AS function, adrelid AS tbl, ARRAY[attname::text] AS columns,
                  ARRAY[replace((regexp_match(pg_get_expr(adbin, adrelid),
                      'next_(?:business_)?id[(](?:.*name => )?[(]?''((?:[^'']|'''')*)''::'))[1],
                      '''''', '''')] AS arguments

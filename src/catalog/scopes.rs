@@ -31,9 +31,9 @@ pub fn names<T>(
     most: usize,
     read: fn(&str) -> T,
 ) -> Result<Option<Vec<T>>> {
-    let (Some(scopes), mut all) = (catalog.scopes, vec![]) else { return Ok(Some(vec![])) };
-    let has_more = table::first_of(scopes.oid, &[Key::Text(&spec.name)], |row| {
-        all.push(read(&row.get::<String>(c"scope").unwrap_or_default()));
+    let mut all = vec![];
+    let has_more = table::first_of(catalog.scopes.oid, &[Key::Text(&spec.name)], |row| {
+        all.push(read(&row.required::<String>(c"scope")));
         (all.len() > most).then_some(())
     })?;
     Ok(has_more.is_none().then_some(all))
@@ -41,21 +41,22 @@ pub fn names<T>(
 
 /// The latest settings of a scope, if it has any.
 pub fn read(catalog: &Catalog, spec: &Spec, scope: &str) -> Result<Option<Settings>> {
-    let Some(scopes) = catalog.scopes.filter(|_| !scope.is_empty()) else { return Ok(None) };
+    if scope.is_empty() {
+        return Ok(None);
+    }
     let key = [Key::Text(&spec.name), Key::Text(scope)];
-    let found = table::read(scopes.oid, &key, |row| belongs_to(spec, row).then(|| settings(row)))?;
+    let found = table::read(catalog.scopes.oid, &key, |row| belongs_to(spec, row).then(|| settings(row)))?;
     found.into_iter().flatten().next().transpose().map_err(|why| corrupt(spec, scope, &why))
 }
 
 /// The scopes of a generator that have settings, in order.
 pub fn all(catalog: &Catalog, spec: &Spec) -> Result<Vec<(String, Settings)>> {
-    let Some(scopes) = catalog.scopes else { return Ok(vec![]) };
     let read = |row: &Row| {
         let scope: String = row.get(c"scope").filter(|_| belongs_to(spec, row))?;
         let settings = settings(row).map_err(|why| corrupt(spec, &scope, &why));
         Some(settings.map(|settings| (scope, settings)))
     };
-    table::read(scopes.oid, &[Key::Text(&spec.name)], read)?.into_iter().flatten().collect()
+    table::read(catalog.scopes.oid, &[Key::Text(&spec.name)], read)?.into_iter().flatten().collect()
 }
 
 /// The latest definition that a scope draws under. Without settings it is the generator's own.
@@ -124,7 +125,7 @@ pub fn write(catalog: &Catalog, spec: &Spec, scope: &str, settings: &Settings) -
         &spec.name, &scope, &spec.nonce, format, &reset.map(Reset::name), time_zone, start, max_value,
         fiscal_start_month, former_formats, history,
     ];
-    catalog.scopes.ok_or(Error::NoCatalog)?.enter(|| UPDATE.finds(&values)).map(drop)
+    catalog.scopes.enter(|| UPDATE.finds(&values)).map(drop)
 }
 
 /// Removes the settings of a scope that the caller has locked. Returns whether it had any.
@@ -134,12 +135,12 @@ pub fn delete(catalog: &Catalog, spec: &Spec, scope: &str) -> Result<bool> {
         c"DELETE FROM segid.scopes WHERE name = $1 AND scope = $2 RETURNING nonce",
     );
     let delete = || DELETE.run(&[&spec.name, &scope], |row| belongs_to(spec, row));
-    Ok(catalog.scopes.ok_or(Error::NoCatalog)?.enter(delete)? == [true])
+    Ok(catalog.scopes.enter(delete)? == [true])
 }
 
 pub fn delete_all(catalog: &Catalog, name: &str) -> Result<()> {
     static DELETE: Statement = Statement::new(&[TEXT], c"DELETE FROM segid.scopes WHERE name = $1");
-    catalog.scopes.map_or(Ok(()), |scopes| scopes.enter(|| DELETE.finds(&[&name])).map(drop))
+    catalog.scopes.enter(|| DELETE.finds(&[&name])).map(drop)
 }
 
 /// Keeps all others from the counters of a scope, and from changing it, until the transaction ends.
@@ -150,12 +151,11 @@ pub fn lock(catalog: &Catalog, name: &str, scope: &str) -> Result<()> {
         c"INSERT INTO segid.scopes AS s (name, scope) VALUES ($1, $2)
           ON CONFLICT (name, scope) DO UPDATE SET nonce = s.nonce WHERE false",
     );
-    let scopes = catalog.scopes.ok_or(Error::NoCatalog)?;
     // The tables are locked first, so that nobody waits for them under the scope's lock.
-    scopes.lock()?;
+    catalog.scopes.lock()?;
     catalog.segments.lock()?;
     let write = || match other(writers(catalog, name, scope)?) {
-        None => scopes.enter(|| WRITE.finds(&[&name, &scope])).map(|_| None),
+        None => catalog.scopes.enter(|| WRITE.finds(&[&name, &scope])).map(|_| None),
         writer => Ok(writer),
     };
     while let Some(writer) = advisory_lock(catalog, name, scope).during(Mode::Exclusive, write)? {
@@ -176,9 +176,11 @@ pub fn while_unchanged<T>(
     scope: &str,
     mut work: impl FnMut(bool) -> Result<T>,
 ) -> Result<T> {
-    let Some(scopes) = catalog.scopes.filter(|_| !scope.is_empty()) else { return work(false) };
+    if scope.is_empty() {
+        return work(false);
+    }
     let mut attempt = || {
-        if !table::has_version(scopes.oid, &[Key::Text(name), Key::Text(scope)])? {
+        if !table::has_version(catalog.scopes.oid, &[Key::Text(name), Key::Text(scope)])? {
             return work(false).map(Ok);
         }
         match other(writers(catalog, name, scope)?) {
@@ -216,8 +218,7 @@ pub fn while_as_in<T>(
 /// The open transactions that are changing a scope.
 pub fn writers(catalog: &Catalog, name: &str, scope: &str) -> Result<Vec<Holder>> {
     let key = [Key::Text(name), Key::Text(scope)];
-    let scopes = catalog.scopes.filter(|_| !scope.is_empty());
-    scopes.map_or(Ok(vec![]), |scopes| table::holders(scopes.oid, &key))
+    if scope.is_empty() { Ok(vec![]) } else { table::holders(catalog.scopes.oid, &key) }
 }
 
 fn counter_holders(catalog: &Catalog, name: &str, scope: &str) -> Result<Vec<Holder>> {

@@ -14,7 +14,6 @@ use crate::pg::transaction;
 use crate::segment::buffer::Span;
 use crate::segment::carryover::RowMark;
 use crate::segment::counter::Grant;
-use crate::shareable::Shareable;
 use crate::time::Instant;
 
 /// The primary key of a counter's row.
@@ -33,7 +32,7 @@ impl Address<'_> {
 
 /// An update of a row that reserves `count` positions above `after`, or as many as there are up to
 /// `limit`.
-#[derive(Clone, Copy, Shareable)]
+#[derive(Clone, Copy)]
 pub struct Bump {
     pub after: Position,
     pub count: i64,
@@ -63,9 +62,9 @@ pub struct CounterRow {
 impl CounterRow {
     fn of(row: &Row) -> Self {
         Self {
-            scope: row.get(c"scope").unwrap_or_default(),
-            period: row.get(c"period").unwrap_or(Day::NONE),
-            max_id: row.get(c"max_id").unwrap_or_default(),
+            scope: row.required(c"scope"),
+            period: row.required(c"period"),
+            max_id: row.required(c"max_id"),
         }
     }
 }
@@ -116,12 +115,12 @@ pub fn bump(catalog: &Catalog, at: Address, bump: Bump) -> Result<BumpResult> {
     );
     let Address { name, scope, period } = &at;
     let state = |row: &Row| {
-        let numbers = (row.get::<i64>(c"version")?, row.get::<Position>(c"max_id")?);
-        Some((numbers, row.get::<Instant>(c"updated_at"), mark_of_stored(row)))
+        let numbers = (row.required::<i64>(c"version"), row.required::<Position>(c"max_id"));
+        (numbers, row.get::<Instant>(c"updated_at"), mark_of_stored(row))
     };
     catalog.segments.enter(|| {
         loop {
-            let read = table::read(catalog.segments.oid, &at.key(), state)?.pop().flatten();
+            let read = table::read(catalog.segments.oid, &at.key(), state)?.pop();
             let found = read.and_then(|(_, _, mark)| mark);
             let after = read.map_or(bump.after, |((_, max_id), ..)| max_id.max(bump.after));
             let is_confirmed = found.is_some() && found == bump.confirms;
@@ -184,10 +183,6 @@ pub fn set_began_after(catalog: &Catalog, at: Address, count: Position) -> Resul
         c"UPDATE segid.segments SET began_after = $4
           WHERE name = $1 AND scope = $2 AND period = $3",
     );
-    // The catalog of 0.1.0 has neither that column nor the scopes.
-    if catalog.scopes.is_none() {
-        return Ok(());
-    }
     catalog.segments.enter(|| UPDATE.finds(&[&at.name, &at.scope, &at.period, &count])).map(drop)
 }
 
@@ -208,7 +203,7 @@ pub fn marked(
 
 /// How far a counter is reserved, if it exists.
 pub fn max_id(catalog: &Catalog, at: Address) -> Result<Option<Position>> {
-    Ok(table::read(catalog.segments.oid, &at.key(), |row| row.get(c"max_id"))?.pop().flatten())
+    Ok(table::read(catalog.segments.oid, &at.key(), |row| row.required(c"max_id"))?.pop())
 }
 
 /// Locks the row, and raises it to `past`. Returns whether it was lower.

@@ -215,6 +215,9 @@ pub enum Error {
 
     // The installation.
     NoCatalog,
+    /// The version that the database has.
+    OtherVersion(String),
+    DamagedColumn(String),
     Corrupt {
         name: String,
         why: String,
@@ -253,10 +256,6 @@ pub enum Error {
     },
     NotShareable {
         name: String,
-    },
-    MemberTooOld {
-        name: String,
-        option: &'static str,
     },
     Retired {
         name: String,

@@ -1,6 +1,7 @@
 //! The SQLSTATE, the message and the hint of each error.
 
 use super::{Error, FormatFault, Report};
+use crate::VERSION;
 use crate::time::calendar::Reset;
 
 impl Error {
@@ -219,6 +220,13 @@ impl Error {
 
             Self::NoCatalog => say!("55000", "the catalog of segid is not in schema \"segid\"",
                 "Create the extension, or give its schema and tables their names back."),
+            Self::OtherVersion(version) => say!("55000",
+                "this database has segid {version}, but the library is that of {VERSION}",
+                "Run ALTER EXTENSION segid UPDATE. If the database has the later version, install \
+                 that one and restart the server."),
+            Self::DamagedColumn(column) => say!("55000",
+                "column \"{column}\" of segid's catalog is missing, empty or of another type",
+                "Undo the change to the table, or restore the database from a dump."),
             Self::Corrupt { name, why } => say!("55000",
                 "the catalog row of generator \"{name}\" is invalid: {why}",
                 "Correct the row, or remove it with segid.drop_generator."),
@@ -230,10 +238,9 @@ impl Error {
                 "Call segid.reset_clock() again once that hour is over."),
             Self::AlwaysStale(name) => say!("55000",
                 "the refill worker does not see generator \"{name}\" as this transaction does",
-                "Commit any change to the catalog first. Among several servers, give all the same \
-                 version of segid."),
+                "Commit any change to the catalog first."),
             Self::LibraryReplaced => say!("55000",
-                "the shared memory of segid was set up by another version of its library, which this one cannot work beside",
+                "the shared memory of segid was set up by another version of its library",
                 "Restart the server."),
             Self::WrongDeclaration { function, expected } => say!("55000",
                 "function {function} is not declared as the library of segid expects",
@@ -269,10 +276,6 @@ impl Error {
                 "generator \"{name}\" cycles, but its format does not show the node",
                 "Among several servers a cycling format needs {{node:N}}, since one of them \
                  may be a lap ahead of another."),
-            Self::MemberTooOld { name, option } => say!("55000",
-                "the member's version of segid is too old for the {option} of generator \"{name}\"",
-                "Install the hub's version of segid on the member, and run ALTER EXTENSION segid \
-                 UPDATE there."),
             Self::Retired { name } => say!("55000",
                 "generator \"{name}\" belongs to a hub that this database has left",
                 "Join the hub again. Or drop the generator, create it anew and, unless it \

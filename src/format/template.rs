@@ -51,8 +51,6 @@ pub struct Template {
     /// The N of `{seq:N}`, or the length of the picture.
     pub seq_width: Option<usize>,
     pub picture: Option<Picture>,
-    /// Whether it uses anything that segid 0.1.0 cannot compile.
-    pub has_later_spelling: bool,
 }
 
 impl Template {
@@ -64,7 +62,6 @@ impl Template {
             positions: vec![],
             seq_width: None,
             picture: None,
-            has_later_spelling: false,
         };
         let mut chars = source.chars().zip(1..).peekable();
         while let Some((c, position)) = chars.next() {
@@ -205,7 +202,6 @@ impl Template {
             ("seq", Some(picture)) if picture.contains(['#', '@', '*', '?']) => {
                 (self.seq_width, self.picture) =
                     (Some(picture.len()), Some(Picture::compile(picture)?));
-                self.has_later_spelling = true;
                 Field::Seq
             }
             ("seq", _) => {
@@ -220,9 +216,9 @@ impl Template {
             ("fy_end", None | Some("4")) => Field::Date(Part::FiscalEnd),
             ("fy_end", Some("2")) => Field::Date(Part::ShortFiscalEnd),
             ("luhn" | "gs1" | "mod97", None) => check_field(word)?,
-            ("fq", None) => self.later(Field::Date(Part::FiscalQuarter)),
-            ("check", _) => self.later(check_field(argument.unwrap_or_default())?),
-            ("check_from", None) => self.later(Field::CheckFrom),
+            ("fq", None) => Field::Date(Part::FiscalQuarter),
+            ("check", _) => check_field(argument.unwrap_or_default())?,
+            ("check_from", None) => Field::CheckFrom,
             (_, None) if Scheme::named(word).is_some() => {
                 return Err(FormatFault::BareScheme(word.into()));
             }
@@ -238,15 +234,8 @@ impl Template {
         Ok(())
     }
 
-    /// Notes that a field is one that segid 0.1.0 does not know.
-    fn later(&mut self, field: Field) -> Field {
-        self.has_later_spelling = true;
-        field
-    }
-
     fn push_date(&mut self, inside: &str, position: usize) -> Option<()> {
         let first = spelling::as_in_first_release(inside);
-        self.has_later_spelling |= first.is_none();
         for piece in first.or_else(|| spelling::with_later_parts(inside))? {
             match piece {
                 Piece::Text(text) => self.push_text(text, position),

@@ -14,7 +14,6 @@ mod compiled;
 mod ended;
 mod history;
 mod options;
-mod protocol;
 mod rules;
 mod scope;
 mod settings;
@@ -29,6 +28,5 @@ pub use compiled::{
     Generator, MAX_NAME_BYTES, MAX_SCOPE_BYTES, clean_name, looks_like_prefix, looks_like_uuid,
 };
 pub use options::Options;
-pub use protocol::{FIRST_PROTOCOL, LATEST_PROTOCOL};
 pub use settings::{Overrides, Settings};
 pub use spec::{Overflow, Spec, keyword};

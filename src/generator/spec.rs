@@ -78,9 +78,6 @@ impl Spec {
     }
 
     /// A hash that differs between any two versions of a definition, and agrees across servers.
-    ///
-    /// Servers of different versions compare fingerprints. So a new option must leave the
-    /// fingerprint as it is while it has its default: hash its name and value only otherwise.
     pub fn fingerprint(&self) -> i64 {
         // A fingerprint is always compared under one name, and neither former formats nor
         // `manage_role` affect a draw.
@@ -120,18 +117,13 @@ impl Spec {
             i64::from(*scoped),
             i64::from(*gapless),
             scramble_key.unwrap_or(0),
+            max_value.map_or(0, |value| value.0),
+            day_starts.micros(),
+            *fiscal_start_day,
+            i64::from(*allow_repeats),
+            history.len() as i64,
         ];
         let digest = texts.fold(Digest(*nonce as u64), |digest, text| digest.text(text));
-        let digest = numbers.into_iter().fold(digest, Digest::number);
-        // Each of these is 0 while it has its default.
-        let later = [
-            ("max_value", max_value.map_or(0, |value| value.0)),
-            ("day_starts", day_starts.micros()),
-            ("fiscal_start_day", fiscal_start_day - 1),
-            ("allow_repeats", i64::from(*allow_repeats)),
-            ("history", history.len() as i64),
-        ];
-        let given = later.into_iter().filter(|&(_, number)| number != 0);
-        given.fold(digest, |digest, (option, number)| digest.text(option).number(number)).0 as i64
+        numbers.into_iter().fold(digest, Digest::number).0 as i64
     }
 }

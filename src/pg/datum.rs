@@ -7,7 +7,6 @@ use pgrx::pg_sys::{self, Datum, Oid};
 use super::text;
 use crate::error::Result;
 use crate::number::{Position, Value};
-use crate::shareable::Shareable;
 use crate::time::calendar::Date;
 use crate::time::{DAY, Duration, Instant, MICROSECOND};
 
@@ -18,7 +17,7 @@ const EPOCH_DAYS: i64 = 10_957;
 pub(super) const POSTGRES_EPOCH: i64 = EPOCH_DAYS * DAY.micros();
 
 /// Any `date`, infinite ones included.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Shareable)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Day(i32);
 
 impl Day {

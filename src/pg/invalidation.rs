@@ -3,7 +3,7 @@
 //! All that a backend caches carries the *generation* in which it was read, and is good while that
 //! is the current one.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use pgrx::pg_sys::{self, Datum, Oid};
 
@@ -11,7 +11,7 @@ use super::{Local, lean, transaction};
 
 static GENERATION: Local<Cell<u64>> = Local(Cell::new(1));
 static SCHEMA_VERSION: Local<Cell<u64>> = Local(Cell::new(1));
-static WATCHED: Local<Cell<[Oid; 5]>> = Local(Cell::new([Oid::INVALID; 5]));
+static WATCHED: Local<RefCell<Vec<Oid>>> = Local(RefCell::new(Vec::new()));
 
 #[inline]
 pub fn generation() -> u64 {
@@ -30,8 +30,8 @@ pub fn forget() {
 }
 
 /// Names the tables whose changes end a generation.
-pub fn watch(tables: [Oid; 5]) {
-    WATCHED.0.set(tables);
+pub fn watch(tables: &[Oid]) {
+    WATCHED.0.replace(tables.into());
 }
 
 /// Takes in what other transactions have announced. A running statement does not by itself.
@@ -51,7 +51,7 @@ pub fn announce(table: Oid) {
 pub(super) fn listen() {
     extern "C-unwind" fn changed(_: Datum, table: Oid) {
         SCHEMA_VERSION.0.set(schema_version() + 1);
-        if table == Oid::INVALID || WATCHED.0.get().contains(&table) {
+        if table == Oid::INVALID || WATCHED.0.borrow().contains(&table) {
             forget();
         }
     }

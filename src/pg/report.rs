@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_void};
 use std::panic::{self, AssertUnwindSafe};
 
-use pgrx::pg_sys::panic::CaughtError;
+use pgrx::pg_sys::panic::{CaughtError, ErrorReport};
 use pgrx::pg_sys::{self, ErrorData, PgTryBuilder};
 
 use super::text;
@@ -36,11 +36,10 @@ impl Prepared {
             // SAFETY: it copies a C string.
             unsafe { pg_sys::pstrdup(text::encode(words).as_ptr()) }
         };
-        let six_bits = |code, c: u8| code << 6 | i32::from(c.wrapping_sub(b'0') & 63);
         // SAFETY: zeroes are a valid `ErrorData`.
         let data = unsafe { &mut *pg_sys::palloc0(size_of::<ErrorData>()).cast::<ErrorData>() };
         data.elevel = level as i32;
-        data.sqlerrcode = report.code.bytes().rev().fold(0, six_bits);
+        data.sqlerrcode = sqlstate(&report.code);
         (data.message, data.hint) = (copy(&report.message), copy(&report.hint));
         Self(data)
     }
@@ -53,6 +52,17 @@ impl Prepared {
         unsafe { ThrowErrorData(self.0) };
         unreachable!("an error does not return")
     }
+}
+
+/// A SQLSTATE as PostgreSQL packs it.
+fn sqlstate(code: &str) -> i32 {
+    code.bytes().rev().fold(0, |packed, c| packed << 6 | i32::from(c.wrapping_sub(b'0') & 63))
+}
+
+/// Unwinds as an error of PostgreSQL's does. The error's text must be ASCII.
+pub(super) fn throw(error: Error) -> ! {
+    let Report { code, message, hint } = error.report();
+    panic::panic_any(ErrorReport::new(sqlstate(&code).into(), message, "segid").set_hint(hint))
 }
 
 /// Runs `work` for PostgreSQL, and raises its error once no Rust frame is left to unwind.

@@ -5,7 +5,8 @@ use std::ffi::CStr;
 use pgrx::pg_sys::{self, Datum, HeapTuple, Oid, TupleDesc};
 
 use super::datum::FromDatum;
-use super::lean;
+use super::{lean, report};
+use crate::error::Error;
 
 /// One version of a row of a user's table: the table, and the block and the item there.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,13 +21,19 @@ pub struct Row {
 }
 
 impl Row {
-    /// `None` if the column is NULL, absent or of another type.
+    /// `None` if the column is NULL. Raises an error if it is absent or of another type.
     pub fn get<T: FromDatum>(&self, column: &CStr) -> Option<T> {
-        self.at(self.number(column)?)
+        let number = self.number(column).filter(|&number| self.kind(number) == T::KIND);
+        self.at(number.unwrap_or_else(|| damaged(column)))
+    }
+
+    /// As [`Self::get`], for a column that is declared NOT NULL.
+    pub fn required<T: FromDatum>(&self, column: &CStr) -> T {
+        self.get(column).unwrap_or_else(|| damaged(column))
     }
 
     pub fn is_null(&self, column: &CStr) -> bool {
-        self.number(column).is_none_or(|number| self.field(number).0.is_none())
+        self.field(self.number(column).unwrap_or_else(|| damaged(column))).0.is_none()
     }
 
     /// The number of a column that is not a system column.
@@ -56,6 +63,11 @@ impl Row {
             ))
         }
     }
+}
+
+/// This unwinds like an error of PostgreSQL's own, so no caller can take it for a bad row.
+fn damaged(column: &CStr) -> ! {
+    report::throw(Error::DamagedColumn(column.to_string_lossy().into()))
 }
 
 /// Values that are found by the number of their column, from 1.

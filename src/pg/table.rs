@@ -16,8 +16,6 @@ use crate::error::{Error, Result};
 #[derive(Clone, Copy)]
 pub enum Key<'a> {
     Text(&'a str),
-    /// This text, which is the whole key. A short table is then read without its index.
-    Name(&'a str),
     /// This text, or any that sorts later.
     TextFrom(&'a str),
     /// Any text that sorts later than this.
@@ -176,7 +174,7 @@ pub(super) unsafe fn scan<T>(
     unsafe {
         for ((condition, part), column) in conditions.iter_mut().zip(key).zip(1..) {
             let (strategy, compare, value): (_, _, &dyn ToDatum) = match part {
-                Key::Text(text) | Key::Name(text) => {
+                Key::Text(text) => {
                     (pg_sys::BTEqualStrategyNumber, pg_sys::F_TEXTEQ, text)
                 }
                 Key::TextFrom(text) => {
@@ -191,10 +189,8 @@ pub(super) unsafe fn scan<T>(
             let value = value.to_datum()?.expect("never NULL");
             lean::ScanKeyInit(condition, column, strategy as u16, compare.into(), value);
         }
-        // A new connection reads a few blocks sooner than it loads an index.
-        let is_short = matches!(key, [Key::Name(_)]) && blocks(relation) <= 2;
         let mut index = Oid::INVALID;
-        if !key.is_empty() && !is_short {
+        if !key.is_empty() {
             lean::list_free(lean::RelationGetIndexList(relation));
             index = (*relation).rd_pkindex;
         }

@@ -165,7 +165,7 @@ impl Found {
 
     fn has_key(&self, key: &[Key]) -> bool {
         key.iter().zip(1..).all(|(part, number)| match *part {
-            Key::Text(wanted) | Key::Name(wanted) => match self.field(number) {
+            Key::Text(wanted) => match self.field(number) {
                 // SAFETY: it is a text, which lasts as long as the row.
                 (Some(datum), pg_sys::TEXTOID) => text::is(unsafe { text::bytes(datum) }, wanted),
                 _ => false,

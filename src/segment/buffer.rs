@@ -3,10 +3,9 @@
 use std::ops::Sub;
 
 use crate::number::Position;
-use crate::shareable::Shareable;
 
 /// The positions, or the values, that are above `after` and no higher than `last`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Shareable)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Span<T = Position> {
     pub after: T,
     pub last: T,
@@ -59,7 +58,7 @@ impl Run {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Shareable)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Buffer {
     /// This is empty only if `spare` is too.
     current: Span,

@@ -4,14 +4,13 @@ use std::num::NonZeroU64;
 
 use super::buffer::Buffer;
 use crate::number::Position;
-use crate::shareable::Shareable;
 use crate::time::{Instant, SECOND};
 
 /// Tells one version of a counter's row from every other, even from one with the same numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Shareable)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RowMark(pub NonZeroU64);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Shareable)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Leftover {
     /// Positions that committed bumps have reserved, and that nobody has drawn.
     Reserved {
@@ -34,7 +33,7 @@ impl Default for Leftover {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Shareable)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Carryover {
     pub leftover: Leftover,
     /// No stamp of the counter has been later than this instant.

@@ -9,14 +9,13 @@ use super::gate::{Gate, WIDEST, Word};
 use super::step::Sizing;
 use super::wrap::{Delay, TimeContext, Wrap};
 use crate::number::{Position, Value};
-use crate::shareable::Shareable;
 use crate::time::{Instant, LocalTime};
 
 /// The transaction or subtransaction whose uncommitted bump won a segment.
 pub type Owner = u64;
 
 /// A backend's copy of the open window, with which it draws without the lock.
-#[derive(Clone, Copy, Debug, Shareable)]
+#[derive(Clone, Copy, Debug)]
 pub struct Window {
     serial: u64,
     last: Value,
@@ -65,7 +64,7 @@ impl Grant {
     }
 }
 
-#[derive(Clone, Copy, Debug, Shareable)]
+#[derive(Clone, Copy, Debug)]
 pub struct Counter {
     /// This still holds what the open window has given out. `close` removes that.
     buffer: Buffer,

@@ -9,7 +9,6 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
-use crate::shareable::Shareable;
 
 const LEFT_BITS: u32 = 20;
 /// The most values in a window.
@@ -46,7 +45,7 @@ word!(AtomicU64);
 word!(loom::sync::atomic::AtomicU64);
 
 /// A gate is aligned so that two counters never share a cache line.
-#[derive(Default, Shareable)]
+#[derive(Default)]
 #[repr(align(64))]
 pub struct Gate<W = AtomicU64> {
     word: W,

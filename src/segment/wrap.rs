@@ -8,7 +8,6 @@
 use std::ops::RangeInclusive;
 
 use crate::number::{Position, Value};
-use crate::shareable::Shareable;
 use crate::time::zone::Zone;
 use crate::time::{Duration, Instant, LocalTime, Steady};
 
@@ -46,7 +45,7 @@ impl Cycle {
 }
 
 /// Which instants IDs may use. `runtime/horizon/` keeps these bounds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Shareable)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Horizon {
     /// The instants up to this one must not be used. An earlier run of this server, another server
     /// or an evicted counter may have used them.
@@ -94,7 +93,7 @@ pub enum Delay {
 }
 
 /// The stamp that a cycling counter is on.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Shareable)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Wrap {
     pub stamp: LocalTime,
     /// When the clock first shows the stamp.

@@ -5,7 +5,6 @@
 
 use std::ops::{Add, Div, Mul, Sub};
 
-use crate::shareable::Shareable;
 
 /// A length of time, which may be negative.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -76,7 +75,7 @@ operator!(Duration Sub::sub Duration = Duration);
 macro_rules! kind_of_time {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Shareable)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
         pub struct $name(i64);
 
         impl $name {

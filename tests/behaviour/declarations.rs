@@ -63,28 +63,3 @@ fn a_function_that_is_pointed_at_another_symbol_is_checked_again() {
     s.refuses("f('n')", "55000", "public.f(");
 }
 
-#[test]
-fn arguments_that_an_older_catalog_lacks_are_null() {
-    let mut s = session();
-    declare(&mut s, "create_generator", "(name text, format text) RETURNS text");
-    s.gives("f('n', 'A{seq}')", "A1");
-    declare(&mut s, "next_business_id", "(name text) RETURNS text");
-    s.gives("f(name) FROM unnest('{n,n,n}'::text[]) name", "A1\nA2\nA3");
-    declare(&mut s, "is_valid", "(name text) RETURNS boolean");
-    s.refuses("f('n')", "22004", "id");
-}
-
-#[test]
-fn columns_that_an_older_catalog_lacks_are_left_out() {
-    let mut s = session();
-    s.define("'n', '{scope}-{seq}'");
-    s.gives("next_business_id('n', 'a')", "a-1");
-    declare(&mut s, "parse", "(text, text, OUT scope text, OUT issued_at timestamptz)");
-    s.gives("scope, issued_at IS NULL FROM f('n', 'a-1')", "a|t");
-    declare(&mut s, "read_status", "() RETURNS TABLE (name text, scope text)");
-    s.gives("* FROM f()", "n|a");
-    s.gives("f()", "(n,a)");
-    declare(&mut s, "read_status", "() RETURNS SETOF text");
-    s.gives("* FROM f()", "n");
-    s.gives("f()", "n");
-}

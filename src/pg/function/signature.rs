@@ -1,8 +1,4 @@
 //! Comparing what a Rust function takes and returns with what the catalog declares for it.
-//!
-//! The catalog may be older than the library. So it may declare only the first few arguments, and
-//! only the first few columns of the result. Those that it declares must have the same types and,
-//! unless it leaves them unnamed, the same names.
 
 use std::cell::RefCell;
 use std::ptr::{self, null_mut};
@@ -95,7 +91,7 @@ impl Signature {
         });
         let columns_fit = |expected: Columns| {
             let mut pairs = declared.columns.iter().zip(expected);
-            declared.columns.len() <= expected.len()
+            declared.columns.len() == expected.len()
                 && pairs.all(|(column, &(name, kind))| column.is(name, &[kind]))
         };
         let result_fits = match self.result {

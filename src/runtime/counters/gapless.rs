@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::generator::Generator;
 use crate::runtime::shared;
 
-/// [`Counter::hold`], unless the server has run a library with another label, whose locks may differ.
+/// [`Counter::hold`], unless the server has run another version of the library, whose locks may differ.
 pub fn hold_gapless(
     counter: &Rc<Counter>,
     catalog: &Catalog,

@@ -110,8 +110,7 @@ fn refill_from_hub(shared: &Shared, jobs: &[&Job]) -> Result<Vec<Uncommitted>> {
     let result = |job: &&Job| match replies.next() {
         Some(Ok(bump)) => judge(shared, job, bump),
         Some(Err(report)) => failure(report.into()),
-        // The caller finds its counter still empty, and asks again.
-        None => Uncommitted::Other(Outcome::Done),
+        None => Uncommitted::Other(Outcome::Lost),
     };
     Ok(jobs.iter().map(result).collect())
 }

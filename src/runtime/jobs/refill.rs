@@ -34,8 +34,7 @@ pub fn perform(refill: &Refill) -> Result<BumpResult> {
     })
 }
 
-/// Has the hub make the bumps, and fetches the definitions that it calls stale. The last refills
-/// may get no reply.
+/// Has the hub make the bumps, and fetches the definitions that it calls stale.
 pub fn request(refills: &[&Refill]) -> Result<Vec<Result<BumpResult, Report>>> {
     Catalog::get()?.generators.lock()?;
     let catalog = Catalog::get()?;

@@ -4,7 +4,8 @@
 //! A small anchor in PostgreSQL's own shared memory holds the lock, and names the area, which is
 //! dynamic shared memory.
 //!
-//! All that the area holds must be [`Shareable`], which rules out addresses. [`plan`] demands it.
+//! Nothing in the area may hold an address, such as a reference or a `String`. Another process would
+//! follow it into memory of its own.
 
 use std::alloc::Layout;
 use std::cell::Cell;
@@ -15,7 +16,6 @@ use pgrx::pg_sys::{self, ConditionVariable, LWLock, LWLockMode};
 
 use super::atomics::Atomics;
 use super::chunks::Chunks;
-use super::compatibility::Label;
 use super::fixed_vec::FixedVec;
 use super::horizons::Horizons;
 use super::key::Secret;
@@ -24,34 +24,28 @@ use super::queue::Queue;
 use super::resting::{Chunk, Header};
 use super::roster::Roster;
 use super::slots::{Slot, Slots};
+use crate::VERSION;
 use crate::error::{Error, Result};
+use crate::hash::Digest;
 use crate::pg::clock::{self, Wait};
 use crate::pg::{Local, random, settings};
 use crate::segment::gate::Gate;
-use crate::shareable::{Shareable, layout};
 use crate::time::Duration;
 
-/// This is the same in every version of the library, so that each can recognise another's.
+/// Its size and its first field are the same in every release, so that each can refuse another's.
 #[repr(C)]
 struct Anchor {
-    /// The number of the [`Label`] of the library that set up the area. It is 0 until that is done.
-    label: u64,
+    /// The [`build`] of the library that set up the area. It is 0 until that is done.
+    build: u64,
     handle: pg_sys::dsm_handle,
     capacity: usize,
     lock: LWLock,
-    /// Version 0.1.0 has two condition variables here, and checks the anchor's size.
     unused: [ConditionVariable; 2],
 }
 
 /// A condition variable for each [`Signal`].
 struct Signals([ConditionVariable; 3]);
 
-// SAFETY: a condition variable names processes by their numbers.
-unsafe impl Shareable for Signals {
-    const LAYOUT: i64 = layout::<Self>("Signals", &[]);
-}
-
-#[derive(Shareable)]
 struct State {
     queue: Queue,
     roster: Roster,
@@ -138,20 +132,17 @@ impl Shared {
     }
 }
 
-/// It covers the parts that [`plan`] lists, and the chunks.
-static LABEL: Label = Label::new(&[
-    Atomics::LAYOUT,
-    Signals::LAYOUT,
-    State::LAYOUT,
-    <Gate>::LAYOUT,
-    u32::LAYOUT,
-    Slot::LAYOUT,
-    Chunk::LAYOUT,
-]);
+/// Tells this library from all whose shared memory may differ. Rust promises no layout from one
+/// compiler to the next.
+fn build() -> u64 {
+    let sizes = [size_of::<State>(), size_of::<Slot>(), size_of::<Chunk>()];
+    let digest = Digest(0).text(VERSION).text(env!("SEGID_COMPILER"));
+    sizes.into_iter().fold(digest, |digest, size| digest.number(size as i64)).0 | 1
+}
 
 /// The size of the area, and where its six parts begin.
 fn plan(capacity: usize) -> (usize, [usize; 6]) {
-    fn part<T: Shareable>(count: usize) -> Layout {
+    fn part<T>(count: usize) -> Layout {
         Layout::array::<T>(count).expect("the capacity is bounded")
     }
     let parts = [
@@ -193,7 +184,6 @@ fn initialise(state: &mut MaybeUninit<State>) {
 fn attach() -> Result<Shared> {
     // `AddinShmemInitLock`, a macro that has this place in PostgreSQL 15 to 18.
     const ADD_IN_LOCK: usize = 21;
-    let label = LABEL.number();
     let settings_are_sound = settings::check();
 
     // SAFETY: the anchor is read and written under the add-in lock, and is marked ready only when
@@ -207,10 +197,10 @@ fn attach() -> Result<Shared> {
         if !found {
             anchor.write_bytes(0, 1);
         }
-        let is_first = (*anchor).label == 0;
+        let is_first = (*anchor).build == 0;
         let refusal = match is_first {
             true => settings_are_sound.err(),
-            false => ((*anchor).label != label).then(|| Error::LibraryReplaced.into()),
+            false => ((*anchor).build != build()).then(|| Error::LibraryReplaced.into()),
         };
         if let Some(refusal) = refusal {
             pg_sys::LWLockRelease(add_in_lock);
@@ -239,7 +229,7 @@ fn attach() -> Result<Shared> {
             variables.iter_mut().for_each(|variable| pg_sys::ConditionVariableInit(variable));
             pg_sys::dsm_pin_segment(area);
             ((*anchor).handle, (*anchor).capacity) = (pg_sys::dsm_segment_handle(area), capacity);
-            (*anchor).label = label;
+            (*anchor).build = build();
         }
         pg_sys::LWLockRelease(add_in_lock);
         pg_sys::LWLockRegisterTranche((*anchor).lock.tranche.into(), c"segid".as_ptr());

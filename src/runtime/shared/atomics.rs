@@ -3,11 +3,10 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64};
 
-use crate::shareable::Shareable;
 use crate::snowflake::tick::Family;
 use crate::time::Steady;
 
-#[derive(Default, Shareable)]
+#[derive(Default)]
 #[repr(align(64))]
 pub struct Atomics {
     /// The last ID of each family.
@@ -39,7 +38,7 @@ impl Topic {
 }
 
 /// A time on the steady clock that any process may change.
-#[derive(Default, Shareable)]
+#[derive(Default)]
 pub struct AtomicSteady(AtomicI64);
 
 impl AtomicSteady {

@@ -8,14 +8,12 @@ use pgrx::pg_sys;
 
 use super::resting::{Chunk, Header, Record, Resting};
 use crate::pg::{Local, transaction};
-use crate::shareable::Shareable;
 use crate::time::Steady;
 
 /// Enough for the highest value of `segid.max_resting_counters`.
 const MOST: usize = 512;
 
 /// There is one, in the area. Whoever has a reference to it holds the shared lock.
-#[derive(Shareable)]
 pub struct Chunks {
     pub header: Header,
     /// No chunk could be had, and nobody is to try again before this time.

@@ -7,13 +7,12 @@ use crate::catalog::horizons::Kind;
 use crate::hash::mix;
 use crate::pg::Oid;
 use crate::segment::wrap::Horizon;
-use crate::shareable::Shareable;
 use crate::time::Instant;
 
 const ENTRIES: usize = 2048;
 const PROBES: usize = 16;
 
-#[derive(Clone, Copy, Shareable)]
+#[derive(Clone, Copy)]
 struct Entry {
     database: Oid,
     kind: Kind,
@@ -21,7 +20,6 @@ struct Entry {
     horizon: Horizon,
 }
 
-#[derive(Shareable)]
 pub struct Horizons {
     /// For each kind, what an earlier run of this server may have used without recording it.
     pub start_up: Option<[Instant; 2]>,

@@ -4,10 +4,9 @@ use super::key::{InlineText, Name};
 use super::refill::Refill;
 use crate::catalog::horizons::Kind;
 use crate::error::Report;
-use crate::shareable::Shareable;
 use crate::time::{Instant, Steady};
 
-#[derive(Clone, Copy, Shareable)]
+#[derive(Clone, Copy)]
 #[allow(clippy::large_enum_variant)] // Shared memory has no boxes.
 pub enum Job {
     /// Wins a segment, and adds it to the slot's counter if that still has this revision.
@@ -37,7 +36,7 @@ impl Job {
     }
 }
 
-#[derive(Clone, Copy, Shareable)]
+#[derive(Clone, Copy)]
 #[allow(clippy::large_enum_variant)] // As above.
 pub enum Outcome {
     Done,

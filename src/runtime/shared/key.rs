@@ -11,10 +11,9 @@ use crate::generator::{Generator, MAX_NAME_BYTES, MAX_SCOPE_BYTES};
 use crate::hash::Digest;
 use crate::pg::datum::Day;
 use crate::pg::{self, Oid};
-use crate::shareable::Shareable;
 
 /// A string of up to `N` bytes, stored in place.
-#[derive(Clone, Copy, PartialEq, Eq, Shareable)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct InlineText<const N: usize> {
     length: u16,
     bytes: [u8; N],
@@ -39,7 +38,7 @@ impl<const N: usize> Deref for InlineText<N> {
 
 pub type Name = InlineText<MAX_NAME_BYTES>;
 
-#[derive(Clone, Copy, PartialEq, Eq, Shareable)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct CounterKey {
     pub database: Oid,
     /// The OID of `segid.segments`, which is new when the extension is created again.
@@ -106,7 +105,7 @@ impl CounterKey {
 }
 
 /// A random key of SipHash.
-#[derive(Clone, Copy, Default, Shareable)]
+#[derive(Clone, Copy, Default)]
 pub struct Secret(pub [u64; 2]);
 
 impl Secret {
@@ -117,7 +116,7 @@ impl Secret {
 
 /// Finds the resting counters of one generator. Two of a database's generators may have the same
 /// tag, so it serves only to give up values.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Shareable)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct GeneratorTag {
     pub database: Oid,
     pub name_hash: u32,
@@ -130,7 +129,7 @@ impl GeneratorTag {
 }
 
 /// A key without its texts.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Shareable)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct KeyDigest {
     pub hash: [u64; 2],
     pub generator: GeneratorTag,

@@ -12,7 +12,6 @@ use crate::pg::{clock, settings};
 use crate::segment::carryover::Carryover;
 use crate::segment::counter::Counter;
 use crate::segment::gate::Gate;
-use crate::shareable::Shareable;
 
 /// Everything that the shared lock guards.
 pub struct Locked<'a> {
@@ -24,7 +23,7 @@ pub struct Locked<'a> {
     pub(super) eviction: &'a mut Eviction,
 }
 
-#[derive(Default, Shareable)]
+#[derive(Default)]
 pub struct Eviction {
     /// The slot at which the last search for a victim stopped.
     last_victim: usize,

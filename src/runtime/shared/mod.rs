@@ -14,7 +14,6 @@ mod area;
 pub mod atomics;
 #[allow(unsafe_code)]
 mod chunks;
-mod compatibility;
 #[allow(unsafe_code)]
 mod fixed_vec;
 mod horizons;

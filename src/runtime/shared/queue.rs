@@ -6,7 +6,6 @@
 use super::job::{Job, Outcome};
 use crate::catalog::hub;
 use crate::pg::Oid;
-use crate::shareable::Shareable;
 use crate::time::Steady;
 
 const JOBS: usize = 512;
@@ -14,7 +13,7 @@ const JOBS: usize = 512;
 const BATCH: usize = 32;
 
 /// Names a job. No two are the same.
-#[derive(Clone, Copy, PartialEq, Eq, Shareable)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct JobId(u64);
 
 impl JobId {
@@ -23,14 +22,14 @@ impl JobId {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Shareable)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
     Queued,
     Running,
     Ended,
 }
 
-#[derive(Clone, Copy, Shareable)]
+#[derive(Clone, Copy)]
 pub struct Header {
     id: JobId,
     stage: Stage,
@@ -39,7 +38,6 @@ pub struct Header {
     pub queued_at: Steady,
 }
 
-#[derive(Shareable)]
 pub struct Queue {
     issued: u64,
     /// The headers are kept apart from the large jobs and outcomes, because they are scanned.

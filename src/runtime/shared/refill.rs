@@ -5,11 +5,10 @@ use crate::catalog::generators::{Definition, Origin};
 use crate::catalog::segments::Bump;
 use crate::number::Position;
 use crate::segment::carryover::RowMark;
-use crate::shareable::Shareable;
 
 /// A refill carries all that its bump needs. So the worker can serve a generator that is not yet
 /// committed, and that it cannot see.
-#[derive(Clone, Copy, Shareable)]
+#[derive(Clone, Copy)]
 pub struct Refill {
     pub key: CounterKey,
     pub bump: Bump,

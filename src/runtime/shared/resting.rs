@@ -3,7 +3,6 @@
 use super::key::{GeneratorTag, KeyDigest, Secret};
 use crate::hash::mix;
 use crate::segment::carryover::Carryover;
-use crate::shareable::Shareable;
 
 /// The records in a chunk, which takes 2.9 MB.
 pub const RECORDS: usize = if cfg!(test) { 8 } else { 1 << 15 };
@@ -14,14 +13,13 @@ const PROBES: usize = 32;
 /// The index of a record, plus one. Zero ends a chain.
 type Link = u32;
 
-#[derive(Clone, Copy, Default, Shareable)]
+#[derive(Clone, Copy, Default)]
 pub struct Record {
     pub key: KeyDigest,
     /// It is blank if, and only if, the record is free.
     pub carryover: Carryover,
 }
 
-#[derive(Shareable)]
 pub struct Chunk {
     pub(super) records: [Record; RECORDS],
     /// For each record, the next one in its bucket or in the list of free ones.
@@ -32,7 +30,7 @@ pub struct Chunk {
 }
 
 /// The part of the table that is not in its chunks.
-#[derive(Default, Shareable)]
+#[derive(Default)]
 pub struct Header {
     pub secret: Secret,
     count: usize,

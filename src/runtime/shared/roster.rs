@@ -6,7 +6,6 @@
 use super::job::Outcome;
 use super::queue::{Header, Queue};
 use crate::pg::Oid;
-use crate::shareable::Shareable;
 use crate::time::{Duration, Steady};
 
 const SEATS: usize = 128;
@@ -21,7 +20,7 @@ const HUB_ALLOWANCE: Duration = Duration::millis(500);
 /// That limit. It leaves time to start a worker within a second.
 const LONGEST_WAIT: Duration = Duration::millis(800);
 
-#[derive(Clone, Copy, Shareable)]
+#[derive(Clone, Copy)]
 struct Seat {
     /// This is `None` while the worker starts.
     pid: Option<i32>,
@@ -37,7 +36,6 @@ impl Seat {
     }
 }
 
-#[derive(Shareable)]
 pub struct Roster {
     seats: [Option<Seat>; SEATS],
     /// Whether the keeper has run. PostgreSQL then starts it again in its slot whenever it exits.

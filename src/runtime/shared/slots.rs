@@ -5,12 +5,10 @@ use super::key::CounterKey;
 use super::queue::JobId;
 use crate::segment::counter::Counter;
 use crate::segment::gate::Gate;
-use crate::shareable::Shareable;
 
 /// The index of a slot, plus one. Zero ends a chain.
 type Link = u32;
 
-#[derive(Shareable)]
 pub struct Slot {
     pub key: CounterKey,
     pub counter: Counter,

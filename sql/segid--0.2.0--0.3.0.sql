@@ -1,0 +1,179 @@
+\echo Use "ALTER EXTENSION segid UPDATE" to load this file. \quit
+
+-- An ordinary role may run this script with a superuser's rights. So it resolves no name through
+-- that role's schemas, and never takes over an object that is not the extension's own.
+SET LOCAL search_path = pg_catalog, pg_temp;
+
+-- The install script explains each object.
+
+-- Hubs and members.
+
+DROP FUNCTION segid.share_definition, segid.share_segment, segid.answer_bump;
+
+CREATE FUNCTION segid.protocol() RETURNS bigint
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT parts[1] * 10000 + parts[2] * 100 + parts[3]
+    FROM pg_extension, CAST(string_to_array(extversion, '.') AS bigint[]) parts
+    WHERE extname = 'segid';
+$$;
+COMMENT ON FUNCTION segid.protocol IS 'internal: the version of the extension, as a number';
+
+CREATE FUNCTION segid.require_protocol(of_member bigint, of_hub bigint) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF of_member = of_hub THEN
+        RETURN true;
+    END IF;
+    RAISE object_not_in_prerequisite_state USING
+        MESSAGE = format('the %s has an older version of segid than its %s', VARIADIC
+            CASE WHEN of_hub IS NULL OR of_hub < of_member THEN '{hub,member}'::text[]
+                 ELSE '{member,hub}' END),
+        HINT = 'Install the same version on both, and run ALTER EXTENSION segid UPDATE.';
+END $$;
+COMMENT ON FUNCTION segid.require_protocol IS
+    'internal: an error unless a member and its hub have the same version';
+
+CREATE FUNCTION segid.share_definition(name text, may_create boolean) RETURNS text
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segid_share_definition';
+COMMENT ON FUNCTION segid.share_definition IS 'internal: the latest row of a generator, as JSON';
+
+CREATE FUNCTION segid.share_segment(
+    name text, scope text, period date, fingerprint bigint, floor bigint, count bigint,
+    latest_start bigint, OUT is_stale boolean, OUT first bigint, OUT last bigint)
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segid_share_segment';
+COMMENT ON FUNCTION segid.share_segment IS 'internal: wins a segment for a member';
+
+CREATE FUNCTION segid.answer_bump(asked jsonb) RETURNS jsonb
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    hint text;
+BEGIN
+    RETURN to_jsonb(segid.share_segment(
+        asked->>'name', asked->>'scope', (asked->>'period')::date,
+        (asked->>'fingerprint')::bigint, (asked->>'floor')::bigint, (asked->>'count')::bigint,
+        (asked->>'latest_start')::bigint));
+EXCEPTION WHEN OTHERS THEN
+    GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;
+    RETURN jsonb_build_object('code', SQLSTATE, 'message', SQLERRM, 'hint', hint);
+END $$;
+COMMENT ON FUNCTION segid.answer_bump IS 'internal: the reply to one bump of a request';
+
+CREATE OR REPLACE FUNCTION segid.admit_member(claimed bigint, proof uuid) RETURNS jsonb
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    reached bigint;
+BEGIN
+    IF EXISTS (SELECT FROM segid.membership) THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('database "%s" is itself a member of a hub', current_database()),
+            HINT = 'Join that hub instead.';
+    END IF;
+    IF proof IS NULL OR (claimed BETWEEN 0 AND 1023) IS NOT TRUE THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('invalid claim to node %L', claimed),
+            HINT = 'Join with segid.join_hub.';
+    END IF;
+    INSERT INTO segid.members AS m (node, token) SELECT claimed, proof
+    WHERE claimed <> segid.own_node()
+    ON CONFLICT (node) DO UPDATE SET token = proof, joined_at = now() WHERE m.token IS NULL
+    RETURNING horizon INTO reached;
+    IF NOT FOUND THEN
+        RAISE duplicate_object USING
+            MESSAGE = format('node %s is taken by %s', claimed,
+                CASE claimed WHEN segid.own_node() THEN 'the hub' ELSE 'another member' END),
+            HINT = 'Set segid.node_id to a free value. If a member is gone for good, '
+                   'segid.release_node on the hub frees its node.';
+    END IF;
+    RETURN jsonb_build_object('horizon', reached, 'generators', (
+        SELECT coalesce(jsonb_agg(to_jsonb(g)), '[]') FROM segid.generators g));
+END $$;
+COMMENT ON FUNCTION segid.admit_member IS 'internal: claims a node for a joining server';
+
+CREATE OR REPLACE FUNCTION segid.answer_member() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    asked    jsonb := NEW.request;
+    action   text := asked->>'action';
+    claimed  bigint := asked->>'node';
+    proof    uuid := asked->>'token';
+BEGIN
+    PERFORM segid.require_protocol((asked->>'protocol')::bigint, segid.protocol());
+    -- The member acts on the reply once this transaction has committed, so that must outlast a
+    -- crash and a failover.
+    SET LOCAL synchronous_commit = on;
+    PERFORM segid.confirm_commit();
+    -- A member's worker serves all its counters, so it must not wait long for one. And a member
+    -- that vanishes before it commits must not keep the row from the others.
+    IF action NOT IN ('join', 'leave') THEN
+        SET LOCAL lock_timeout = '100ms';
+        SET LOCAL idle_in_transaction_session_timeout = '10s';
+    END IF;
+    IF action = 'join' THEN
+        NEW.reply := segid.admit_member(claimed, proof);
+    ELSIF action = 'leave' THEN
+        NEW.reply := segid.dismiss_member(claimed, proof, (asked->>'horizon')::bigint);
+    ELSIF NOT EXISTS (SELECT FROM segid.members WHERE node = claimed AND token = proof) THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('the hub holds no claim of this server to node %s', claimed),
+            HINT = 'Call segid.leave_hub() on the member, then join again.';
+    ELSIF action = 'define' THEN
+        NEW.reply := segid.share_definition(asked->>'name', (asked->>'may_create')::boolean);
+        NEW.reply := NEW.reply || jsonb_build_object(
+            'is_new', (NEW.reply->>'created_at')::timestamptz >= now());
+        IF asked ? 'scope' THEN
+            NEW.reply := NEW.reply || jsonb_build_object('settings', (
+                SELECT to_jsonb(s) FROM segid.scopes s
+                WHERE name = asked->>'name' AND scope = asked->>'scope'));
+        END IF;
+    ELSIF action = 'bump' THEN
+        NEW.reply := jsonb_build_object('bumps', ARRAY(
+            SELECT segid.answer_bump(bump) FROM jsonb_array_elements(asked->'bumps') bump));
+    ELSE
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('unknown request "%s"', action),
+            HINT = 'Leave segid.hub_requests to the members of this hub.';
+    END IF;
+    NEW.reply := jsonb_build_object('protocol', segid.protocol(), 'answer', NEW.reply);
+    RETURN NEW;
+END $$;
+COMMENT ON FUNCTION segid.answer_member IS 'internal: answers a row inserted into hub_requests';
+
+CREATE OR REPLACE FUNCTION segid.ask_hub(action text, details jsonb) RETURNS jsonb
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    unanswered constant jsonb := '"unanswered"';
+    link       record;
+    answer     jsonb;
+BEGIN
+    SELECT relowner, srvowner, srvname INTO link
+    FROM pg_class c JOIN pg_foreign_table ON ftrelid = c.oid
+    JOIN pg_foreign_server s ON s.oid = ftserver
+    WHERE c.oid = to_regclass('segid.hub');
+    IF NOT FOUND THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'the foreign table segid.hub, which links this member to its hub, is missing',
+            HINT = 'Call segid.join_hub again to make it. A dump of some schemas leaves it out.';
+    END IF;
+    PERFORM segid.require_superuser_owns(format('SERVER %I', link.srvname), link.srvowner),
+            segid.require_superuser_owns('FOREIGN TABLE segid.hub', link.relowner);
+
+    SELECT segid.send_request(link.relowner, (details || jsonb_build_object(
+               'protocol', segid.protocol(), 'action', action, 'node', node, 'token', token))::text,
+           unanswered::text)
+    INTO STRICT answer FROM segid.membership;
+    IF answer = unanswered THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'the trigger that answers members did not fire on the hub',
+            HINT = 'On the hub, run ALTER ROLE ... SET session_replication_role = origin for the '
+                   'mapped role.';
+    END IF;
+    PERFORM segid.require_protocol(segid.protocol(), (answer->>'protocol')::bigint);
+    RETURN nullif(answer->'answer', 'null');
+END $$;
+COMMENT ON FUNCTION segid.ask_hub IS 'internal: one request to the hub, and its reply';
+
+-- Default privileges reach the new objects too.
+
+SELECT segid.revoke_grants('FUNCTION ' || oid::regprocedure, proacl, proowner)
+FROM pg_proc WHERE pronamespace = 'segid'::regnamespace
+    AND proname IN ('protocol', 'require_protocol', 'share_definition', 'share_segment', 'answer_bump');
