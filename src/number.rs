@@ -6,7 +6,6 @@
 use std::fmt;
 use std::ops::{Add, Sub};
 
-
 macro_rules! kind_of_number {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*

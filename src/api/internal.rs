@@ -61,10 +61,7 @@ fn own_node() -> Result<i64> {
 }
 
 #[sql_function]
-fn share_definition(
-    name: String,
-    may_create: bool,
-) -> Result<Option<String>> {
+fn share_definition(name: String, may_create: bool) -> Result<Option<String>> {
     let (catalog, name) = (Catalog::get()?, arguments::clean(&name)?);
     let may_create = may_create && settings::auto_create() && looks_like_prefix(&name);
     if may_create && !generators::exists(&catalog, &name)? {

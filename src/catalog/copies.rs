@@ -58,7 +58,5 @@ pub fn scope_has(catalog: &Catalog, name: &str, scope: &str, settings: &str) -> 
 pub fn restore_scope(catalog: &Catalog, name: &str, scope: &str, settings: &str) -> Result<()> {
     static REPLACE: Statement =
         Statement::new(&[TEXT, TEXT, TEXT], c"SELECT segid.keep_settings($1, $2, $3::jsonb)");
-    catalog.scopes
-        .enter(|| REPLACE.finds(&[&name, &scope, &settings]))
-        .map(drop)
+    catalog.scopes.enter(|| REPLACE.finds(&[&name, &scope, &settings])).map(drop)
 }

@@ -108,8 +108,15 @@ fn as_json(at: Address, fingerprint: i64, bump: Bump) -> Result<String> {
               'name', $1, 'scope', $2, 'period', $3, 'fingerprint', $4, 'floor', $5, 'count', $6,
               'latest_start', $7)::text AS item",
     );
-    let values: [&dyn ToDatum; _] =
-        [&at.name, &at.scope, &at.period, &fingerprint, &bump.after, &bump.count, &bump.latest_start];
+    let values: [&dyn ToDatum; _] = [
+        &at.name,
+        &at.scope,
+        &at.period,
+        &fingerprint,
+        &bump.after,
+        &bump.count,
+        &bump.latest_start,
+    ];
     Ok(BUILD.run(&values, |row| row.get(c"item"))?.pop().flatten().expect("it has one row"))
 }
 

@@ -45,7 +45,8 @@ pub fn read(catalog: &Catalog, spec: &Spec, scope: &str) -> Result<Option<Settin
         return Ok(None);
     }
     let key = [Key::Text(&spec.name), Key::Text(scope)];
-    let found = table::read(catalog.scopes.oid, &key, |row| belongs_to(spec, row).then(|| settings(row)))?;
+    let found =
+        table::read(catalog.scopes.oid, &key, |row| belongs_to(spec, row).then(|| settings(row)))?;
     found.into_iter().flatten().next().transpose().map_err(|why| corrupt(spec, scope, &why))
 }
 

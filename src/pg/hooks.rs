@@ -7,8 +7,8 @@ use std::ffi::{c_int, c_void};
 
 use pgrx::pg_sys::{self, Oid, QueryDesc, XactEvent};
 
+use super::Local;
 use super::report::raising;
-use super::{Local, lean};
 use crate::error::Result;
 
 /// What to call at each of these moments.
@@ -71,7 +71,7 @@ unsafe extern "C-unwind" fn executor_start(query: *mut QueryDesc, flags: c_int) 
         if let Some(table) = (hooks().table)() {
             let used = (*(*query).plannedstmt).relationOids;
             raising(|| {
-                let is_used = lean::list_member_oid(used, table) && !lean::IsInParallelMode();
+                let is_used = pg_sys::list_member_oid(used, table) && !pg_sys::IsInParallelMode();
                 if is_used { (hooks().before_use)() } else { Ok(()) }
             });
         }

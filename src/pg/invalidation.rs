@@ -7,7 +7,7 @@ use std::cell::{Cell, RefCell};
 
 use pgrx::pg_sys::{self, Datum, Oid};
 
-use super::{Local, lean, transaction};
+use super::{Local, transaction};
 
 static GENERATION: Local<Cell<u64>> = Local(Cell::new(1));
 static SCHEMA_VERSION: Local<Cell<u64>> = Local(Cell::new(1));
@@ -38,7 +38,7 @@ pub fn watch(tables: &[Oid]) {
 pub fn accept() {
     transaction::assert_open();
     // SAFETY: a transaction is in progress.
-    unsafe { lean::AcceptInvalidationMessages() };
+    unsafe { pg_sys::AcceptInvalidationMessages() };
 }
 
 /// Tells this backend at its next command, and all others at the commit, that `table` changed.

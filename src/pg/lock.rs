@@ -2,7 +2,7 @@
 
 use pgrx::pg_sys::{self, LOCKTAG, LockTagType, Oid};
 
-use super::{lean, transaction};
+use super::transaction;
 use crate::hash::Digest;
 
 /// The advisory locks of SQL have 1 or 2 here, so no user can take one of ours.
@@ -81,11 +81,11 @@ impl Lock {
     /// ends on an error in `work` and releases the lock then.
     pub(super) fn if_free_outside_transaction<T>(self, work: impl FnOnce() -> T) -> Option<T> {
         // SAFETY: the tag is complete, and the session will own the lock.
-        let result = unsafe { lean::LockAcquire(&self.0, Mode::Shared as i32, true, true) };
+        let result = unsafe { pg_sys::LockAcquire(&self.0, Mode::Shared as i32, true, true) };
         (result != pg_sys::LockAcquireResult::LOCKACQUIRE_NOT_AVAIL).then(|| {
             let result = work();
             // SAFETY: as above.
-            unsafe { lean::LockRelease(&self.0, Mode::Shared as i32, true) };
+            unsafe { pg_sys::LockRelease(&self.0, Mode::Shared as i32, true) };
             result
         })
     }
@@ -103,20 +103,20 @@ impl Lock {
     fn acquire(self, mode: Mode) {
         transaction::assert_open();
         // SAFETY: the tag is complete, and the transaction will own the lock.
-        unsafe { lean::LockAcquire(&self.0, mode as i32, false, false) };
+        unsafe { pg_sys::LockAcquire(&self.0, mode as i32, false, false) };
     }
 
     /// Takes the lock unless that would wait. Returns whether it was taken.
     fn try_acquire(self, mode: Mode) -> bool {
         transaction::assert_open();
         // SAFETY: the tag is complete, and the transaction will own the lock.
-        let result = unsafe { lean::LockAcquire(&self.0, mode as i32, false, true) };
+        let result = unsafe { pg_sys::LockAcquire(&self.0, mode as i32, false, true) };
         result != pg_sys::LockAcquireResult::LOCKACQUIRE_NOT_AVAIL
     }
 
     fn release(self, mode: Mode) {
         // SAFETY: the tag is complete. PostgreSQL only warns if the lock is not held.
-        unsafe { lean::LockRelease(&self.0, mode as i32, false) };
+        unsafe { pg_sys::LockRelease(&self.0, mode as i32, false) };
     }
 
     /// Whether this process keeps others from taking it as [`Mode::Shared`].

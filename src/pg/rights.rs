@@ -4,7 +4,7 @@ use std::ffi::CStr;
 
 use pgrx::pg_sys::{self, Oid};
 
-use super::{lean, text, transaction};
+use super::{text, transaction};
 
 pub fn is_superuser() -> bool {
     is_superuser_role(current_role())
@@ -121,10 +121,10 @@ fn switch<T>(role: Oid, flags: u32, work: impl FnOnce() -> T) -> T {
     let flags = (flags | pg_sys::SECURITY_LOCAL_USERID_CHANGE) as i32;
     // SAFETY: the change is undone below, or else by the abort.
     unsafe {
-        lean::GetUserIdAndSecContext(&mut user, &mut context);
-        lean::SetUserIdAndSecContext(role, context | flags);
+        pg_sys::GetUserIdAndSecContext(&mut user, &mut context);
+        pg_sys::SetUserIdAndSecContext(role, context | flags);
         let result = work();
-        lean::SetUserIdAndSecContext(user, context);
+        pg_sys::SetUserIdAndSecContext(user, context);
         result
     }
 }

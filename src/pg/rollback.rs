@@ -2,12 +2,12 @@
 
 use std::cell::{Cell, RefCell};
 
-use pgrx::pg_sys::SubTransactionId;
+use pgrx::pg_sys::{self, SubTransactionId};
 use pgrx::{
     PgSubXactCallbackEvent, PgXactCallbackEvent, register_subxact_callback, register_xact_callback,
 };
 
-use super::{Local, lean, transaction};
+use super::{Local, transaction};
 
 type Action = Box<dyn FnOnce()>;
 
@@ -24,7 +24,7 @@ pub fn on_rollback(action: impl FnOnce() + 'static) {
         listen();
     }
     // SAFETY: it only reads the state of this process.
-    let current = unsafe { lean::GetCurrentSubTransactionId() };
+    let current = unsafe { pg_sys::GetCurrentSubTransactionId() };
     ACTIONS.0.borrow_mut().push((current, Box::new(action)));
 }
 

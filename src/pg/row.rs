@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use pgrx::pg_sys::{self, Datum, HeapTuple, Oid, TupleDesc};
 
 use super::datum::FromDatum;
-use super::{lean, report};
+use super::report;
 use crate::error::Error;
 
 /// One version of a row of a user's table: the table, and the block and the item there.
@@ -39,13 +39,14 @@ impl Row {
     /// The number of a column that is not a system column.
     pub(super) fn number(&self, column: &CStr) -> Option<i32> {
         // SAFETY: a row is only lent while its shape is valid.
-        Some(unsafe { lean::SPI_fnumber(self.shape, column.as_ptr()) }).filter(|&number| number > 0)
+        Some(unsafe { pg_sys::SPI_fnumber(self.shape, column.as_ptr()) })
+            .filter(|&number| number > 0)
     }
 
     /// The type of the column of this number. One that does not exist has none.
     pub(super) fn kind(&self, number: i32) -> Oid {
         // SAFETY: a row is only lent while its shape is valid. The function checks the number.
-        unsafe { lean::SPI_gettypeid(self.shape, number) }
+        unsafe { pg_sys::SPI_gettypeid(self.shape, number) }
     }
 
     /// The transaction that wrote the row, even if the row is frozen. For rows of a scan only.
@@ -94,7 +95,7 @@ unsafe impl Cells for Row {
     fn field(&self, number: i32) -> (Option<Datum>, Oid) {
         let mut is_null = true;
         // SAFETY: a row is only lent while its tuple is valid. The function checks the number.
-        let datum = unsafe { lean::SPI_getbinval(self.tuple, self.shape, number, &mut is_null) };
+        let datum = unsafe { pg_sys::SPI_getbinval(self.tuple, self.shape, number, &mut is_null) };
         ((!is_null).then_some(datum), self.kind(number))
     }
 }

@@ -8,7 +8,6 @@ use pgrx::pg_sys::GucContext::PGC_SIGHUP;
 use pgrx::pg_sys::GucSource::PGC_S_DEFAULT;
 use pgrx::pg_sys::{self, config_generic};
 
-use super::setting_list::{add, find};
 use super::zone::Zone;
 use super::{Local, invalidation};
 use crate::error::{Error, Result};
@@ -106,6 +105,26 @@ pub(super) fn define() {
     REJECTED.0.set(std::array::from_fn(rejected));
 }
 
+/// Finds PostgreSQL's record of a setting, or the placeholder of one that is not defined yet.
+#[cfg(not(feature = "pg15"))]
+fn find(name: &CStr) -> Option<*mut config_generic> {
+    // SAFETY: a lookup that creates and raises nothing.
+    Some(unsafe { pg_sys::find_option(name.as_ptr(), false, true, 0) })
+        .filter(|found| !found.is_null())
+}
+
+/// PostgreSQL 15 does not export `find_option`.
+#[cfg(feature = "pg15")]
+fn find(name: &CStr) -> Option<*mut config_generic> {
+    // SAFETY: the array has that many settings, and each of them has a name.
+    unsafe {
+        let count = pg_sys::GetNumConfigOptions() as usize;
+        let all = std::slice::from_raw_parts(pg_sys::get_guc_variables(), count);
+        let name_of = |setting: *mut config_generic| CStr::from_ptr((*setting).name).to_bytes();
+        all.iter().copied().find(|&one| name_of(one).eq_ignore_ascii_case(name.to_bytes()))
+    }
+}
+
 fn register() {
     extern "C-unwind" fn node_changed(_: i32, _: *mut c_void) {
         invalidation::forget();
@@ -125,79 +144,67 @@ fn register() {
     let [node_id, max_drift, max_counters, max_resting, auto_create, time_zone] = NAMES;
     // SAFETY: `node_changed` cannot panic, and `is_zone` is guarded.
     unsafe {
-        add(node_id, |name| {
-            GucRegistry::define_int_guc_with_hooks(
-                name,
-                c"This server's number, in snowflakes and {node:N}.",
-                c"Servers that must not issue the same IDs need different numbers.",
-                &NODE_ID,
-                0,
-                1023,
-                GucContext::Suset,
-                GucFlags::default(),
-                None,
-                Some(node_changed),
-                None,
-            )
-        });
-        add(time_zone, |name| {
-            GucRegistry::define_string_guc_with_hooks(
-                name,
-                c"The time zone of new generators.",
-                c"An empty value means log_timezone.",
-                &TIME_ZONE,
-                GucContext::Suset,
-                GucFlags::default(),
-                Some(is_zone),
-                None,
-                None,
-            )
-        });
+        GucRegistry::define_int_guc_with_hooks(
+            node_id,
+            c"This server's number, in snowflakes and {node:N}.",
+            c"Servers that must not issue the same IDs need different numbers.",
+            &NODE_ID,
+            0,
+            1023,
+            GucContext::Suset,
+            GucFlags::default(),
+            None,
+            Some(node_changed),
+            None,
+        );
+        GucRegistry::define_string_guc_with_hooks(
+            time_zone,
+            c"The time zone of new generators.",
+            c"An empty value means log_timezone.",
+            &TIME_ZONE,
+            GucContext::Suset,
+            GucFlags::default(),
+            Some(is_zone),
+            None,
+            None,
+        );
     }
-    add(max_drift, |name| {
-        GucRegistry::define_int_guc(
-            name,
-            c"How far the time in IDs may run ahead of the clock.",
-            c"Beyond that, draws slow down.",
-            &MAX_DRIFT,
-            0,
-            86_400_000,
-            GucContext::Suset,
-            GucFlags::UNIT_MS,
-        )
-    });
-    add(max_counters, |name| {
-        GucRegistry::define_int_guc(
-            name,
-            c"How many counters have a slot in shared memory.",
-            c"It is read when the server first uses segid.",
-            &MAX_COUNTERS,
-            128,
-            1 << 24,
-            GucContext::Sighup,
-            GucFlags::default(),
-        )
-    });
-    add(max_resting, |name| {
-        GucRegistry::define_int_guc(
-            name,
-            c"How many more counters keep their unused values in shared memory.",
-            c"The memory is taken as it is needed.",
-            &MAX_RESTING,
-            0,
-            1 << 24,
-            GucContext::Sighup,
-            GucFlags::default(),
-        )
-    });
-    add(auto_create, |name| {
-        GucRegistry::define_bool_guc(
-            name,
-            c"Creates a generator for an unknown name that looks like a prefix.",
-            c"If this is off, an unknown name is an error.",
-            &AUTO_CREATE,
-            GucContext::Suset,
-            GucFlags::default(),
-        )
-    });
+    GucRegistry::define_int_guc(
+        max_drift,
+        c"How far the time in IDs may run ahead of the clock.",
+        c"Beyond that, draws slow down.",
+        &MAX_DRIFT,
+        0,
+        86_400_000,
+        GucContext::Suset,
+        GucFlags::UNIT_MS,
+    );
+    GucRegistry::define_int_guc(
+        max_counters,
+        c"How many counters have a slot in shared memory.",
+        c"It is read when the server first uses segid.",
+        &MAX_COUNTERS,
+        128,
+        1 << 24,
+        GucContext::Sighup,
+        GucFlags::default(),
+    );
+    GucRegistry::define_int_guc(
+        max_resting,
+        c"How many more counters keep their unused values in shared memory.",
+        c"The memory is taken as it is needed.",
+        &MAX_RESTING,
+        0,
+        1 << 24,
+        GucContext::Sighup,
+        GucFlags::default(),
+    );
+    GucRegistry::define_bool_guc(
+        auto_create,
+        c"Creates a generator for an unknown name that looks like a prefix.",
+        c"If this is off, an unknown name is an error.",
+        &AUTO_CREATE,
+        GucContext::Suset,
+        GucFlags::default(),
+    );
 }

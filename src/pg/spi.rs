@@ -10,7 +10,7 @@ use pgrx::pg_sys::{self, Oid, SPIPlanPtr};
 use super::datum::{ToDatum, datums};
 use super::report::faithfully;
 use super::row::{Row, RowVersion};
-use super::{Local, lean, rights, text, transaction};
+use super::{Local, rights, text, transaction};
 use crate::error::Result;
 
 pub use pg_sys::{
@@ -167,10 +167,10 @@ pub fn with_snapshot<T>(
     transaction::assert_open();
     // SAFETY: the snapshot is only lent while it is registered.
     unsafe {
-        lean::CommandCounterIncrement();
-        let snapshot = lean::RegisterSnapshot(pg_sys::GetLatestSnapshot());
+        pg_sys::CommandCounterIncrement();
+        let snapshot = pg_sys::RegisterSnapshot(pg_sys::GetLatestSnapshot());
         let result = work(&Snapshot(snapshot));
-        lean::UnregisterSnapshot(snapshot);
+        pg_sys::UnregisterSnapshot(snapshot);
         result
     }
 }

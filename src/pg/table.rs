@@ -9,7 +9,7 @@ use pgrx::pg_sys::{self, Oid, TransactionId, TupleTableSlot};
 
 use super::datum::{Day, ToDatum};
 use super::row::Row;
-use super::{lean, transaction};
+use super::transaction;
 use crate::error::{Error, Result};
 
 /// The value of a column of the primary key, which must be the table's first columns.
@@ -134,12 +134,12 @@ pub(super) fn with_open<T>(
     transaction::assert_open();
     // SAFETY: it returns NULL or an open relation, which is closed once.
     unsafe {
-        let relation = lean::try_relation_open(table, mode as i32);
-        if relation.is_null() || (*relation).rd_tableam != lean::GetHeapamTableAmRoutine() {
+        let relation = pg_sys::try_relation_open(table, mode as i32);
+        if relation.is_null() || (*relation).rd_tableam != pg_sys::GetHeapamTableAmRoutine() {
             return Err(Error::NoCatalog.into());
         }
         let result = work(relation);
-        lean::relation_close(relation, mode as i32);
+        pg_sys::relation_close(relation, mode as i32);
         result
     }
 }
@@ -152,9 +152,9 @@ pub(super) fn with_latest<T>(table: Oid, work: impl FnOnce(pg_sys::Snapshot) -> 
     transaction::assert_open();
     // SAFETY: the two calls pair up.
     unsafe {
-        let snapshot = lean::RegisterSnapshot(lean::GetCatalogSnapshot(table));
+        let snapshot = pg_sys::RegisterSnapshot(pg_sys::GetCatalogSnapshot(table));
         let result = work(snapshot);
-        lean::UnregisterSnapshot(snapshot);
+        pg_sys::UnregisterSnapshot(snapshot);
         result
     }
 }
@@ -174,32 +174,30 @@ pub(super) unsafe fn scan<T>(
     unsafe {
         for ((condition, part), column) in conditions.iter_mut().zip(key).zip(1..) {
             let (strategy, compare, value): (_, _, &dyn ToDatum) = match part {
-                Key::Text(text) => {
-                    (pg_sys::BTEqualStrategyNumber, pg_sys::F_TEXTEQ, text)
-                }
+                Key::Text(text) => (pg_sys::BTEqualStrategyNumber, pg_sys::F_TEXTEQ, text),
                 Key::TextFrom(text) => {
                     (pg_sys::BTGreaterEqualStrategyNumber, pg_sys::F_TEXT_GE, text)
                 }
                 Key::TextAfter(text) => (pg_sys::BTGreaterStrategyNumber, pg_sys::F_TEXT_GT, text),
                 Key::Day(day) => (pg_sys::BTEqualStrategyNumber, pg_sys::F_DATE_EQ, day),
             };
-            if lean::SPI_gettypeid((*relation).rd_att, column.into()) != value.kind() {
+            if pg_sys::SPI_gettypeid((*relation).rd_att, column.into()) != value.kind() {
                 return Err(Error::NoCatalog.into());
             }
             let value = value.to_datum()?.expect("never NULL");
-            lean::ScanKeyInit(condition, column, strategy as u16, compare.into(), value);
+            pg_sys::ScanKeyInit(condition, column, strategy as u16, compare.into(), value);
         }
         let mut index = Oid::INVALID;
         if !key.is_empty() {
-            lean::list_free(lean::RelationGetIndexList(relation));
+            pg_sys::list_free(pg_sys::RelationGetIndexList(relation));
             index = (*relation).rd_pkindex;
         }
         let (count, first) = (key.len() as i32, conditions.as_mut_ptr());
         let is_indexed = index != Oid::INVALID;
-        let scan = lean::systable_beginscan(relation, index, is_indexed, snapshot, count, first);
-        let mut tuples = std::iter::from_fn(|| lean::systable_getnext(scan).as_mut());
+        let scan = pg_sys::systable_beginscan(relation, index, is_indexed, snapshot, count, first);
+        let mut tuples = std::iter::from_fn(|| pg_sys::systable_getnext(scan).as_mut());
         let found = tuples.find_map(|tuple| visit((*scan).slot, tuple));
-        lean::systable_endscan(scan);
+        pg_sys::systable_endscan(scan);
         Ok(found)
     }
 }
@@ -208,7 +206,7 @@ pub(super) unsafe fn scan<T>(
 /// `relation` must be an open heap.
 pub(super) unsafe fn blocks(relation: pg_sys::Relation) -> pg_sys::BlockNumber {
     // SAFETY: the caller's promise.
-    unsafe { lean::RelationGetNumberOfBlocksInFork(relation, pg_sys::ForkNumber::MAIN_FORKNUM) }
+    unsafe { pg_sys::RelationGetNumberOfBlocksInFork(relation, pg_sys::ForkNumber::MAIN_FORKNUM) }
 }
 
 /// Visits every version of the rows that begin with `key`.

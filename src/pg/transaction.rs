@@ -3,7 +3,6 @@
 use pgrx::pg_sys::{self, TransactionId};
 use pgrx::{PgXactCallbackEvent as Event, register_xact_callback};
 
-use super::lean;
 use super::report::catch;
 use crate::error::{Error, Report, Result};
 use crate::segment::counter::Owner;
@@ -15,7 +14,7 @@ use crate::segment::counter::Owner;
 #[track_caller]
 pub(super) fn assert_open() {
     // SAFETY: it only reads the state of this process.
-    assert!(unsafe { lean::IsTransactionState() }, "this needs a transaction in progress");
+    assert!(unsafe { pg_sys::IsTransactionState() }, "this needs a transaction in progress");
 }
 
 /// Panics if this process holds a lightweight lock. A rollback would release that lock, while
@@ -36,7 +35,7 @@ pub fn require_writable(function: &'static str) -> Result<()> {
 
 pub fn refuse_parallel_mode() -> Result<()> {
     // SAFETY: it only reads the state of this backend.
-    if unsafe { lean::IsInParallelMode() } { Err(Error::InParallel.into()) } else { Ok(()) }
+    if unsafe { pg_sys::IsInParallelMode() } { Err(Error::InParallel.into()) } else { Ok(()) }
 }
 
 /// Raises an error if the statement was cancelled.
@@ -80,8 +79,8 @@ pub fn around_commit(before: fn(), after: fn(bool)) {
 pub fn can_attempt() -> bool {
     // SAFETY: all three only read the state of this process.
     unsafe {
-        lean::IsTransactionState()
-            && !lean::IsInParallelMode()
+        pg_sys::IsTransactionState()
+            && !pg_sys::IsInParallelMode()
             && pg_sys::InterruptHoldoffCount == 0
     }
 }

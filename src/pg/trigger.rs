@@ -9,7 +9,6 @@ use pgrx::pg_sys::{self, Datum, HeapTuple, Oid, TriggerData};
 use super::column::Column;
 use super::function::ResultMemory;
 use super::function::expansion::{Call, Parameter, Returned, Role, Shape};
-use super::lean;
 use super::row::{Cells, Row, RowVersion};
 use super::trigger_list::Listed;
 use super::user_table::Table;
@@ -154,7 +153,7 @@ impl<'call> Trigger<'call> {
             let slot = pg_sys::table_slot_create(relation, null_mut());
             let tuple = guard(|| fetch(relation, &mut place, snapshot, slot)).then(|| {
                 let copy =
-                    lean::heap_copytuple(pg_sys::ExecFetchSlotHeapTuple(slot, false, null_mut()));
+                    pg_sys::heap_copytuple(pg_sys::ExecFetchSlotHeapTuple(slot, false, null_mut()));
                 (*copy).t_self = place;
                 copy
             });
@@ -245,7 +244,7 @@ impl<'call> NewRow<'call> {
         // SAFETY: the caller's promise. The new tuple is in memory that outlives the call.
         self.row.row.tuple = self.memory.during(|| unsafe {
             let (number, datum, is_null) = (&raw mut number, &raw mut datum, &raw mut is_null);
-            lean::heap_modify_tuple_by_cols(*tuple, *shape, 1, number, datum, is_null)
+            pg_sys::heap_modify_tuple_by_cols(*tuple, *shape, 1, number, datum, is_null)
         });
         self
     }

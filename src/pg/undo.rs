@@ -7,7 +7,7 @@ use std::sync::Once;
 
 use pgrx::pg_sys::{self, SubTransactionId, SubXactEvent};
 
-use super::{Local, lean};
+use super::Local;
 
 /// The number that PostgreSQL gives to a transaction outside any savepoint.
 const TOP: SubTransactionId = 1;
@@ -38,7 +38,7 @@ impl<T: Clone + 'static> Undoable<T> {
     #[inline]
     pub fn change(&self, change: impl FnOnce(&mut T)) {
         // SAFETY: it only reads the state of this process.
-        let subtransaction = unsafe { lean::GetCurrentSubTransactionId() };
+        let subtransaction = unsafe { pg_sys::GetCurrentSubTransactionId() };
         if subtransaction > TOP && !self.0.has_copy_for(subtransaction) {
             self.0.earlier.borrow_mut().push((subtransaction, self.get().clone()));
             listen();

@@ -10,7 +10,7 @@ use pgrx::pg_sys::{self, CommandId, Datum, Oid, TM_Result};
 
 use super::row::{Cells, Row};
 use super::table::{Key, blocks, scan, with_latest, with_open};
-use super::{invalidation, lean, text, transaction};
+use super::{invalidation, text, transaction};
 use crate::error::{Error, Result};
 
 /// Where a row was last seen, if it was. Looking there is quicker than searching the index, but
@@ -58,10 +58,10 @@ pub fn lock(
     // SAFETY: the relation is an open heap. A snapshot keeps the row's place from being reused.
     let lock_latest = |relation| unsafe {
         // A publication of the table may be unable to carry an update. Its subscriber would stop.
-        lean::CheckCmdReplicaIdentity(relation, pg_sys::CmdType::CMD_UPDATE);
+        pg_sys::CheckCmdReplicaIdentity(relation, pg_sys::CmdType::CMD_UPDATE);
         // The calling statement may have written the row itself.
-        lean::CommandCounterIncrement();
-        let (command, generation) = (lean::GetCurrentCommandId(true), invalidation::generation());
+        pg_sys::CommandCounterIncrement();
+        let (command, generation) = (pg_sys::GetCurrentCommandId(true), invalidation::generation());
         while let Some(mut found) = latest(relation, key, last_seen)? {
             let (old, is_simple) = (found.numbers(columns)?, is_simple(relation));
             let new = if is_simple { change(old) } else { old };
@@ -70,9 +70,9 @@ pub fn lock(
                 false => lock_only(relation, &found.row, command),
             };
             if place.is_some() {
-                lean::CommandCounterIncrement();
-                let command = lean::GetCurrentCommandId(true);
-                lean::CommandCounterIncrement();
+                pg_sys::CommandCounterIncrement();
+                let command = pg_sys::GetCurrentCommandId(true);
+                pg_sys::CommandCounterIncrement();
                 let locked = LockedRow { place: Place(place), generation, command };
                 return Ok(Some((Change { old, new }, locked)));
             }
@@ -127,7 +127,7 @@ pub fn again(
 fn with_locked<T>(table: Oid, work: impl FnOnce(pg_sys::Relation) -> Result<T>) -> Result<T> {
     with_open(table, pg_sys::NoLock, |relation| {
         // SAFETY: it only reads the state of this process.
-        let has_snapshot = unsafe { lean::ActiveSnapshotSet() };
+        let has_snapshot = unsafe { pg_sys::ActiveSnapshotSet() };
         if has_snapshot { work(relation) } else { with_latest(table, |_| work(relation)) }
     })
 }
@@ -155,10 +155,10 @@ impl Found {
     unsafe fn copy(relation: pg_sys::Relation, tuple: pg_sys::HeapTuple) -> Self {
         // SAFETY: the caller's promise. There is room for each column.
         unsafe {
-            let (tuple, shape) = (lean::heap_copytuple(tuple), (*relation).rd_att);
+            let (tuple, shape) = (pg_sys::heap_copytuple(tuple), (*relation).rd_att);
             let count = (*shape).natts as usize;
             let (mut values, mut nulls) = (vec![Datum::null(); count], vec![true; count]);
-            lean::heap_deform_tuple(tuple, shape, values.as_mut_ptr(), nulls.as_mut_ptr());
+            pg_sys::heap_deform_tuple(tuple, shape, values.as_mut_ptr(), nulls.as_mut_ptr());
             Self { row: Row { tuple, shape }, values, nulls }
         }
     }
@@ -197,9 +197,9 @@ impl Found {
         }
         // SAFETY: each column has a value of its type.
         unsafe {
-            let now = lean::GetCurrentTransactionStartTimestamp();
+            let now = pg_sys::GetCurrentTransactionStartTimestamp();
             *self.column(c"updated_at", pg_sys::TIMESTAMPTZOID)? = now.into();
-            Ok(lean::heap_form_tuple(
+            Ok(pg_sys::heap_form_tuple(
                 self.row.shape,
                 self.values.as_mut_ptr(),
                 self.nulls.as_mut_ptr(),
@@ -230,7 +230,7 @@ unsafe fn lock_only(
             &mut buffer,
             &mut pg_sys::TM_FailureData::default(),
         );
-        lean::ReleaseBuffer(buffer);
+        pg_sys::ReleaseBuffer(buffer);
         (result == TM_Result::TM_Ok).then_some(tuple.t_self)
     }
 }
@@ -262,37 +262,15 @@ unsafe fn fetch(relation: pg_sys::Relation, Place(place): Place) -> Option<Found
     // while its buffer is pinned, and before pruning can move it.
     unsafe {
         let now = &raw mut pg_sys::SnapshotSelfData;
-        let is_there = has_block(relation, item_pointer_get_block_number_no_check(tuple.t_self))
-            && lean::heap_fetch(relation, now, &mut tuple, &mut buffer, false);
+        let is_there = item_pointer_get_block_number_no_check(tuple.t_self) < blocks(relation)
+            && pg_sys::heap_fetch(relation, now, &mut tuple, &mut buffer, false);
         is_there.then(|| {
             let found = Found::copy(relation, &mut tuple);
             // A scan would make room for the next version in the same way.
-            lean::heap_page_prune_opt(relation, buffer);
-            lean::ReleaseBuffer(buffer);
+            pg_sys::heap_page_prune_opt(relation, buffer);
+            pg_sys::ReleaseBuffer(buffer);
             found
         })
-    }
-}
-
-/// Whether the table reaches as far as this block. VACUUM can cut off its end, but not while it is
-/// locked.
-///
-/// # Safety
-/// `relation` must be an open heap.
-unsafe fn has_block(relation: pg_sys::Relation, block: pg_sys::BlockNumber) -> bool {
-    // SAFETY: the caller's promise. Measuring the table opens its storage.
-    unsafe {
-        // The block in which an insert would look for room first is sure to exist, since PostgreSQL
-        // forgets it when the table is cut. That saves asking the kernel in each transaction.
-        let target = (*relation).rd_smgr.as_ref().map(|storage| storage.smgr_targblock);
-        if target.is_some_and(|target| target != pg_sys::InvalidBlockNumber && block <= target) {
-            return true;
-        }
-        let count = blocks(relation);
-        if let Some(storage) = (*relation).rd_smgr.as_mut().filter(|_| block < count) {
-            storage.smgr_targblock = block;
-        }
-        block < count
     }
 }
 
@@ -304,7 +282,7 @@ unsafe fn has_block(relation: pg_sys::Relation, block: pg_sys::BlockNumber) -> b
 unsafe fn is_simple(relation: pg_sys::Relation) -> bool {
     // SAFETY: the caller's promise. Each pointer is NULL or valid.
     unsafe {
-        let indexes = lean::RelationGetIndexList(relation).as_ref().map_or(0, |list| list.length);
+        let indexes = pg_sys::RelationGetIndexList(relation).as_ref().map_or(0, |list| list.length);
         let triggers = (*relation).trigdesc.as_ref().map_or(&[][..], |all| {
             std::slice::from_raw_parts(all.triggers, all.numtriggers as usize)
         });
@@ -335,7 +313,7 @@ unsafe fn replace(
     // SAFETY: the caller's promise. The index gets a value for each of its columns.
     unsafe {
         let primary_key = (*relation).rd_pkindex;
-        let result = lean::heap_update(
+        let result = pg_sys::heap_update(
             relation,
             &raw mut (*old.tuple).t_self,
             new,

@@ -3,7 +3,7 @@
 use pgrx::pg_sys::{self, Oid};
 
 use super::column::Column;
-use super::{class, lean, text, transaction};
+use super::{class, text, transaction};
 use crate::error::{Error, Result, excerpt};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -154,7 +154,7 @@ impl Table {
         unsafe {
             let relation = pg_sys::relation_open(self.0, LOCK);
             let result = work(relation);
-            lean::relation_close(relation, LOCK);
+            pg_sys::relation_close(relation, LOCK);
             result
         }
     }

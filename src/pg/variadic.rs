@@ -4,7 +4,6 @@ use pgrx::pg_sys::{self, Datum, NodeTag, Oid};
 
 use super::column::Column;
 use super::function::expansion::{Call, Parameter, Role};
-use super::lean;
 use super::row::Cells;
 use crate::error::Result;
 
@@ -24,7 +23,7 @@ unsafe impl<'call> Parameter<'call> for Variadic<'call> {
 unsafe impl Cells for Variadic<'_> {
     fn field(&self, number: i32) -> (Option<Datum>, Oid) {
         // SAFETY: a call from SQL has an `flinfo`. PostgreSQL checks the index.
-        let kind = unsafe { lean::get_fn_expr_argtype((*self.0.info).flinfo, number - 1) };
+        let kind = unsafe { pg_sys::get_fn_expr_argtype((*self.0.info).flinfo, number - 1) };
         (usize::try_from(number - 1).ok().and_then(|index| self.0.datum(index)), kind)
     }
 }

@@ -9,7 +9,6 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
-
 const LEFT_BITS: u32 = 20;
 /// The most values in a window.
 pub const WIDEST: i64 = (1 << LEFT_BITS) - 1;

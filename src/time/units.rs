@@ -5,7 +5,6 @@
 
 use std::ops::{Add, Div, Mul, Sub};
 
-
 /// A length of time, which may be negative.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Duration(i64);

@@ -62,4 +62,3 @@ fn a_function_that_is_pointed_at_another_symbol_is_checked_again() {
     );
     s.refuses("f('n')", "55000", "public.f(");
 }
-

@@ -16,7 +16,7 @@ use super::arguments::Parameter;
 use super::call::Call;
 use super::signature::Role;
 use crate::error::Result;
-use crate::pg::{lean, text};
+use crate::pg::text;
 
 /// The function's declaration has been checked.
 const CHECKED: *mut c_void = without_provenance_mut(1);
@@ -121,10 +121,10 @@ impl<'call, T: 'static> CallSite<'call, T> {
         unsafe {
             let context = (*(*self.call.info).flinfo).fn_mcxt;
             let callback: *mut MemoryContextCallback =
-                lean::MemoryContextAlloc(context, size_of::<MemoryContextCallback>()).cast();
+                pg_sys::MemoryContextAlloc(context, size_of::<MemoryContextCallback>()).cast();
             let (arg, next) = (memory.cast(), std::ptr::null_mut());
             callback.write(MemoryContextCallback { func: Some(free::<T>), arg, next });
-            lean::MemoryContextRegisterResetCallback(context, callback);
+            pg_sys::MemoryContextRegisterResetCallback(context, callback);
             self.call.set_extra(memory.cast());
             Ok(&*memory)
         }

@@ -11,7 +11,7 @@ use super::call::Call;
 use super::signature::{Columns, Role, Shape};
 use crate::error::Result;
 use crate::pg::datum::{SqlType, ToDatum, datums};
-use crate::pg::{lean, text};
+use crate::pg::text;
 
 /// A type that a `#[sql_function]` can return.
 ///
@@ -87,14 +87,14 @@ impl<'call> ResultMemory<'call> {
         }
         // SAFETY: the callback lives in the context that it is registered with.
         unsafe {
-            let place = lean::MemoryContextAlloc(self.0, size_of::<Callback<F>>());
+            let place = pg_sys::MemoryContextAlloc(self.0, size_of::<Callback<F>>());
             let header = pg_sys::MemoryContextCallback {
                 func: Some(call::<F>),
                 arg: place,
                 next: null_mut(),
             };
             place.cast::<Callback<F>>().write(Callback(header, action));
-            lean::MemoryContextRegisterResetCallback(self.0, place.cast());
+            pg_sys::MemoryContextRegisterResetCallback(self.0, place.cast());
         }
     }
 
