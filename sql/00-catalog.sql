@@ -56,6 +56,26 @@ CREATE TABLE segid.segments (
 ) USING heap WITH (fillfactor = 80);
 COMMENT ON TABLE segid.segments IS 'how far each counter is reserved';
 
+CREATE TABLE segid.reservations (
+    name             text COLLATE "C",
+    scope            text COLLATE "C",
+    period           date,
+    -- It is random, and only tells the rows of one counter apart.
+    id               bigint,
+    -- The end of the period, or NULL if the counter never resets.
+    last_day         date,
+    max_id           bigint NOT NULL,
+    -- These three say how the IDs looked, since their definition may have been rolled back too.
+    format           text NOT NULL,
+    scramble_key     bigint,
+    scramble_options bigint,
+    -- False for a frozen row, and true for the ordinary one that the worker puts in its place.
+    is_merged        boolean NOT NULL,
+    created_at       timestamptz NOT NULL,
+    PRIMARY KEY (name, scope, period, id)
+) USING heap;
+COMMENT ON TABLE segid.reservations IS 'how far counters got in transactions that were rolled back';
+
 CREATE SEQUENCE segid.snowflake_horizon MINVALUE 0;
 COMMENT ON SEQUENCE segid.snowflake_horizon IS
     'milliseconds since 1970 that no snowflake or UUID has passed';
@@ -90,6 +110,7 @@ COMMENT ON TABLE segid.membership IS 'on a member, its claim at the hub';
 
 SELECT pg_extension_config_dump('segid.generators', '');
 SELECT pg_extension_config_dump('segid.segments', '');
+SELECT pg_extension_config_dump('segid.reservations', '');
 SELECT pg_extension_config_dump('segid.members', '');
 SELECT pg_extension_config_dump('segid.membership', '');
 SELECT pg_extension_config_dump('segid.snowflake_horizon', '');

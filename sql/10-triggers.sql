@@ -46,6 +46,10 @@ BEGIN
         END IF;
     ELSIF TG_TABLE_NAME = 'scopes' THEN
         DELETE FROM segid.scopes WHERE (name, scope) = (NEW.name, NEW.scope);
+    ELSIF TG_TABLE_NAME = 'reservations' THEN
+        DELETE FROM segid.reservations
+        WHERE (name, scope, period, id) = (NEW.name, NEW.scope, NEW.period, NEW.id);
+        PERFORM segid.skip_values(NEW.name, NEW.scope, NEW.period, NEW.max_id);
     ELSE
         DELETE FROM segid.segments WHERE (name, scope, period) = (NEW.name, NEW.scope, NEW.period)
         RETURNING max_id INTO reserved;
@@ -64,6 +68,10 @@ ALTER TABLE segid.generators ENABLE ALWAYS TRIGGER incoming;
 CREATE TRIGGER incoming BEFORE INSERT ON segid.segments
 FOR EACH ROW WHEN (NEW.created_at <> now()) EXECUTE FUNCTION segid.merge_incoming();
 ALTER TABLE segid.segments ENABLE ALWAYS TRIGGER incoming;
+
+CREATE TRIGGER incoming BEFORE INSERT ON segid.reservations
+FOR EACH ROW WHEN (NEW.created_at <> now()) EXECUTE FUNCTION segid.merge_incoming();
+ALTER TABLE segid.reservations ENABLE ALWAYS TRIGGER incoming;
 
 -- A subscriber that has drawn, if only in a test, holds values that its publisher goes on to issue.
 CREATE FUNCTION segid.follow_counter() RETURNS trigger

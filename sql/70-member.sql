@@ -150,7 +150,8 @@ BEGIN
             MESSAGE = 'this database is a hub with members of its own',
             HINT = 'Have them leave first.';
     END IF;
-    SELECT min(name) INTO culprit FROM segid.segments;
+    SELECT min(name) INTO culprit
+    FROM (SELECT name FROM segid.segments UNION ALL SELECT name FROM segid.reservations) counters;
     IF culprit IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('generator "%s" has local counters', culprit),

@@ -46,7 +46,7 @@ FROM PUBLIC;
 
 -- What a dump and a restore need.
 GRANT SELECT, INSERT ON segid.generators, segid.segments, segid.members, segid.membership,
-    segid.journal_entries, segid.scopes
+    segid.journal_entries, segid.scopes, segid.reservations
 TO pg_database_owner;
 GRANT SELECT ON segid.horizons TO pg_database_owner;
 GRANT SELECT, UPDATE ON SEQUENCE segid.snowflake_horizon, segid.stamp_horizon

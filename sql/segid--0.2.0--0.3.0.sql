@@ -172,8 +172,153 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION segid.ask_hub IS 'internal: one request to the hub, and its reply';
 
+-- Values that transactions which were rolled back have used.
+
+CREATE TABLE segid.reservations (
+    name             text COLLATE "C",
+    scope            text COLLATE "C",
+    period           date,
+    id               bigint,
+    last_day         date,
+    max_id           bigint NOT NULL,
+    format           text NOT NULL,
+    scramble_key     bigint,
+    scramble_options bigint,
+    is_merged        boolean NOT NULL,
+    created_at       timestamptz NOT NULL,
+    PRIMARY KEY (name, scope, period, id)
+) USING heap;
+COMMENT ON TABLE segid.reservations IS 'how far counters got in transactions that were rolled back';
+SELECT pg_extension_config_dump('segid.reservations', '');
+
+CREATE TRIGGER incoming BEFORE INSERT ON segid.reservations
+FOR EACH ROW WHEN (NEW.created_at <> now()) EXECUTE FUNCTION segid.merge_incoming();
+ALTER TABLE segid.reservations ENABLE ALWAYS TRIGGER incoming;
+
+CREATE OR REPLACE FUNCTION segid.merge_incoming() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    reserved bigint;
+BEGIN
+    IF TG_TABLE_NAME = 'generators' THEN
+        DELETE FROM segid.generators WHERE name = NEW.name;
+        IF FOUND THEN
+            PERFORM segid.discard_buffers(NEW.name);
+        END IF;
+    ELSIF TG_TABLE_NAME = 'scopes' THEN
+        DELETE FROM segid.scopes WHERE (name, scope) = (NEW.name, NEW.scope);
+    ELSIF TG_TABLE_NAME = 'reservations' THEN
+        DELETE FROM segid.reservations
+        WHERE (name, scope, period, id) = (NEW.name, NEW.scope, NEW.period, NEW.id);
+        PERFORM segid.skip_values(NEW.name, NEW.scope, NEW.period, NEW.max_id);
+    ELSE
+        DELETE FROM segid.segments WHERE (name, scope, period) = (NEW.name, NEW.scope, NEW.period)
+        RETURNING max_id INTO reserved;
+        NEW.max_id := greatest(NEW.max_id, reserved);
+        PERFORM segid.skip_values(NEW.name, NEW.scope, NEW.period, NEW.max_id);
+    END IF;
+    RETURN NEW;
+END $$;
+COMMENT ON FUNCTION segid.merge_incoming IS
+    'internal: lets a restored or replicated row replace the local one, never lowering a counter';
+
+CREATE OR REPLACE FUNCTION segid.join_hub(server name) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    incidental constant text[] := '{nonce, origin, created_at, former_formats, scramble_key}';
+    hand_over  constant text :=
+        'Advance the hub''s generator past them or, if it cycles, wait until the clocks of the hub '
+        'and its members have passed the time in the last ID drawn here. Then drop the local one '
+        'with segid.drop_generator.';
+    joined     name;
+    culprit    text;
+    reply      jsonb;
+BEGIN
+    PERFORM segid.require_superuser('join_hub');
+    IF NOT EXISTS (SELECT FROM pg_foreign_server s JOIN pg_foreign_data_wrapper w ON w.oid = srvfdw
+                   WHERE srvname = server AND fdwname = 'postgres_fdw') THEN
+        RAISE undefined_object USING
+            MESSAGE = format('there is no postgres_fdw server %L', server),
+            HINT = 'Name the hub with CREATE SERVER ... FOREIGN DATA WRAPPER postgres_fdw.';
+    END IF;
+    PERFORM segid.require_superuser_owns(format('SERVER %I', srvname), srvowner)
+    FROM pg_foreign_server WHERE srvname = server;
+    -- An older snapshot could hide a local counter.
+    IF current_setting('transaction_isolation') NOT LIKE 'read %' THEN
+        RAISE invalid_transaction_state USING
+            MESSAGE = 'cannot join a hub at ' || current_setting('transaction_isolation'),
+            HINT = 'Call segid.join_hub in a READ COMMITTED transaction.';
+    END IF;
+    LOCK segid.generators, segid.segments, segid.members, segid.membership IN EXCLUSIVE MODE;
+
+    IF EXISTS (SELECT FROM segid.membership) THEN
+        SELECT srvname INTO joined
+        FROM pg_foreign_table JOIN pg_foreign_server s ON s.oid = ftserver
+        WHERE ftrelid = to_regclass('segid.hub');
+        IF joined = server THEN
+            RETURN false;
+        ELSIF joined IS NULL THEN
+            -- The membership was restored without the foreign table. Any request will do to have
+            -- the hub check the claim.
+            PERFORM segid.link_to_hub(server);
+            PERFORM segid.ask_hub('define', '{"name": "", "may_create": false}');
+            RETURN true;
+        END IF;
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'this database is already a member of another hub',
+            HINT = 'Call segid.leave_hub() first.';
+    END IF;
+    IF EXISTS (SELECT FROM segid.members WHERE token IS NOT NULL) THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'this database is a hub with members of its own',
+            HINT = 'Have them leave first.';
+    END IF;
+    SELECT min(name) INTO culprit
+    FROM (SELECT name FROM segid.segments UNION ALL SELECT name FROM segid.reservations) counters;
+    IF culprit IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('generator "%s" has local counters', culprit),
+            DETAIL = 'The hub could grant values that were already issued here.',
+            HINT = hand_over;
+    END IF;
+
+    PERFORM segid.link_to_hub(server);
+    INSERT INTO segid.membership (node, token) VALUES (segid.own_node(), gen_random_uuid());
+    reply := segid.ask_hub('join', '{}');
+
+    SELECT min(name) INTO culprit FROM segid.generators g
+    WHERE origin = 'local' AND NOT EXISTS (
+        SELECT FROM jsonb_array_elements(reply->'generators') h
+        WHERE jsonb_strip_nulls(h) - incidental = jsonb_strip_nulls(to_jsonb(g)) - incidental
+          AND (h->>'scramble_key' IS NULL) = (g.scramble_key IS NULL));
+    IF culprit IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('generator "%s" is not defined alike on the hub', culprit),
+            HINT = 'Create it on the hub, or drop the local one with segid.drop_generator.';
+    END IF;
+    SELECT min(name) INTO culprit
+    FROM segid.generators g, jsonb_array_elements(reply->'generators') h
+    WHERE origin <> 'local' AND h->>'name' = name AND (h->>'nonce')::bigint <> nonce;
+    IF culprit IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('generator "%s" is not the one that this database drew from', culprit),
+            DETAIL = 'The hub could grant values that were already issued here.',
+            HINT = hand_over;
+    END IF;
+    DELETE FROM segid.generators;
+    PERFORM segid.keep_definition(h->>'name', h) FROM jsonb_array_elements(reply->'generators') h;
+    PERFORM segid.raise_horizons((reply->>'horizon')::bigint);
+    RETURN true;
+END $$;
+COMMENT ON FUNCTION segid.join_hub IS
+    'takes definitions and segments from the database behind a postgres_fdw server (superuser only)';
+
 -- Default privileges reach the new objects too.
 
 SELECT segid.revoke_grants('FUNCTION ' || oid::regprocedure, proacl, proowner)
 FROM pg_proc WHERE pronamespace = 'segid'::regnamespace
     AND proname IN ('protocol', 'require_protocol', 'share_definition', 'share_segment', 'answer_bump');
+
+SELECT segid.revoke_grants('TABLE ' || oid::regclass, relacl, relowner)
+FROM pg_class WHERE oid = 'segid.reservations'::regclass;
+GRANT SELECT, INSERT ON segid.reservations TO pg_database_owner;

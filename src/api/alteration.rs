@@ -7,15 +7,16 @@ use super::options::checked_sample;
 use crate::catalog::generators::{self, Definition};
 use crate::catalog::journal::{Action, Entry};
 use crate::catalog::segments::{self, Address};
-use crate::catalog::{Catalog, gapless, scopes};
+use crate::catalog::{Catalog, gapless, reservations, scopes};
 use crate::error::{Error, Result, excerpt};
-use crate::generator::{Change, Circumstances, Counts, Generator, MAX_SCOPE_BYTES, Settings, Spec};
+use crate::generator::{
+    Change, Circumstances, Counts, Generator, MAX_SCOPE_BYTES, Reservation, Settings, Spec,
+};
 use crate::number::Position;
 use crate::pg::datum::Day;
 use crate::pg::lock::Mode;
 use crate::pg::{clock, random};
 use crate::runtime::counters;
-use crate::runtime::cursors::former_keys;
 use crate::runtime::shared::key::CounterKey;
 use crate::segment::carryover::RowMark;
 
@@ -23,29 +24,32 @@ use crate::segment::carryover::RowMark;
 pub struct Stopped {
     scope: String,
     period: Day,
-    /// It is below all positions if a rolled-back fallback has left no row.
+    /// How far its row, or else a reservation, says that it has got.
     max_id: Position,
     mark: Option<RowMark>,
 }
 
 impl Stopped {
-    /// The counters of one scope, or else of all, whose locks the caller has. `more` are keys under
-    /// which a rolled-back fallback may have issued values.
-    fn all(
+    /// The counters of one scope, or else of all, whose locks the caller has. `of_scope` gives the
+    /// definition that a scope draws under.
+    fn all<'a>(
         catalog: &Catalog,
         name: &str,
         scope: Option<&str>,
-        more: &[CounterKey],
+        of_scope: impl Fn(&str) -> &'a Generator,
     ) -> Result<Vec<Self>> {
         gapless::write_all()?;
         let mut all = BTreeMap::new();
-        for key in more {
-            if counters::state(key)?.unsettled.is_some() {
-                all.insert((key.scope.to_string(), key.period), (Position::BEFORE_ALL, None));
-            }
-        }
         for (row, mark) in segments::marked(catalog, name, scope)? {
             all.insert((row.scope, row.period), (row.max_id, mark));
+        }
+        for Reservation { scope, days, look, last } in reservations::read(catalog, name, scope)? {
+            let (generator, period) = (of_scope(&scope), days.as_ref().map(|days| *days.start()));
+            if generator.is_of_series(&look) && generator.has_counter(&scope, period) {
+                // Without its mark, no saved positions count as unused.
+                let (max_id, mark) = all.entry((scope, Day::of(period))).or_insert((last, None));
+                (*max_id, *mark) = (last.max(*max_id), None);
+            }
         }
         let stopped = |((scope, period), (max_id, mark))| Self { scope, period, max_id, mark };
         Ok(all
@@ -58,16 +62,7 @@ impl Stopped {
     /// Those of a scope that the caller has locked, which draws under `definition`.
     pub fn of_scope(catalog: &Catalog, definition: &Definition, scope: &str) -> Result<Vec<Self>> {
         let generator = &definition.generator;
-        let period = Day::of(generator.period(definition.today(clock::now())?));
-        let current = CounterKey::new(catalog, generator, scope, period);
-        let all = Self::all(catalog, generator.name(), Some(scope), &[current])?;
-        for counter in &all {
-            if counters::state(&counter.key(catalog, generator))?.unsettled.is_some() {
-                // On a rollback the rows are free before the counters are told, but this lock is not.
-                scopes::advisory_lock(catalog, generator.name(), scope).take(Mode::Exclusive);
-            }
-        }
-        Ok(all)
+        Self::all(catalog, generator.name(), Some(scope), |_| generator)
     }
 
     fn key(&self, catalog: &Catalog, generator: &Generator) -> CounterKey {
@@ -82,7 +77,9 @@ impl Stopped {
     /// Deletes its row. The entry keeps the journal's earlier ones from explaining later numbers.
     pub fn end(&self, catalog: &Catalog, generator: &Generator, why: &str) -> Result<Position> {
         let used = self.withdraw(catalog, generator)?;
-        segments::delete(catalog, self.key(catalog, generator).address())?;
+        let key = self.key(catalog, generator);
+        segments::delete(catalog, key.address())?;
+        reservations::delete_covered(catalog, generator, key.address(), used)?;
         let note = format!("{why} at {used}");
         Entry::new(Action::DropCounter, &generator.spec, &self.scope, self.period, note)
             .record()
@@ -163,12 +160,8 @@ impl Alteration {
     }
 
     /// Moves the counters. Values that this server has reserved and not issued are taken back.
-    pub fn apply(&self, catalog: &Catalog, scope: Option<&str>) -> Result<()> {
+    pub fn apply(&self, catalog: &Catalog) -> Result<()> {
         let (old, new) = (&self.old.generator, &self.new.generator);
-        let keeps_format = old.spec.format == self.spec().format;
-        if self.change == Change::LongerReset || self.change == Change::Afresh && keeps_format {
-            former_keys::note(self.old.clone(), scope);
-        }
         match self.change {
             Change::Free | Change::Afresh => Ok(()),
             Change::Safe => self.counters.iter().try_for_each(|counter| {
@@ -226,20 +219,11 @@ pub fn of_generator(
     let (mut stopped, mut is_used) = (BTreeMap::<String, Vec<Stopped>>::new(), true);
     if !is_free {
         catalog.generator_lock(name).take(Mode::Exclusive);
-        let all = Stopped::all(
-            catalog,
-            name,
-            None,
-            &counters::keys_in_slots(catalog, Some(name))?
-                .into_iter()
-                .filter(|key| {
-                    let of_scope =
-                        own.binary_search_by(|(scope, ..)| scope.as_str().cmp(&key.scope));
-                    key.nonce
-                        == of_scope.map_or(&old, |index| &own[index].2).generator.counter_nonce()
-                })
-                .collect::<Vec<_>>(),
-        )?;
+        let of_scope = |wanted: &str| {
+            let found = own.binary_search_by(|(scope, ..)| scope.as_str().cmp(wanted));
+            &found.map_or(&old, |index| &own[index].2).generator
+        };
+        let all = Stopped::all(catalog, name, None, of_scope)?;
         is_used = !all.is_empty();
         all.into_iter()
             .for_each(|counter| stopped.entry(counter.scope.clone()).or_default().push(counter));
@@ -264,10 +248,10 @@ pub fn of_generator(
         // That gives the counters new keys too, and keeps the history short.
         (spec.nonce, spec.history) = (random::next() as i64, old.generator.spec.history.clone());
     }
-    of_rest.apply(catalog, None)?;
+    of_rest.apply(catalog)?;
     for (alteration, scope, overrides) in of_scopes {
         if alteration.change != Change::Free || spec.nonce != old.generator.spec.nonce {
-            alteration.apply(catalog, Some(&scope))?;
+            alteration.apply(catalog)?;
             scopes::write(catalog, &spec, &scope, &Settings::new(overrides, alteration.spec()))?;
         }
     }

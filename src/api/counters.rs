@@ -5,14 +5,13 @@ use std::sync::Arc;
 use super::arguments::{self, lock_definition, refuse_cycling};
 use crate::catalog::generators::Definition;
 use crate::catalog::journal::{Action, Entry};
-use crate::catalog::{Catalog, gapless, scopes, segments};
+use crate::catalog::{Catalog, gapless, reservations, scopes, segments};
 use crate::error::{Error, Result};
 use crate::generator::Generator;
 use crate::number::{Position, Value};
 use crate::pg::clock;
 use crate::pg::datum::Day;
 use crate::pg::function::{Scope, sql_function};
-use crate::pg::lock::Mode;
 use crate::runtime::counters;
 use crate::runtime::cursors::definitions;
 use crate::runtime::shared::key::CounterKey;
@@ -52,15 +51,13 @@ fn drop_counter(name: String, scope: Option<Scope>, on_date: Option<Day>) -> Res
     let definition = lock_for_scope(&catalog, &name, scope.as_deref())?;
     let key = key(&catalog, &definition, scope, on_date)?;
     gapless::write(&catalog, key.address())?;
-    let delete = || segments::delete(&catalog, key.address());
-    let Some(row) = under(&catalog, &definition.generator, &key, delete)? else { return Ok(false) };
-    let (spec, note) = (&definition.generator.spec, format!("dropped at {}", row.max_id));
-    Entry::new(Action::DropCounter, spec, &row.scope, row.period, note).record()?;
-    if counters::state(&key)?.unsettled.is_some() {
-        // On a rollback the row is free before the counter is told, but this lock is not.
-        catalog.generator_lock(&key.name).take(Mode::Exclusive);
-    }
-    counters::restart(&key, row.max_id).map(|()| true)
+    let (generator, at) = (&definition.generator, key.address());
+    let row = under(&catalog, generator, &key, || segments::delete(&catalog, at))?;
+    let was_reserved = reservations::delete_covered(&catalog, generator, at, Position::MAX)?;
+    let Some(row) = row else { return Ok(was_reserved) };
+    let note = format!("dropped at {}", row.max_id);
+    Entry::new(Action::DropCounter, &generator.spec, &row.scope, row.period, note).record()?;
+    counters::restart(&key).map(|()| true)
 }
 
 /// Locks a counter's row, and returns the value that a draw would give next, unless there is none.

@@ -1,14 +1,13 @@
 //! Creating, altering and dropping generators.
 
-use std::collections::HashMap;
-
 use super::alteration;
 use super::options::{
-    checked_sample, new_scramble_key, overflow_option, reset_option, role, sample,
+    checked_sample, first_id, new_scramble_key, overflow_option, reset_option, role, sample,
     warn_of_doubtful_format, warn_of_doubtful_zone, zone,
 };
 use super::{arguments, columns};
-use crate::catalog::{gapless, generators, scopes, segments};
+use crate::catalog::segments::{self, Address};
+use crate::catalog::{Catalog, gapless, generators, journal, reservations, scopes};
 use crate::error::{Error, Result};
 use crate::generator::{Generator, Options, looks_like_prefix};
 use crate::number::Value;
@@ -54,7 +53,7 @@ fn create_generator(
         cache,
         scoped,
         gapless,
-        scramble_key: scramble.map(new_scramble_key),
+        scramble_key: scramble.map(|on| new_scramble_key(&catalog, &name, on)).transpose()?,
         usage_role: usage_role.map(|given| role(given.trim())).transpose()?,
         fiscal_start_month,
         max_value,
@@ -65,7 +64,9 @@ fn create_generator(
     };
     let generator =
         options.create(&name, random::next() as i64, &default_zone, catalog.has_members())?;
-    let first = checked_sample(&catalog, &generator, None, None)?;
+    // Only a generator that takes the name is judged by what that name has issued.
+    let is_taken = generators::exists(&catalog, &name)?;
+    checked_sample(&catalog, &generator, is_taken.then_some(&generator), None)?;
     while !generators::insert(&catalog, &generator.spec)? {
         if if_not_exists != Some(true) {
             return Err(Error::DuplicateGenerator(name).into());
@@ -74,6 +75,7 @@ fn create_generator(
             return sample(&existing.generator, None);
         }
     }
+    take_over_counters(&catalog, &generator)?;
     warn_of_doubtful_zone(&generator.spec.time_zone);
     warn_of_doubtful_format(&generator);
     if settings::auto_create() && looks_like_prefix(&name) {
@@ -87,7 +89,25 @@ fn create_generator(
             report::notice(message, hint);
         }
     }
-    Ok(first)
+    first_id(&catalog, &generator)
+}
+
+/// The worker commits the counters of a generator even if its creation is then rolled back. A new
+/// one of that name goes on from those that it can use, and the journal explains the jump.
+fn take_over_counters(catalog: &Catalog, generator: &Generator) -> Result<()> {
+    let (name, start) = (generator.name(), generator.spec.start);
+    // This waits for a refill that is under way, and no other can follow.
+    let lock = catalog.generator_lock(name);
+    lock.during(Mode::Exclusive, || counters::abandon_refills(catalog, name))?;
+    for row in segments::of(catalog, name)? {
+        let at = Address { name, scope: &row.scope, period: row.period };
+        if !generator.has_counter(at.scope, at.period.date()) {
+            segments::delete(catalog, at)?;
+        } else if generator.laps().is_none() && row.max_id.value() >= start {
+            journal::record_rolled_back(&generator.spec, at, start..=row.max_id.value())?;
+        }
+    }
+    Ok(())
 }
 
 #[sql_function]
@@ -126,7 +146,7 @@ fn alter_generator(
         cache,
         scoped,
         gapless,
-        scramble_key: scramble.map(new_scramble_key),
+        scramble_key: scramble.map(|on| new_scramble_key(&catalog, &name, on)).transpose()?,
         usage_role: usage_role.map(|given| role(given.trim())).transpose()?,
         fiscal_start_month,
         max_value,
@@ -182,14 +202,9 @@ fn drop_generator(name: String, if_exists: Option<bool>) -> Result<bool> {
     let existed = generators::delete(&catalog, &name)?;
     scopes::delete_all(&catalog, &name)?;
     // A generator whose creation was rolled back may have left counters too.
-    let deleted = segments::delete_all(&catalog, &name)?;
+    segments::delete_all(&catalog, &name)?;
+    reservations::delete(&catalog, &name, None)?;
     counters::discard(&catalog, &name)?;
-    let max_ids: HashMap<_, _> =
-        deleted.iter().map(|row| ((&*row.scope, row.period), row.max_id)).collect();
-    for key in counters::keys_in_slots(&catalog, Some(&name))? {
-        max_ids
-            .get(&(&*key.scope, key.period))
-            .map_or(Ok(()), |&max_id| counters::restart(&key, max_id))?;
-    }
+    counters::keys_in_slots(&catalog, Some(&name))?.iter().try_for_each(counters::restart)?;
     Ok(existed)
 }

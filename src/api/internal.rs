@@ -103,7 +103,12 @@ fn share_segment(
             let generator = &definition.generator;
             let key = CounterKey::new(&catalog, generator, generator.scope(Some(&scope))?, period);
             let count = count.clamp(1, 1 << 40);
-            bump_for_member(&definition, &key, floor, count, Some(latest_start))?
+            let refill = Refill::new(&definition, &key, floor, count);
+            let bump = jobs::refill::perform(&refill.starting_by(Some(latest_start)))?;
+            if let BumpResult::Won(won) = bump {
+                counters::follow_row(&key, won.found, won.left)?;
+            }
+            bump
         }
     };
     let won = if let BumpResult::Won(won) = bump { Some(won.segment) } else { None };
@@ -112,26 +117,6 @@ fn share_segment(
         first: won.map(|won| won.after + 1),
         last: won.map(|won| won.last),
     }))
-}
-
-/// Bumps the row for a member. While this waited for the row, a fallback on the hub may have issued
-/// values and been rolled back. If the segment overlaps those, it bumps again.
-fn bump_for_member(
-    definition: &Definition,
-    key: &CounterKey,
-    after: Position,
-    count: i64,
-    latest_start: Option<Position>,
-) -> Result<BumpResult> {
-    loop {
-        let refill = Refill::new(definition, key, after.max(counters::state(key)?.granted), count);
-        let bump = jobs::refill::perform(&refill.starting_by(latest_start))?;
-        let BumpResult::Won(won) = bump else { return Ok(bump) };
-        counters::follow_row(key, won.found, won.left)?;
-        if won.segment.after >= counters::state(key)?.granted {
-            return Ok(bump);
-        }
-    }
 }
 
 #[sql_function]

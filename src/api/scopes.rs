@@ -10,7 +10,7 @@ use super::options::{
 use super::{arguments, columns};
 use crate::catalog::generators::{self, Definition};
 use crate::catalog::journal::{self, Action, Entry};
-use crate::catalog::{Catalog, scopes};
+use crate::catalog::{Catalog, reservations, scopes};
 use crate::error::{Error, Result};
 use crate::generator::{Overrides, Settings, looks_like_uuid};
 use crate::number::Value;
@@ -54,7 +54,7 @@ fn alter_scope(
     let is_free = old.generator.is_free_change(&new);
     let counters = Stopped::of_scope(&catalog, &old, &scope)?;
     let alteration = Alteration::judge(&catalog, old, &new, restart == Some(true), counters)?;
-    alteration.apply(&catalog, Some(&scope))?;
+    alteration.apply(&catalog)?;
     scopes::write(&catalog, &base.generator.spec, &scope, &Settings::new(own, alteration.spec()))?;
     journal::record_settings(new.name(), &scope)?;
     if !is_free {
@@ -77,6 +77,7 @@ fn drop_scope(name: String, scope: Option<Scope>) -> Result<bool> {
     let (generator, stopped) =
         (&definition.generator, Stopped::of_scope(&catalog, &definition, &scope)?);
     stopped.iter().try_for_each(|counter| counter.end(&catalog, generator, "dropped").map(drop))?;
+    reservations::delete(&catalog, generator.name(), Some(&scope))?;
     let existed = scopes::delete(&catalog, &generator.spec, &scope)? || !stopped.is_empty();
     if existed {
         let note = format!("counters dropped: {}", stopped.len());

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use super::arguments;
 use crate::catalog::generators::{Definition, Origin};
-use crate::catalog::segments::{self, CounterRow};
-use crate::catalog::{Catalog, gapless};
+use crate::catalog::segments::{self, Address, CounterRow};
+use crate::catalog::{Catalog, gapless, reservations};
 use crate::error::{Error, Result};
 use crate::generator::MAX_SCOPE_BYTES;
 use crate::number::{Position, Value};
@@ -51,11 +51,19 @@ fn read_status(only_name: Option<String>, mut rows: Rows<'_, Status>) -> Result<
     let catalog = open()?;
     for name in only_name.map_or_else(|| names(&catalog), |name| Ok([name].into()))? {
         let definition = valid(definitions::find(&name))?;
-        let mut push = |row: CounterRow, mark| {
+        let has_reservations = reservations::may_exist(&catalog, &name)?;
+        let mut push = |mut row: CounterRow, mut mark| {
             let own = definition
                 .as_ref()
                 .map(|base| valid(definitions::of_scope(base, &row.scope).map(Some)));
-            rows.push(status(&catalog, &name, own.transpose()?.flatten().as_deref(), row, mark)?)
+            let own = own.transpose()?.flatten();
+            let at = Address { name: &name, scope: &row.scope, period: row.period };
+            if let Some(own) = own.as_ref().filter(|_| has_reservations)
+                && let Ok(Some(floor)) = reservations::floor(&catalog, &own.generator, at)
+            {
+                (row.max_id, mark) = (row.max_id.max(floor), None);
+            }
+            rows.push(status(&catalog, &name, own.as_deref(), row, mark)?)
         };
         match &definition {
             Some(copy) if copy.origin == Origin::Hub => {

@@ -14,9 +14,9 @@ use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::rc::{Rc, Weak};
 
-use super::journal::{Action, Entry};
+use super::journal::{self, Action, Entry};
 use super::segments::{self, Address};
-use super::{Catalog, scopes};
+use super::{Catalog, reservations, scopes};
 use crate::error::{Error, Result};
 use crate::generator::Generator;
 use crate::number::Value;
@@ -165,6 +165,7 @@ impl Counter {
         }
         if !was_held {
             self.jump_to_start(catalog, generator)?;
+            self.jump_past_reservations(catalog, generator)?;
         }
         Ok(Some(Turn(self.turn.get())))
     }
@@ -263,6 +264,20 @@ impl Counter {
         let mut entry =
             Entry::new(Action::Skipped, &generator.spec, &self.key.scope, self.key.period, note);
         entry.explain(last + 1..=start - 1).and_then(|()| entry.record())
+    }
+
+    /// Passes and journals the numbers that were drawn while the generator was not gapless, by a
+    /// transaction that was rolled back.
+    fn jump_past_reservations(&self, catalog: &Catalog, generator: &Generator) -> Result<()> {
+        let at = self.address();
+        let Some(floor) = reservations::floor(catalog, generator, at)? else { return Ok(()) };
+        reservations::delete_covered(catalog, generator, at, floor)?;
+        let last = self.state.get().count.expect("it is held").last.max(generator.spec.start - 1);
+        if floor.value() <= last {
+            return Ok(());
+        }
+        self.use_through(floor.value());
+        journal::record_rolled_back(&generator.spec, at, last + 1..=floor.value())
     }
 
     fn write(&self) -> Result<()> {

@@ -24,7 +24,7 @@ pub enum Action {
     DropScope,
     Advance,
     Adopt,
-    /// A supplied value or a higher `start` made a gapless counter jump.
+    /// A supplied value, a higher `start` or a rolled-back draw made a counter jump.
     Skipped,
     Deleted,
     Void,
@@ -77,6 +77,13 @@ pub fn record_settings(name: &str, scope: &str) -> Result<()> {
           FROM segid.scopes s WHERE name = $3 AND scope = $4",
     );
     write(&INSERT, &[&rights::session_role(), &Action::AlterScope.name(), &name, &scope])
+}
+
+/// Records that a counter passes over numbers which a rolled-back transaction may have used.
+pub fn record_rolled_back(spec: &Spec, at: Address, numbers: RangeInclusive<Value>) -> Result<()> {
+    let note = "reserved by a transaction that was rolled back".into();
+    let mut entry = Entry::new(Action::Skipped, spec, at.scope, at.period, note);
+    entry.explain(numbers).and_then(|()| entry.record())
 }
 
 /// What was done to a counter, or with an empty scope and no period, to a whole generator.

@@ -7,6 +7,7 @@ pub mod horizons;
 pub mod hub;
 pub mod journal;
 pub mod numbered;
+pub mod reservations;
 pub mod scopes;
 pub mod segments;
 
@@ -16,8 +17,9 @@ use std::rc::Rc;
 
 use crate::VERSION;
 use crate::error::{Error, Result};
+use crate::hash::Digest;
 use crate::pg::lock::{Lock, Mode};
-use crate::pg::{Local, Oid, class, invalidation, rights, settings, table};
+use crate::pg::{self, Local, Oid, class, invalidation, rights, settings, table};
 
 #[derive(Clone, Copy)]
 pub struct Relation {
@@ -70,9 +72,13 @@ impl Drop for Entered {
 /// Where the tables are in this database, and its part among several servers.
 pub struct Catalog {
     generation: u64,
+    /// Tells this catalog from all that the database's OID has had: an extension can be created
+    /// again, and so can a database, as a copy with the same OIDs.
+    pub identity: i64,
     pub generators: Relation,
     pub segments: Relation,
     pub scopes: Relation,
+    pub reservations: Relation,
     journal: Relation,
     /// On a member, the node that it has claimed.
     claimed_node: Option<i64>,
@@ -104,16 +110,19 @@ impl Catalog {
         let (generators, segments) = (Relation::find(c"generators")?, Relation::find(c"segments")?);
         let (members, membership) = (Relation::find(c"members")?, Relation::find(c"membership")?);
         let (scopes, journal) = (Relation::find(c"scopes")?, Relation::find(c"journal_entries")?);
-        let watched = [generators, segments, members, membership, scopes, journal];
+        let reservations = Relation::find(c"reservations")?;
+        let watched = [generators, segments, reservations, members, membership, scopes, journal];
         invalidation::watch(&watched.map(|table| table.oid));
         let claims = |table: Relation| {
             table::read(table.oid, &[], |row| row.get(c"node").filter(|_| !row.is_null(c"token")))
         };
         Ok(Self {
             generation,
+            identity: Digest(segments.oid.to_u32().into()).number(pg::database_birth()?).0 as i64,
             generators,
             segments,
             scopes,
+            reservations,
             journal,
             claimed_node: claims(membership)?.pop().flatten(),
             member_nodes: claims(members)?.into_iter().flatten().collect(),

@@ -197,7 +197,7 @@ pub fn marked(
     name: &str,
     scope: Option<&str>,
 ) -> Result<Vec<(CounterRow, Option<RowMark>)>> {
-    let key: Vec<_> = [name].into_iter().chain(scope).map(Key::Text).collect();
+    let key = Key::texts(name, scope);
     table::read(catalog.segments.oid, &key, |row| (CounterRow::of(row), mark_of_stored(row)))
 }
 
@@ -231,12 +231,10 @@ pub fn delete(catalog: &Catalog, at: Address) -> Result<Option<CounterRow>> {
         .pop())
 }
 
-pub fn delete_all(catalog: &Catalog, name: &str) -> Result<Vec<CounterRow>> {
-    static DELETE: Statement = Statement::new(
-        &[TEXT],
-        c"DELETE FROM segid.segments WHERE name = $1 RETURNING scope, period, max_id",
-    );
-    catalog.segments.enter(|| DELETE.run(&[&name], CounterRow::of))
+pub fn delete_all(catalog: &Catalog, name: &str) -> Result<()> {
+    static DELETE: Statement =
+        Statement::new(&[TEXT], c"DELETE FROM segid.segments WHERE name = $1");
+    catalog.segments.enter(|| DELETE.finds(&[&name])).map(drop)
 }
 
 /// The counters of one generator.

@@ -93,6 +93,11 @@ pub enum Error {
         former: String,
         id: String,
     },
+    MeetsRolledBack {
+        name: String,
+        format: String,
+        id: String,
+    },
     UnknownZone(String),
     RestartRefused(&'static str),
     CountDoesNotFit {

@@ -88,6 +88,11 @@ impl Error {
                  the former \"{former}\" could give \"{id}\"",
                 "Use another prefix or separator. If the IDs differ in length, overflow => 'error' \
                  keeps the new ones from growing."),
+            Self::MeetsRolledBack { name, format, id } => say!("55000",
+                "generator \"{name}\" could repeat an ID such as \"{id}\", which a transaction that \
+                 was rolled back drew in the format \"{format}\"",
+                "Use that transaction's definition, or another prefix. If none of its IDs was kept, \
+                 segid.drop_generator with if_exists => true forgets them, as does segid.drop_scope."),
             Self::UnknownZone(name) => say!("22023", "unknown time zone \"{name}\"",
                 "Use a name from pg_timezone_names."),
             Self::RestartRefused(why) => say!("55000", "cannot restart a series while {why}",

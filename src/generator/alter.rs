@@ -125,7 +125,7 @@ impl Generator {
     }
 
     /// The present format, and the former ones of this series.
-    fn formats(&self) -> impl Iterator<Item = (&String, &Template)> {
+    pub(super) fn formats(&self) -> impl Iterator<Item = (&String, &Template)> {
         let former = self.spec.former_formats.iter().zip(&self.former_templates);
         [(&self.spec.format, &self.template)].into_iter().chain(former)
     }
@@ -220,6 +220,14 @@ impl Generator {
         self.laps().is_some() || self.spec.scramble_key.is_some()
     }
 
+    /// Whether an ID that both formats show has the same value in both.
+    pub(super) fn only_padding_differs(&self, other: &Template) -> bool {
+        let own = &self.template;
+        other.fields == own.fields
+            && other.picture == own.picture
+            && (other.seq_width == own.seq_width || rules::counter_stands_apart(own))
+    }
+
     /// Whether later values of the same counters, in the new format, differ from all earlier IDs.
     fn can_go_on_in(&self, altered: &Generator) -> bool {
         let (old, new) = (&self.template, &altered.template);
@@ -228,12 +236,10 @@ impl Generator {
         let tells_apart_alike = (!old.has(&Field::Scope) || new.has(&Field::Scope))
             && (!old.shows_node() || new.shows_node());
         let can_follow = |former: &Template| {
-            let only_padding_differs = former.fields == new.fields
-                && former.picture == new.picture
-                && (former.seq_width == new.seq_width || rules::counter_stands_apart(new));
             // A later change of `overflow` is free, so both formats count as widening.
             let ids = |template| Ids { template, widens: self.may_have_widened() };
-            only_padding_differs || common_id(ids(former), ids(new), self.spec.calendar()).is_none()
+            altered.only_padding_differs(former)
+                || common_id(ids(former), ids(new), self.spec.calendar()).is_none()
         };
         counts_alike && tells_apart_alike && self.formats().all(|(_, former)| can_follow(former))
     }

@@ -144,6 +144,15 @@ impl Generator {
         self.spec.reset.period(date, self.spec.calendar())
     }
 
+    /// Whether a draw can come from the counter of this scope and period.
+    pub fn has_counter(&self, scope: &str, period: Option<Date>) -> bool {
+        let is_period = match period {
+            Some(first) => self.period(first) == period,
+            None => self.spec.reset == Reset::Never,
+        };
+        is_period && self.scope(Some(scope)).is_ok()
+    }
+
     pub fn scrambler(&self, scope: &str, period: Option<Date>) -> Option<Scrambler> {
         self.spec.scramble_key.map(|key| Scrambler::new(key, scope, period, self.range()))
     }
@@ -153,16 +162,16 @@ impl Generator {
         Stencil::new(&self.template, context, self.spec.start)
     }
 
-    /// What the first ID would look like.
-    pub fn sample(&self, moment: Moment, node: i64) -> Result<String> {
+    /// The scope that a sample shows if none is given.
+    pub fn sample_scope(&self) -> Result<String> {
         let scope = checks::sample_scope(&self.template, self.spec.start)?;
-        self.sample_of(if self.spec.scoped { &scope } else { "" }, moment, node)
+        Ok(if self.spec.scoped { scope } else { String::new() })
     }
 
-    /// What the first ID of this scope would look like.
-    pub fn sample_of(&self, scope: &str, moment: Moment, node: i64) -> Result<String> {
+    /// The ID that a value gives.
+    pub fn render(&self, value: Value, scope: &str, moment: Moment, node: i64) -> Result<String> {
         let scrambler = self.scrambler(scope, self.period(moment.date));
-        let counter = scrambler.map_or(self.spec.start, |s| s.scramble(self.spec.start));
+        let counter = scrambler.map_or(value, |scrambler| scrambler.scramble(value));
         Ok(String::from_utf8_lossy(self.stencil(moment, scope, node)?.render(counter)?).into())
     }
 

@@ -14,6 +14,7 @@ mod compiled;
 mod ended;
 mod history;
 mod options;
+mod reservation;
 mod rules;
 mod scope;
 mod settings;
@@ -28,5 +29,6 @@ pub use compiled::{
     Generator, MAX_NAME_BYTES, MAX_SCOPE_BYTES, clean_name, looks_like_prefix, looks_like_uuid,
 };
 pub use options::Options;
+pub use reservation::{Look, Reservation};
 pub use settings::{Overrides, Settings};
 pub use spec::{Overflow, Spec, keyword};

@@ -131,7 +131,7 @@ impl Generator {
     /// The generator that a prefix gets on first use.
     ///
     /// Its nonce is not random: if the fallback created it and a rollback took it away, the next
-    /// use must meet the same counter in shared memory, which knows what was issued.
+    /// use must meet the same counter in shared memory, which knows the last timestamp.
     pub fn for_prefix(name: &str, zone: &str, shared: bool) -> Result<Self> {
         let nonce = Digest(shared.into()).text(zone).0 as i64;
         Options::default().create(name, nonce, zone, shared)

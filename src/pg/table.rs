@@ -23,6 +23,13 @@ pub enum Key<'a> {
     Day(Day),
 }
 
+impl<'a> Key<'a> {
+    /// A key of one or two texts.
+    pub fn texts(first: &'a str, second: Option<&'a str>) -> Vec<Self> {
+        [first].into_iter().chain(second).map(Self::Text).collect()
+    }
+}
+
 /// Reads the rows that begin with `key` as they are now: committed, or written by this transaction.
 pub fn read<T>(table: Oid, key: &[Key], mut read: impl FnMut(&Row) -> T) -> Result<Vec<T>> {
     let mut found = vec![];

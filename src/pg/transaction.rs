@@ -1,11 +1,12 @@
 //! The current transaction.
 
 use pgrx::pg_sys::{self, TransactionId};
-use pgrx::{PgXactCallbackEvent as Event, register_xact_callback};
 
+use super::datum::POSTGRES_EPOCH;
 use super::report::catch;
 use crate::error::{Error, Report, Result};
 use crate::segment::counter::Owner;
+use crate::time::Instant;
 
 /// Panics unless a transaction is in progress.
 ///
@@ -65,14 +66,10 @@ pub fn is_mine(owner: Owner) -> bool {
     }
 }
 
-/// Has `before` run when the current transaction is about to commit, and `after` when it has ended
-/// and still has its locks. A prepared transaction counts as not committed. Neither may fail.
-pub fn around_commit(before: fn(), after: fn(bool)) {
-    assert_open();
-    register_xact_callback(Event::PreCommit, before);
-    for event in [Event::Commit, Event::Abort, Event::Prepare] {
-        register_xact_callback(event, move || after(event == Event::Commit));
-    }
+/// What `now()` returns.
+pub fn start_time() -> Instant {
+    // SAFETY: it only reads the state of this process.
+    Instant::from_micros(unsafe { pg_sys::GetCurrentTransactionStartTimestamp() } + POSTGRES_EPOCH)
 }
 
 /// Whether [`attempt`] can be called now.

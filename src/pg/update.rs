@@ -310,9 +310,8 @@ unsafe fn replace(
     command: CommandId,
 ) -> Option<pg_sys::ItemPointerData> {
     let (mut failure, mut mode) = (pg_sys::TM_FailureData::default(), 0);
-    // SAFETY: the caller's promise. The index gets a value for each of its columns.
+    // SAFETY: the caller's promise.
     unsafe {
-        let primary_key = (*relation).rd_pkindex;
         let result = pg_sys::heap_update(
             relation,
             &raw mut (*old.tuple).t_self,
@@ -326,29 +325,39 @@ unsafe fn replace(
             &mut 0,
         );
         if result == TM_Result::TM_Ok && !pg_sys::HeapTupleHeaderIsHeapOnly((*new).t_data) {
-            let index = pg_sys::index_open(primary_key, pg_sys::RowExclusiveLock as i32);
-            let info = pg_sys::BuildIndexInfo(index);
-            let row = Row { tuple: new, shape: (*relation).rd_att };
-            let columns =
-                (*info).ii_IndexAttrNumbers.into_iter().take((*info).ii_NumIndexAttrs as usize);
-            let mut values: Vec<Datum> = columns
-                .map(|column| row.field(column.into()).0.expect("a key is never NULL"))
-                .collect();
-            let (mut nulls, unique) =
-                (vec![false; values.len()], pg_sys::IndexUniqueCheck::UNIQUE_CHECK_YES);
-            let (values, nulls) = (values.as_mut_ptr(), nulls.as_mut_ptr());
-            pg_sys::index_insert(
-                index,
-                values,
-                nulls,
-                &raw mut (*new).t_self,
-                relation,
-                unique,
-                true,
-                info,
-            );
-            pg_sys::index_close(index, pg_sys::NoLock as i32);
+            add_to_indexes(relation, new);
         }
         (result == TM_Result::TM_Ok).then_some((*new).t_self)
+    }
+}
+
+/// Adds a stored row to each index. Its key is known to be unique.
+///
+/// # Safety
+/// `relation` must be an open heap, which has `tuple` at its `t_self`.
+pub(super) unsafe fn add_to_indexes(relation: pg_sys::Relation, tuple: pg_sys::HeapTuple) {
+    // SAFETY: the caller's promise. The list holds OIDs. An index gets a value for each column.
+    unsafe {
+        let Some(list) = pg_sys::RelationGetIndexList(relation).as_ref() else { return };
+        let row = Row { tuple, shape: (*relation).rd_att };
+        for cell in std::slice::from_raw_parts(list.elements, list.length as usize) {
+            let index = pg_sys::index_open(cell.oid_value, pg_sys::RowExclusiveLock as i32);
+            let info = pg_sys::BuildIndexInfo(index);
+            assert!((*info).ii_Expressions.is_null(), "segid's tables cannot index an expression");
+            let columns =
+                (*info).ii_IndexAttrNumbers.into_iter().take((*info).ii_NumIndexAttrs as usize);
+            let (mut values, mut nulls): (Vec<_>, Vec<_>) = columns
+                .map(|column| row.field(column.into()).0)
+                .map(|value| (value.unwrap_or(Datum::null()), value.is_none()))
+                .unzip();
+            // REINDEX CONCURRENTLY has a second index for a while, which is not ready at first.
+            if (*info).ii_ReadyForInserts {
+                let (values, nulls) = (values.as_mut_ptr(), nulls.as_mut_ptr());
+                let (place, check) =
+                    (&raw mut (*tuple).t_self, pg_sys::IndexUniqueCheck::UNIQUE_CHECK_NO);
+                pg_sys::index_insert(index, values, nulls, place, relation, check, false, info);
+            }
+            pg_sys::index_close(index, pg_sys::NoLock as i32);
+        }
     }
 }

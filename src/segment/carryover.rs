@@ -3,7 +3,6 @@
 use std::num::NonZeroU64;
 
 use super::buffer::Buffer;
-use crate::number::Position;
 use crate::time::{Instant, SECOND};
 
 /// Tells one version of a counter's row from every other, even from one with the same numbers.
@@ -23,8 +22,6 @@ pub enum Leftover {
     /// Such positions, as a shutdown saved them. The file may be an old one or another server's, so
     /// they count only once a bump has found the row with this mark, and has changed it.
     Saved { buffer: Buffer, mark: RowMark },
-    /// The last position of a bump that may have been rolled back.
-    Unsettled(Position),
 }
 
 impl Default for Leftover {
@@ -43,15 +40,8 @@ pub struct Carryover {
 impl Carryover {
     /// Whether a new counter would know as much.
     pub fn is_blank(&self) -> bool {
-        let has_nothing_left = match self.leftover {
-            Leftover::Reserved { buffer, .. } | Leftover::Saved { buffer, .. } => buffer.is_empty(),
-            Leftover::Unsettled(_) => false,
-        };
-        has_nothing_left && self.spent == Instant::EPOCH
-    }
-
-    pub fn is_unsettled(&self) -> bool {
-        matches!(self.leftover, Leftover::Unsettled(_))
+        let (Leftover::Reserved { buffer, .. } | Leftover::Saved { buffer, .. }) = self.leftover;
+        buffer.is_empty() && self.spent == Instant::EPOCH
     }
 
     /// Whether forgetting it would cost more than a gap.
@@ -59,6 +49,6 @@ impl Carryover {
     /// A stamp that the clock has passed can be marked as spent for the whole database instead.
     /// Doing that to a stamp that the clock has not passed would push all other counters ahead.
     pub fn must_be_kept(&self, now: Instant) -> bool {
-        self.is_unsettled() || self.spent + SECOND > now
+        self.spent + SECOND > now
     }
 }

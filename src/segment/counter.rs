@@ -20,7 +20,7 @@ pub struct Window {
     serial: u64,
     last: Value,
     /// The position of the value `last`.
-    last_position: Position,
+    pub last_position: Position,
     pub revision: u64,
     /// Its values may be used only while this transaction is the current one.
     pub owner: Option<Owner>,
@@ -77,8 +77,6 @@ pub struct Counter {
     owner: Option<Owner>,
     /// The highest position that ever entered the buffer.
     granted: Position,
-    /// Whether `granted` came from a committed bump.
-    settled: bool,
     /// Drawing this position asks for the next segment.
     prefetch_at: Option<Position>,
     wants_refill: bool,
@@ -101,7 +99,6 @@ impl Counter {
             mark: None,
             owner: None,
             granted: Position::BEFORE_ALL,
-            settled: true,
             prefetch_at: None,
             wants_refill: false,
             step: 0,
@@ -119,7 +116,6 @@ impl Counter {
                 Self { buffer, mark, granted, prefetch_at, ..new }
             }
             Leftover::Saved { buffer, mark } => Self { saved: buffer, mark: Some(mark), ..new },
-            Leftover::Unsettled(granted) => Self { granted, settled: false, ..new },
         }
     }
 
@@ -127,8 +123,8 @@ impl Counter {
     pub fn carryover(&mut self, gate: &Gate<impl Word>) -> Carryover {
         self.close(gate);
         let margin = |at: Position| u16::try_from(self.granted - at).unwrap_or(u16::MAX);
-        let leftover = match (self.unsettled(), self.saved_mark()) {
-            (Some(position), _) => Leftover::Unsettled(position),
+        let leftover = match (self.owner, self.saved_mark()) {
+            (Some(_), _) => Leftover::default(),
             (None, Some(mark)) => Leftover::Saved { buffer: self.saved, mark },
             (None, None) => Leftover::Reserved {
                 buffer: self.buffer,
@@ -166,18 +162,19 @@ impl Counter {
         }
     }
 
-    /// The last position of a bump that may have been rolled back.
-    pub fn unsettled(&self) -> Option<Position> {
-        (!self.settled).then_some(self.granted)
+    /// After the fallback, the only transaction that may draw from the buffer.
+    pub fn owner(&self) -> Option<Owner> {
+        self.owner
     }
 
     fn spent(&self) -> Instant {
         self.wrap.instant.max(self.spent)
     }
 
-    /// Every bump must start beyond this position.
+    /// Every bump must start beyond this position. Only the catalog knows what became of a bump by
+    /// the fallback, so that does not count.
     pub fn granted(&self) -> Position {
-        self.granted
+        if self.owner.is_some() { Position::BEFORE_ALL } else { self.granted }
     }
 
     /// The position that the next draw gets, if it is buffered.
@@ -290,7 +287,7 @@ impl Counter {
         let is_confirmed = grant.found.is_some() && grant.found == self.saved_mark();
         let saved = std::mem::take(&mut self.saved).segments();
         for segment in saved.into_iter().filter(|_| is_confirmed).chain([grant.segment]) {
-            self.add(gate, segment.beyond(self.granted), grant.left, step, now);
+            self.add(gate, segment.beyond(self.granted()), grant.left, step, now);
         }
     }
 
@@ -310,7 +307,7 @@ impl Counter {
         }
         self.close(gate);
         self.buffer.push(segment);
-        (self.granted, self.settled, self.mark) = (segment.last, true, mark);
+        (self.granted, self.mark) = (segment.last, mark);
         (self.step, self.refilled_at) = (step, now);
         self.prefetch_at = Some(segment.last - segment.len().min(step) * 3 / 10);
         self.wants_refill = false;
@@ -319,23 +316,14 @@ impl Counter {
 
     /// Puts a segment that `owner` won, and has not committed, in place of all others.
     pub fn grant_fallback(&mut self, gate: &Gate<impl Word>, won: Span, step: i64, owner: Owner) {
-        let segment = won.beyond(self.granted);
+        let segment = won.beyond(self.granted());
         if segment.is_empty() {
             return;
         }
         self.discard(gate);
         self.buffer.push(segment);
-        (self.granted, self.settled) = (segment.last, false);
-        (self.step, self.owner) = (step, Some(owner));
+        (self.granted, self.step, self.owner) = (segment.last, step, Some(owner));
         self.refills += 1;
-    }
-
-    /// Takes note that the fallback's bump to `position` has committed. The row then remembers it.
-    pub fn settle(&mut self, gate: &Gate<impl Word>, position: Position) {
-        if self.unsettled() == Some(position) {
-            self.discard(gate);
-            self.settled = true;
-        }
     }
 
     /// Gives up every position through `past`: buffered, cached by a backend, or on its way here.
@@ -348,7 +336,7 @@ impl Counter {
 
     /// Whether the catalog's row has reached `position` for good, or in the caller's transaction.
     pub fn has_reserved(&self, position: Position, is_mine: impl Fn(Owner) -> bool) -> bool {
-        self.granted >= position && (self.settled || self.owner.is_some_and(is_mine))
+        self.granted >= position && self.owner.is_none_or(is_mine)
     }
 
     /// Gives up the buffered positions through `past`, which [`Self::has_reserved`]. A segment on
@@ -364,11 +352,12 @@ impl Counter {
     /// Gives up every position.
     pub fn discard(&mut self, gate: &Gate<impl Word>) {
         self.skip_through(gate, Position::MAX);
+        self.granted = self.granted();
         (self.owner, self.prefetch_at, self.refilled_at) = (None, None, Instant::EPOCH);
         self.wants_refill = false;
     }
 
-    /// Gives up every position, and returns the last that anyone may have used. The unused ones
+    /// Starts afresh, and returns the last position that anyone may have used. The unused ones
     /// can be taken back only if nobody else has reserved any beyond them.
     pub fn withdraw(
         &mut self,
@@ -379,31 +368,15 @@ impl Counter {
         self.close(gate);
         let is_saved = row.is_some() && self.saved_mark() == row;
         let unused = if is_saved { self.saved } else { self.buffer }.newest();
-        self.discard(gate);
-        match self.unsettled() {
-            Some(position) => position.max(max_id),
-            None if !unused.is_empty() && unused.last == max_id => unused.after,
-            None => max_id,
-        }
+        let is_last = self.owner.is_none() && !unused.is_empty() && unused.last == max_id;
+        self.restart(gate);
+        if is_last { unused.after } else { max_id }
     }
 
-    /// Starts afresh, because the catalog's row was deleted with this `max_id`.
-    ///
-    /// What an earlier, rolled-back bump reached beyond the row is still remembered.
-    pub fn restart(&mut self, gate: &Gate<impl Word>, max_id: Position) {
+    /// Starts afresh from whatever the catalog's row says next.
+    pub fn restart(&mut self, gate: &Gate<impl Word>) {
         self.discard(gate);
-        self.wrap.lap = None;
-        if self.settled || self.granted <= max_id {
-            (self.granted, self.settled) = (Position::BEFORE_ALL, true);
-        }
-    }
-
-    /// Takes note that every position through `position` may have been issued.
-    pub fn remember(&mut self, gate: &Gate<impl Word>, position: Position) {
-        if position > self.granted {
-            self.discard(gate);
-            (self.granted, self.settled) = (position, false);
-        }
+        (self.wrap.lap, self.granted) = (None, Position::BEFORE_ALL);
     }
 
     /// Forgets the stamps beyond the instant `bound`.

@@ -117,10 +117,8 @@ fn values_rise_whatever_happens_to_the_buffer() {
             }
             9 => rig.rest(),
             10 => {
-                // The fallback, rolled back at once.
-                let (max_id, won) = (rig.max_id, rig.bump(rng.i64(1..9)));
+                let won = rig.bump(rng.i64(1..9));
                 rig.counter.grant_fallback(&rig.gate, won, 1, 7);
-                rig.max_id = max_id;
             }
             11 => {
                 highest = highest + rng.i64(0..20);
@@ -196,7 +194,6 @@ fn a_segment_of_the_fallback_serves_only_its_owner() {
     assert_eq!(rig.counter.draw(&rig.gate, 1, None, |_| false).err(), Some(NoValue::Empty));
     assert_eq!(rig.counter.reserve(&rig.gate, run_of(1), |_| false), None);
     assert_eq!(rig.draw(None), Ok((UNSTAMPED, Value(1))));
-    rig.max_id = Position(0);
     rig.refill(4);
     assert_eq!(rig.draw(None), Ok((UNSTAMPED, Value(5))));
 }

@@ -30,6 +30,7 @@ mod periods;
 mod pictures;
 mod ranges;
 mod repeats;
+mod rolled_back;
 mod schemes;
 mod scopes;
 mod segments;

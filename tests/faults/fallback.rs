@@ -77,22 +77,17 @@ fn a_caller_whose_weak_lock_keeps_the_worker_queued_behind_another_falls_back() 
 }
 
 #[test]
-fn fallbacks_that_commit_need_no_memory_and_those_that_do_not_crowd_out_no_other_counter() {
+fn fallbacks_need_no_shared_memory_and_those_that_commit_leave_no_reservation() {
     let cluster = Cluster::builder().setting("segid.max_counters", 128);
     let cluster = cluster.setting("segid.max_resting_counters", 0).start();
-    let [mut session, mut neighbour] = [(); 2].map(|()| impatient(&cluster.create_database()));
-    let backfill = |count: u32| {
-        format!("SELECT segid.next_id('n', gen_random_uuid()) FROM generate_series(1, {count})")
-    };
-    for session in [&mut session, &mut neighbour] {
-        session.run("SELECT segid.create_generator('n', '{seq}', scoped => true)");
+    let mut session = impatient(&cluster.create_database());
+    let backfill = "SELECT segid.next_id('n', tenant) FROM generate_series(1, 5000) tenant";
+    session.run("SELECT segid.create_generator('n', '{seq}', scoped => true)");
+    for (ending, value, left) in [("ROLLBACK", 1, "5000"), ("COMMIT", 2, "0")] {
+        session.run("BEGIN; LOCK segid.segments");
+        assert_eq!(session.column::<i64>(backfill), [value; 5000]);
+        session.run(ending);
+        assert_eq!(session.text("SELECT count(*) FROM segid.reservations"), left);
+        session.wait_for("SELECT bool_and(is_merged) IS NOT false FROM segid.reservations");
     }
-    // There is room for 32,768 whatever the limit.
-    for _ in 0..2 {
-        session.run(&format!("BEGIN; LOCK segid.segments; {}; COMMIT", backfill(20_000)));
-    }
-    session.run("BEGIN; LOCK segid.segments");
-    assert_eq!(session.error(&backfill(40_000)).code, "53200");
-    session.run("ROLLBACK");
-    assert_eq!(neighbour.column::<i64>(&backfill(500)), [1; 500]);
 }

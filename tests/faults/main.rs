@@ -21,6 +21,7 @@ mod refills;
 mod replication;
 mod reset_clock;
 mod restarts;
+mod rolled_back;
 mod settings;
 mod support;
 mod tenants;

@@ -3,7 +3,8 @@
 use crate::catalog::Catalog;
 use crate::error::Result;
 use crate::number::Position;
-use crate::pg::{self, rollback};
+use crate::pg;
+use crate::runtime::shared::Locked;
 use crate::runtime::shared::key::{CounterKey, GeneratorTag};
 use crate::runtime::shared::saved::restored;
 use crate::segment::carryover::RowMark;
@@ -24,14 +25,23 @@ pub fn follow_row(key: &CounterKey, found: Option<RowMark>, left: Option<RowMark
 /// Gives up every buffered value of a generator. The lock is held throughout, or a counter could
 /// escape by moving between a slot and rest.
 pub fn discard(catalog: &Catalog, name: &str) -> Result<()> {
-    let tag = GeneratorTag::new(pg::database(), catalog.segments.oid, name);
+    let tag = GeneratorTag::new(pg::database(), catalog.identity, name);
     restored()?.with(|s| {
-        let own =
-            s.slots.iter().filter(|(slot, _)| slot.key.is_in(catalog) && *slot.key.name == *name);
-        own.for_each(|(slot, gate)| slot.counter.discard(gate));
+        discard_in_slots(s, catalog, name);
         s.visit_all_resting(tag, |counter, gate| counter.discard(gate));
     });
     Ok(())
+}
+
+/// Makes the workers drop the refills that are queued for counters of this name.
+pub fn abandon_refills(catalog: &Catalog, name: &str) -> Result<()> {
+    restored()?.with(|s| discard_in_slots(s, catalog, name));
+    Ok(())
+}
+
+fn discard_in_slots(s: &mut Locked, catalog: &Catalog, name: &str) {
+    let own = s.slots.iter().filter(|(slot, _)| slot.key.is_in(catalog) && *slot.key.name == *name);
+    own.for_each(|(slot, gate)| slot.counter.discard(gate));
 }
 
 /// Stops all draws from a counter, and returns the last position that may have been used. The
@@ -39,27 +49,11 @@ pub fn discard(catalog: &Catalog, name: &str) -> Result<()> {
 pub fn withdraw(key: &CounterKey, max_id: Position, mark: Option<RowMark>) -> Result<Position> {
     let used =
         restored()?.with(|s| s.visit(key, |counter, gate| counter.withdraw(gate, max_id, mark)));
-    restart(key, max_id).map(|()| used.unwrap_or(max_id))
+    Ok(used.unwrap_or(max_id))
 }
 
-/// Starts a counter afresh, whose row the caller has deleted with this `max_id`.
-pub fn restart(key: &CounterKey, max_id: Position) -> Result<()> {
-    restored()?.with(|s| {
-        s.visit(key, |counter, gate| {
-            // If this transaction made the last bump, its rollback brings back a lower row.
-            if let Some(position) = counter.unsettled() {
-                let key = *key;
-                rollback::on_rollback(move || _ = remember(&key, position));
-            }
-            counter.restart(gate, max_id);
-        })
-    });
+/// Starts a counter afresh, whose row the caller has deleted.
+pub fn restart(key: &CounterKey) -> Result<()> {
+    restored()?.with(|s| s.visit(key, |counter, gate| counter.restart(gate)));
     Ok(())
-}
-
-fn remember(key: &CounterKey, position: Position) -> Result<()> {
-    restored()?.with_slot(key, |s, index| {
-        let (slot, gate) = s.slots.get(index);
-        slot.counter.remember(gate, position);
-    })
 }

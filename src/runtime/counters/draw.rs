@@ -1,5 +1,6 @@
 //! Drawing from the shared counters. Each function takes the shared lock once.
 
+use super::fallback::before_use;
 use super::refill::{Empty, prefetch};
 use crate::catalog::generators::Definition;
 use crate::catalog::horizons::Kind;
@@ -52,6 +53,9 @@ pub fn draw(definition: &Definition, key: &CounterKey, now: Instant) -> Result<D
     if prefetches {
         submit::wake_workers()?;
     }
+    if let Drawn::Lease((_, Lease { window, .. })) = &drawn {
+        before_use(definition, key, window.owner, window.last_position)?;
+    }
     horizon::log_if_set_back(instant, now).map(|()| drawn)
 }
 
@@ -61,13 +65,16 @@ pub fn reserve(
     key: &CounterKey,
     wanted: Run,
 ) -> Result<Result<Span, Empty>> {
-    let (run, prefetches) = restored()?.with_slot(key, |s, index| {
+    let (run, owner, prefetches) = restored()?.with_slot(key, |s, index| {
         let (slot, gate) = s.slots.get(index);
         let run = slot.counter.reserve(gate, wanted, is_mine).ok_or(Empty(slot.counter.refills));
-        (run, prefetch(s, index, definition))
+        (run, slot.counter.owner(), prefetch(s, index, definition))
     })?;
     if prefetches {
         submit::wake_workers()?;
+    }
+    if let Ok(run) = run {
+        before_use(definition, key, owner, run.last)?;
     }
     Ok(run)
 }

@@ -15,10 +15,8 @@ use crate::time::LocalTime;
 pub struct CounterState {
     buffered: Option<Position>,
     saved: Option<(Position, RowMark)>,
-    /// The highest position that this server was given, even by a bump that was rolled back.
+    /// The highest position that this server was given by a committed bump.
     pub granted: Position,
-    /// The last position of a bump that may have been rolled back.
-    pub unsettled: Option<Position>,
     pub stamp: LocalTime,
     pub refills: i64,
     pub waits: i64,
@@ -30,7 +28,6 @@ impl CounterState {
             buffered: counter.next(gate, is_mine),
             saved: counter.next_saved().zip(counter.saved_mark()),
             granted: counter.granted(),
-            unsettled: counter.unsettled(),
             stamp: counter.stamp(),
             refills: counter.refills,
             waits: counter.waits,

@@ -1,9 +1,10 @@
 //! Getting a counter its next segment: ahead of need, while the caller waits, or by the fallback.
 
 use super::fallback::fall_back;
-use crate::catalog::Catalog;
 use crate::catalog::generators::Definition;
+use crate::catalog::{Catalog, reservations};
 use crate::error::Result;
+use crate::number::Position;
 use crate::pg::clock;
 use crate::pg::transaction::is_mine;
 use crate::runtime::jobs::attempts::{Attempts, JobLocks, reload_if_stale};
@@ -34,13 +35,18 @@ pub fn refill(
         catalog: &catalog,
         name,
         scope: address.scope,
-        table: key.table,
+        table: catalog.segments.oid,
         row: &address.key(),
     };
     let outcome = if attempts.must_fall_back(&locks)? {
         fall_back(definition, key, run)?
     } else {
-        let Some((id, is_own)) = ask(definition, key, empty, run)? else { return Ok(()) };
+        // The worker cannot see a new generator, and so cannot tell which reservations concern it.
+        let floor = match definition.was_mine {
+            true => reservations::floor(&catalog, &definition.generator, address)?,
+            false => None,
+        };
+        let Some((id, is_own)) = ask(definition, key, empty, run, floor)? else { return Ok(()) };
         attempts.wait_for_job(id, is_own, &locks)?
     };
     reload_if_stale(&outcome, name)?;
@@ -58,7 +64,8 @@ pub fn fill(attempts: &mut Attempts, definition: &Definition, key: &CounterKey) 
 
 /// Queues a refill if the counter wants one. Returns whether the caller must wake the worker.
 pub(super) fn prefetch(s: &mut Locked, index: usize, definition: &Definition) -> bool {
-    s.slots.get(index).0.counter.wants_refill() && queue(s, index, definition, None).0.is_some()
+    s.slots.get(index).0.counter.wants_refill()
+        && queue(s, index, definition, None, None).0.is_some()
 }
 
 /// Queues a refill, unless the counter already has one on its way. Returns the job, which is `None`
@@ -68,6 +75,7 @@ fn queue(
     index: usize,
     definition: &Definition,
     run: Option<Run>,
+    floor: Option<Position>,
 ) -> (Option<JobId>, bool) {
     let id = s.slots.get(index).0.last_job;
     if let Some(pending) = s.queue.pending(id) {
@@ -76,10 +84,10 @@ fn queue(
     let (slot, gate) = s.slots.get(index);
     let step = slot.counter.next_step(definition.generator.sizing(), clock::now());
     let count = run.map_or(0, |run| run.count) + step;
-    let refill =
-        Refill::new(definition, &slot.key, Run::segment_after(run, slot.counter.granted()), count)
-            .starting_by(run.map(|run| slot.counter.latest_start(gate, run)))
-            .confirming(slot.counter.saved_mark());
+    let after = slot.counter.granted().max(floor.unwrap_or(Position::BEFORE_ALL));
+    let refill = Refill::new(definition, &slot.key, Run::segment_after(run, after), count)
+        .starting_by(run.map(|run| slot.counter.latest_start(gate, run)))
+        .confirming(slot.counter.saved_mark());
     let job = Job::Refill { refill, slot: index, revision: gate.revision(), step };
     let id = s.queue.submit(refill.key.database, job, clock::steady());
     s.slots.get(index).0.last_job = id;
@@ -92,6 +100,7 @@ fn ask(
     key: &CounterKey,
     empty: Empty,
     run: Option<Run>,
+    floor: Option<Position>,
 ) -> Result<Option<(Option<JobId>, bool)>> {
     restored()?.with_slot(key, |s, index| {
         let (slot, gate) = s.slots.get(index);
@@ -101,6 +110,6 @@ fn ask(
             return None;
         }
         counter.waits += 1;
-        Some(queue(s, index, definition, run))
+        Some(queue(s, index, definition, run, floor))
     })
 }

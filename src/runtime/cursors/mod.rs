@@ -11,7 +11,6 @@
 mod cache;
 mod dated_stencil;
 pub mod definitions;
-pub mod former_keys;
 mod gapless;
 mod peek;
 mod scopes;

@@ -2,7 +2,7 @@
 
 use super::{Cursor, definitions};
 use crate::catalog::generators::{self, Origin};
-use crate::catalog::{Catalog, gapless, segments};
+use crate::catalog::{Catalog, gapless, reservations, segments};
 use crate::error::{Error, Result};
 use crate::number::{Position, Value};
 use crate::pg::{clock, invalidation, standby};
@@ -72,10 +72,10 @@ impl Cursor {
         attempts: &mut Attempts,
     ) -> Result<Option<Position>> {
         let (generator, at) = (self.generator(), key.address());
+        let floor = reservations::floor(catalog, generator, at)?;
         let reserved = || {
-            Ok(segments::max_id(catalog, at)?
-                .unwrap_or(Position::BEFORE_ALL)
-                .max(generator.before_start()))
+            let reserved = segments::max_id(catalog, at)?.max(floor);
+            Ok(reserved.unwrap_or(Position::BEFORE_ALL).max(generator.before_start()))
         };
         if generator.spec.gapless {
             let held = gapless::last_held(catalog, at)
@@ -85,7 +85,7 @@ impl Cursor {
         // The row is read first, or it could count a segment that the state does not have yet.
         let (reserved, mark, state) =
             (reserved()?, segments::mark(catalog, at)?, counters::state(key)?);
-        match state.next(mark) {
+        match state.next(mark.filter(|_| floor.is_none())) {
             Some(next) => Ok(Some(next - 1)),
             None if self.definition.origin != Origin::Hub => Ok(Some(reserved.max(state.granted))),
             None if standby::is_standby() => {

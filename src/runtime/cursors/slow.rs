@@ -27,7 +27,6 @@ impl Cursor {
         let mut attempts = Attempts::default();
         while let Some(catalog) = self.catalog()? {
             if let Some(value) = self.draw(&catalog, &mut attempts)? {
-                self.tell_former_keys(&catalog)?;
                 let warn_above = &mut self.state.borrow_mut().warn_above;
                 return self.check_value(warn_above, value).map(Some);
             }
@@ -54,7 +53,6 @@ impl Cursor {
                         .map_err(explain)?;
                 }
                 Ok(run) => {
-                    self.tell_former_keys(&catalog)?;
                     let run = Span { after: run.after.value(), last: run.last.value() };
                     self.check_value(&mut self.state.borrow_mut().warn_above, run.last)?;
                     return Ok(Some(run));

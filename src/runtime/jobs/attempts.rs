@@ -6,7 +6,7 @@
 
 use std::cell::Cell;
 
-use super::submit::{ensure_keeper, wake_workers};
+use super::submit::wake_workers;
 use crate::catalog::{Catalog, generators, hub, scopes};
 use crate::error::{Error, Result};
 use crate::pg::clock::{self, Wait};
@@ -46,12 +46,13 @@ pub struct JobLocks<'a> {
 }
 
 impl JobLocks<'_> {
-    fn heavyweight(&self) -> [Lock; 4] {
-        let Catalog { generators, segments, .. } = self.catalog;
+    fn heavyweight(&self) -> [Lock; 5] {
+        let Catalog { generators, segments, reservations, .. } = self.catalog;
         [
             Lock::database(pg::database()),
             Lock::table(generators.oid),
             Lock::table(segments.oid),
+            Lock::table(reservations.oid),
             self.catalog.generator_lock(self.name),
         ]
     }
@@ -148,8 +149,6 @@ impl Attempts {
         if is_member {
             return Err(Error::HubUnavailable { name, why }.into());
         }
-        // The keeper saves how far the fallback has got, even if no job is ever queued.
-        ensure_keeper()?;
         log::fallback(locks.name, why).map(|()| true)
     }
 

@@ -5,7 +5,7 @@
 
 use super::refill;
 use crate::catalog::segments::BumpResult;
-use crate::catalog::{Catalog, generators, horizons, hub};
+use crate::catalog::{Catalog, generators, horizons, hub, reservations};
 use crate::error::Result;
 use crate::pg::standby::{self, LogPosition};
 use crate::pg::{clock, deadline, transaction, worker};
@@ -93,6 +93,9 @@ fn perform_one(shared: &Shared, job: &Job) -> Result<Uncommitted> {
                 false => generators::insert_prefix(&catalog, name, zone)?,
             };
             Uncommitted::Other(if is_new { Outcome::Created } else { Outcome::Done })
+        }
+        Job::MergeReservations => {
+            reservations::merge(&*Catalog::get()?).map(|()| Uncommitted::Other(Outcome::Done))?
         }
         Job::Mirror(kind, instant) => {
             horizons::mirror(*kind, *instant).map(|()| Uncommitted::Other(Outcome::Done))?

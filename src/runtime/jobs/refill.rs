@@ -8,11 +8,13 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::catalog::generators::{Definition, Origin};
-use crate::catalog::segments::{self, BumpResult};
-use crate::catalog::{Catalog, hub, scopes};
+use crate::catalog::segments::{self, Address, Bump, BumpResult};
+use crate::catalog::{Catalog, hub, reservations, scopes};
 use crate::error::{Report, Result};
+use crate::generator::Generator;
 use crate::pg::lock::Mode;
 use crate::runtime::shared::refill::Refill;
+use crate::segment::counter::Grant;
 
 /// Makes the bump in the current transaction, unless the definition has changed.
 pub fn perform(refill: &Refill) -> Result<BumpResult> {
@@ -23,15 +25,47 @@ pub fn perform(refill: &Refill) -> Result<BumpResult> {
     if !refill.key.is_in(&catalog) || catalog.is_member() || refill.is_for_hub {
         return Ok(BumpResult::Stale);
     }
-    let is_same = |latest: Arc<Definition>| {
+    let is_same = |latest: &Arc<Definition>| {
         latest.origin == Origin::Local && latest.generator.spec.fingerprint() == refill.fingerprint
     };
     let at = refill.key.address();
     scopes::while_unchanged(&catalog, name, at.scope, |_| {
-        let is_current = refill.is_own_definition
-            || scopes::read_definition(&catalog, name, at.scope)?.is_some_and(is_same);
-        if is_current { segments::bump(&catalog, at, refill.bump) } else { Ok(BumpResult::Stale) }
+        let latest = scopes::read_definition(&catalog, name, at.scope);
+        let latest = if refill.is_own_definition { latest.ok().flatten() } else { latest? };
+        match latest {
+            Some(latest) if refill.is_own_definition || is_same(&latest) => {
+                bump_beyond_reservations(&catalog, &latest.generator, at, refill.bump)
+            }
+            None if refill.is_own_definition => segments::bump(&catalog, at, refill.bump),
+            _ => Ok(BumpResult::Stale),
+        }
     })
+}
+
+/// While the bump waits for the row, its holder may use values and be rolled back. The row then
+/// looks untouched, so the reservations are read again once it is locked.
+fn bump_beyond_reservations(
+    catalog: &Catalog,
+    generator: &Generator,
+    at: Address,
+    mut bump: Bump,
+) -> Result<BumpResult> {
+    let mut floor = reservations::floor(catalog, generator, at)?;
+    loop {
+        if let Some(floor) = floor {
+            (bump.after, bump.confirms) = (bump.after.max(floor), None);
+        }
+        let result = segments::bump(catalog, at, bump)?;
+        let BumpResult::Won(won) = result else { return Ok(result) };
+        let earlier = std::mem::replace(&mut floor, reservations::floor(catalog, generator, at)?);
+        if floor.is_none() {
+            return Ok(result);
+        } else if floor <= earlier {
+            reservations::delete_covered(catalog, generator, at, won.segment.last)?;
+            // The row's mark no longer shows that saved positions are unused.
+            return Ok(BumpResult::Won(Grant { found: None, ..won }));
+        }
+    }
 }
 
 /// Has the hub make the bumps, and fetches the definitions that it calls stale.

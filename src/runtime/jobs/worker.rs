@@ -7,7 +7,7 @@ use super::{batch, submit};
 use crate::catalog::hub;
 use crate::pg::clock::{self, Wait};
 use crate::pg::worker::{self, export_worker};
-use crate::pg::{Oid, deadline};
+use crate::pg::{Oid, deadline, wal};
 use crate::runtime::shared::job::Job;
 use crate::runtime::shared::queue::JobId;
 use crate::runtime::shared::{self, Locked, Shared, Signal, saved};
@@ -57,6 +57,10 @@ fn wait_as_keeper(shared: &Shared) -> Oid {
 fn serve(shared: &Shared, database: Oid) {
     if !worker::connect(database) {
         return;
+    }
+    // A subscriber must learn of the reservations that a crash has left.
+    if wal::is_logical() {
+        submit::in_background(Job::MergeReservations).ok();
     }
     let (turn_ends, mut is_turn_over) = (clock::steady() + TURN, false);
     while let Some(batch) = next_batch(shared, database, is_turn_over) {

@@ -15,6 +15,8 @@ pub enum Job {
     Define { name: Name, zone: InlineText<255>, may_create: bool, is_for_hub: bool },
     /// Copies a horizon into `segid.horizons`.
     Mirror(Kind, Instant),
+    /// Merges the rows that rollbacks have left in `segid.reservations`.
+    MergeReservations,
 }
 
 impl Job {
@@ -22,7 +24,7 @@ impl Job {
         match self {
             Self::Refill { refill, .. } => refill.is_for_hub,
             Self::Define { is_for_hub, .. } => *is_for_hub,
-            Self::Mirror(..) => false,
+            Self::Mirror(..) | Self::MergeReservations => false,
         }
     }
 

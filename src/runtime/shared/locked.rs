@@ -4,7 +4,7 @@ use super::chunks::Chunks;
 use super::horizons::Horizons;
 use super::key::{CounterKey, GeneratorTag, KeyDigest};
 use super::queue::Queue;
-use super::resting::{RECORDS, Record};
+use super::resting::Record;
 use super::roster::Roster;
 use super::slots::{Slot, Slots};
 use crate::catalog::horizons::Kind;
@@ -73,40 +73,6 @@ impl Locked<'_> {
         Err(NoRoom::OutOfMemory)
     }
 
-    /// Checks that one more counter may become unsettled. Those cannot be forgotten, so they must
-    /// all fit in the table and in half of the slots. Other counters then always find a slot.
-    pub(super) fn admit_unsettled(&mut self) -> Result<(), NoRoom> {
-        let (capacity, limit) =
-            (self.chunks.table().capacity(), settings::max_resting_counters().max(RECORDS));
-        let room = capacity.min(limit).saturating_sub(self.chunks.header.unsettled)
-            + self.slots.capacity() / 2;
-        if self.slots.count() < room {
-            return Ok(());
-        }
-        if capacity < limit && self.chunks.may_grow(clock::steady()) {
-            return Err(NoRoom::NeedsChunk);
-        }
-        let in_slots =
-            self.slots.iter().filter(|(slot, _)| slot.counter.unsettled().is_some()).count();
-        if in_slots < room { Ok(()) } else { Err(NoRoom::OutOfMemory) }
-    }
-
-    /// As [`Self::visit`], for a counter that was in this slot. It misses one that is in another.
-    pub fn visit_by_digest(
-        &mut self,
-        index: usize,
-        digest: KeyDigest,
-        visit: impl FnOnce(&mut Counter, &Gate),
-    ) {
-        let secret = self.chunks.header.secret;
-        let (slot, gate) = self.slots.get(index);
-        if slot.key.digest(secret) == digest {
-            visit(&mut slot.counter, gate);
-        } else if let Some(index) = self.chunks.table().find(&digest) {
-            self.visit_resting(index, visit);
-        }
-    }
-
     /// Reads or changes a counter where it is, in a slot or at rest. Returns `None` if it is in
     /// neither.
     pub fn visit<T>(
@@ -148,7 +114,7 @@ impl Locked<'_> {
         Some(result)
     }
 
-    pub fn digest(&self, key: &CounterKey) -> KeyDigest {
+    fn digest(&self, key: &CounterKey) -> KeyDigest {
         key.digest(self.chunks.header.secret)
     }
 

@@ -34,8 +34,6 @@ pub struct Chunk {
 pub struct Header {
     pub secret: Secret,
     count: usize,
-    /// How many of the records are unsettled.
-    pub unsettled: usize,
     /// How many records have ever been inserted. It wraps.
     inserted: u32,
     first_free: Link,
@@ -90,7 +88,6 @@ impl<'a, 'chunk> Resting<'a, 'chunk> {
             self.chunks[index / RECORDS].serials[index % RECORDS] = self.header.inserted;
             self.header.inserted = self.header.inserted.wrapping_add(1);
             self.header.count += 1;
-            self.header.unsettled += usize::from(record.carryover.is_unsettled());
         }
     }
 
@@ -120,8 +117,6 @@ impl<'a, 'chunk> Resting<'a, 'chunk> {
     pub fn replace(&mut self, index: usize, carryover: Carryover) -> Record {
         let old = *self.record(index);
         self.record(index).carryover = carryover;
-        self.header.unsettled += usize::from(carryover.is_unsettled());
-        self.header.unsettled -= usize::from(old.carryover.is_unsettled());
         if carryover.is_blank() {
             self.unlink(index);
             self.free(index);

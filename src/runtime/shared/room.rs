@@ -21,11 +21,6 @@ impl Shared {
     ) -> Result<T> {
         with_room(self, |s| s.load(key).map(|index| work(s, index)))
     }
-
-    /// Fails if shared memory could not remember the fallback of one more counter.
-    pub fn admit_unsettled(&self) -> Result<()> {
-        with_room(self, |s| s.admit_unsettled())
-    }
 }
 
 /// Runs `work` under the lock, and again after adding a chunk if it asks for one.

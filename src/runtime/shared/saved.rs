@@ -4,7 +4,7 @@
 //! positions count only while their counter's row is unchanged, and are used only after a bump has
 //! changed it. So the file stays after it is read, and serves again if no keeper writes a new one.
 //!
-//! This is a stored format, in words of 64 bits, little-endian. The first three are [`FORMAT`] and
+//! It is made of words of 64 bits, little-endian. The first three are [`FORMAT`] and
 //! the secret of the keys' hashes. Each counter then has ten, of which the last is a checksum.
 
 use std::fs::{self, File};
@@ -25,7 +25,7 @@ use crate::segment::buffer::{Buffer, Span};
 use crate::segment::carryover::{Carryover, Leftover, RowMark};
 
 const PATH: &str = "segid_counters";
-const FORMAT: u64 = 1;
+const FORMAT: u64 = 2;
 
 /// The shared memory, with the counters that the last shutdown saved. All who use counters get it
 /// from here, so that none of them can miss a saved one.
@@ -108,16 +108,13 @@ fn write_all(shared: &Shared, path: &str) -> io::Result<()> {
 }
 
 /// The words are the key's hash (two), its database, its name's hash, the row's mark, and the ends
-/// of two segments. Without a mark, the first of those four is an unsettled position.
+/// of two segments.
 fn encode(key: KeyDigest, leftover: Leftover, secret: Secret) -> [u64; 10] {
-    let (mark, ends) = match leftover {
-        Leftover::Saved { buffer, mark } => {
-            let [lower, upper] = buffer.segments();
-            (mark.0.get(), [lower.after, lower.last, upper.after, upper.last])
-        }
-        Leftover::Unsettled(position) => (0, [position; 4]),
-        Leftover::Reserved { .. } => unreachable!("positions in use are never saved"),
+    let Leftover::Saved { buffer, mark } = leftover else {
+        unreachable!("positions in use are never saved")
     };
+    let [lower, upper] = buffer.segments();
+    let (mark, ends) = (mark.0.get(), [lower.after, lower.last, upper.after, upper.last]);
     let ([a, b, c, d], tag) = (ends.map(|end| end.0 as u64), key.generator);
     let (database, name_hash) = (tag.database.to_u32().into(), tag.name_hash.into());
     let mut words = [key.hash[0], key.hash[1], database, name_hash, mark, a, b, c, d, 0];
@@ -129,18 +126,15 @@ fn encode(key: KeyDigest, leftover: Leftover, secret: Secret) -> [u64; 10] {
 fn decode(words: [u64; 10], secret: Secret) -> Option<Record> {
     let [first, second, database, name_hash, mark, ends @ .., sum] = words;
     let [a, b, c, d] = ends.map(|end| Position(end as i64));
-    (sum == checksum(&words[..9], secret)).then(|| {
-        let leftover = NonZeroU64::new(mark).map_or(Leftover::Unsettled(a), |mark| {
-            let mut buffer = Buffer::default();
-            let segments = [Span { after: a, last: b }, Span { after: c, last: d }];
-            segments.into_iter().filter(|span| !span.is_empty()).for_each(|span| buffer.push(span));
-            Leftover::Saved { buffer, mark: RowMark(mark) }
-        });
-        let generator =
-            GeneratorTag { database: (database as u32).into(), name_hash: name_hash as u32 };
-        let key = KeyDigest { hash: [first, second], generator };
-        Record { key, carryover: Carryover { leftover, ..Carryover::default() } }
-    })
+    let mark = RowMark(NonZeroU64::new(mark).filter(|_| sum == checksum(&words[..9], secret))?);
+    let (mut buffer, segments) =
+        (Buffer::default(), [Span { after: a, last: b }, Span { after: c, last: d }]);
+    segments.into_iter().filter(|span| !span.is_empty()).for_each(|span| buffer.push(span));
+    let generator =
+        GeneratorTag { database: (database as u32).into(), name_hash: name_hash as u32 };
+    let (key, leftover) =
+        (KeyDigest { hash: [first, second], generator }, Leftover::Saved { buffer, mark });
+    Some(Record { key, carryover: Carryover { leftover, ..Carryover::default() } })
 }
 
 fn checksum(words: &[u64], secret: Secret) -> u64 {

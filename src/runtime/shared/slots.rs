@@ -52,10 +52,6 @@ impl<'a> Slots<'a> {
         self.in_use.len()
     }
 
-    pub(super) fn capacity(&self) -> usize {
-        self.gates.len()
-    }
-
     pub(super) fn is_full(&self) -> bool {
         self.in_use.is_full()
     }

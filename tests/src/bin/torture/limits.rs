@@ -11,18 +11,15 @@ fn lead_after_promotion(max_drift: i64) -> i64 {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Limit {
     CrashAndClock,
-    RolledBackFallback,
     SnowflakesAcrossDatabases,
 }
 
 impl Limit {
-    pub const ALL: [Self; 3] =
-        [Self::CrashAndClock, Self::RolledBackFallback, Self::SnowflakesAcrossDatabases];
+    pub const ALL: [Self; 2] = [Self::CrashAndClock, Self::SnowflakesAcrossDatabases];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::CrashAndClock => "crash and clock",
-            Self::RolledBackFallback => "the fallback",
             Self::SnowflakesAcrossDatabases => "snowflakes across databases",
         }
     }
@@ -47,11 +44,6 @@ impl Limit {
             // no excuse, since its horizon was flushed.
             (Self::CrashAndClock, Event::ClockSetBackAfterCrash { from, to }) => {
                 !earlier.committed && instant.is_some_and(|instant| (to..=from).contains(&instant))
-            }
-            (Self::RolledBackFallback, Event::WentDown) => {
-                !earlier.committed
-                    && earlier.must_fall_back
-                    && matches!(earlier.kind.source, Source::Counter | Source::Cycle)
             }
             (Self::SnowflakesAcrossDatabases, Event::PromotedWithoutDraws { clock, max_drift }) => {
                 let beginning = clock + lead_after_promotion(max_drift);

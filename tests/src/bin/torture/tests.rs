@@ -119,16 +119,6 @@ fn a_crash_or_a_failover_alone_excuses_nothing() {
 }
 
 #[test]
-fn the_fallback_excuses_only_uncommitted_values_of_a_counter_after_a_restart() {
-    let forced = |kind| Origin { must_fall_back: true, ..uncommitted(kind) };
-    let limit = |earlier, event| limit_for(earlier, 1, event, "db1");
-    assert_eq!(limit(forced("plain"), Event::WentDown), Some(Limit::RolledBackFallback));
-    assert_eq!(limit(forced("plain"), Event::Fault("cancel")), None);
-    assert_eq!(limit(forced("twitter"), Event::WentDown), None);
-    assert_eq!(limit(Origin { committed: true, ..forced("plain") }, Event::WentDown), None);
-}
-
-#[test]
 fn a_promotion_excuses_only_snowflakes_of_another_database_that_were_far_ahead() {
     for (max_drift, lead) in [(0, 7000), (5000, 7000), (60_000, 62_000)] {
         let limit = |kind, id, database, ahead: i64| {
@@ -149,6 +139,6 @@ fn faults_that_provoke_a_limit_are_dealt_only_on_request() {
     let provokes = |line| parse(line).unwrap().deck.iter().any(|fault| fault.provokes_limit);
     assert!(!provokes("") && provokes("--limits"));
     assert_eq!(parse("--only borrowed --only VACUUM").unwrap().deck.len(), 2);
-    let starving = ["--only", "no worker slots"].map(String::from);
-    assert!(Options::parse(starving.into_iter()).is_err());
+    let provoking = ["--only", "crash with the clock set back"].map(String::from);
+    assert!(Options::parse(provoking.into_iter()).is_err());
 }

@@ -14,7 +14,7 @@ use crate::history::Event;
 impl Target<'_> {
     pub fn take_slots(&mut self) -> bool {
         let cluster = self.site.cluster();
-        // Before the keeper runs, this would lead to the fallback.
+        // Before the keeper runs, this would lead to the fallback, whose callers can deadlock.
         self.keeper().is_some()
             && while_slots_are_taken(&cluster, || {
                 let end = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity

@@ -31,11 +31,7 @@ impl Target<'_> {
     pub fn draw_under_own_lock(&mut self) -> bool {
         let mut client = self.client();
         for name in ["prefix", "narrow", "plain", "stepwise", "daily", "tenant", "scrambled"] {
-            // A fallback that is rolled back is a limit, if the next fault is a restart.
-            let plan = match self.world.ledger.allows_limits {
-                true => Plan::random(kinds::named(name), &mut self.rng),
-                false => Plan::committing(kinds::named(name)),
-            };
+            let plan = Plan::random(kinds::named(name), &mut self.rng);
             let plan = Plan { begin: self.rng.choice(&LOCKS[..2]).unwrap(), locks: true, ..plan };
             client.run_during_fault(&plan);
         }
@@ -43,7 +39,7 @@ impl Target<'_> {
     }
 
     pub fn vacuum_full(&mut self) -> bool {
-        self.connect().run("VACUUM FULL segid.segments, segid.generators");
+        self.connect().run("VACUUM FULL segid.segments, segid.generators, segid.reservations");
         true
     }
 

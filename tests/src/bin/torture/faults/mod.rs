@@ -69,7 +69,7 @@ pub const FAULTS: &[Fault] = {
         fault("cancel", any, |t| t.interrupt("pg_cancel_backend", BACKENDS)),
         fault("SIGTERM of backends", any, |t| t.interrupt("pg_terminate_backend", BACKENDS)),
         fault("SIGTERM of the worker", any, |t| t.interrupt("pg_terminate_backend", WORKERS)),
-        fault("no worker slots", is_alone, |t| t.starve()).provoking_limit(),
+        fault("no worker slots", is_alone, |t| t.starve()),
         fault("switchover", any, |t| t.switch_over()),
         fault("failover", any, |t| t.fail_over()),
         fault("failover with borrowed time", is_alone_on_time, |t| {
@@ -84,6 +84,9 @@ pub const FAULTS: &[Fault] = {
         fault("hub failover with local commits", is_hub, |t| t.fail_over_with_local_commits()),
         fault("catalog lock", owns_catalog, |t| t.lock_catalog()),
         fault("draws under their own lock", is_alone, |t| t.draw_under_own_lock()),
+        fault("crash after draws under their own lock", is_alone, |t| {
+            t.draw_under_own_lock() && t.crash(|_| true)
+        }),
         fault("VACUUM FULL", any, |t| t.vacuum_full()),
         fault("advance", owns_catalog, |t| t.advance()),
         fault("alter", owns_catalog, |t| t.alter()),

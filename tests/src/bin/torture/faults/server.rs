@@ -59,7 +59,7 @@ impl Target<'_> {
         self.restart();
         self.pause(1000);
         cluster.set("max_worker_processes", usual);
-        self.restart()
+        if self.rng.bool() { self.crash(|_| true) } else { self.restart() }
     }
 
     /// Keeps clear of any crash: the server has drawn since the last one, and the horizons of the

@@ -1,0 +1,155 @@
+//! `segid.reservations`: how far a counter got in a transaction that was rolled back.
+//!
+//! A caller may use values that nothing committed accounts for: it has reserved them itself, or it
+//! draws under a definition that it has written. Before it does, it inserts a *frozen* row here,
+//! which no rollback undoes, and waits until the disk and the synchronous standbys have it. It also
+//! deletes that row at once, in the ordinary way. So a commit leaves nothing here, and a rollback or
+//! a crash makes the row appear.
+//!
+//! Whoever moves a counter goes beyond the reservations that concern it, and deletes those that the
+//! counter's row then covers.
+
+use std::collections::HashMap;
+
+use super::segments::Address;
+use super::{Catalog, scopes};
+use crate::error::Result;
+use crate::generator::{Generator, Look, Reservation};
+use crate::number::Position;
+use crate::pg::datum::{Day, ToDatum};
+use crate::pg::row::Row;
+use crate::pg::spi::Statement;
+use crate::pg::standby::LogPosition;
+use crate::pg::table::{self, Key};
+use crate::pg::{frozen, random, transaction, wal};
+
+/// Makes sure that the positions through `last` are never issued again, whatever becomes of this
+/// transaction.
+pub fn record(catalog: &Catalog, generator: &Generator, at: Address, last: Position) -> Result<()> {
+    let Look { format, scramble_key, scramble_options } = generator.look();
+    let last_day = generator.days_of(at.period.date()).map(|days| Day::of(Some(*days.end())));
+    let (id, is_merged, now) = (random::next() as i64, false, transaction::start_time());
+    #[rustfmt::skip]
+    let values: [&dyn ToDatum; _] = [
+        &at.name, &at.scope, &at.period, &id, &last_day, &last, &format, &scramble_key,
+        &scramble_options, &is_merged, &now,
+    ];
+    catalog.reservations.lock()?;
+    frozen::insert_unless_committed(catalog.reservations.oid, &values)?;
+    wal::flush();
+    LogPosition::of_this_transaction().wait_until_replicated();
+    Ok(())
+}
+
+fn reservation(row: &Row) -> Reservation {
+    let [first, last] = [c"period", c"last_day"].map(|column| row.get(column).and_then(Day::date));
+    Reservation {
+        scope: row.required(c"scope"),
+        days: first.zip(last).map(|(first, last)| first..=last),
+        look: Look {
+            format: row.required(c"format"),
+            scramble_key: row.get(c"scramble_key"),
+            scramble_options: row.get(c"scramble_options"),
+        },
+        last: row.required(c"max_id"),
+    }
+}
+
+/// Whether a generator may have any. This is quick, and most have none.
+pub fn may_exist(catalog: &Catalog, name: &str) -> Result<bool> {
+    table::has_version(catalog.reservations.oid, &[Key::Text(name)])
+}
+
+/// Those of one scope, or else of all.
+pub fn read(catalog: &Catalog, name: &str, scope: Option<&str>) -> Result<Vec<Reservation>> {
+    table::read(catalog.reservations.oid, &Key::texts(name, scope), reservation)
+}
+
+/// Those that concern a scope. The generator may have gained or lost its scopes since.
+fn concerning(catalog: &Catalog, name: &str, scope: &str) -> Result<Vec<Reservation>> {
+    if !may_exist(catalog, name)? {
+        return Ok(vec![]);
+    } else if scope.is_empty() {
+        return read(catalog, name, None);
+    }
+    let mut all = read(catalog, name, Some(scope))?;
+    all.extend(read(catalog, name, Some(""))?);
+    Ok(all)
+}
+
+/// The highest position among those whose IDs the generator could give again.
+fn highest(
+    generator: &Generator,
+    all: impl IntoIterator<Item = Reservation>,
+) -> Result<Option<Position>> {
+    let mut by_look = HashMap::new();
+    for Reservation { look, last, .. } in all {
+        let highest = by_look.entry(look).or_insert(last);
+        *highest = last.max(*highest);
+    }
+    by_look.into_iter().try_fold(None, |highest, (look, last)| {
+        Ok(highest.max(generator.must_pass(&look)?.then_some(last)))
+    })
+}
+
+/// The position that a counter must go beyond, if there is one.
+pub fn floor(catalog: &Catalog, generator: &Generator, at: Address) -> Result<Option<Position>> {
+    let all = concerning(catalog, at.name, at.scope)?;
+    if all.is_empty() {
+        return Ok(None);
+    }
+    let days = generator.days_of(at.period.date());
+    highest(generator, all.into_iter().filter(|one| one.meets(&days)))
+}
+
+/// Refuses a new definition, of one scope or of all without settings, under which [`floor`] would fail.
+pub fn check(catalog: &Catalog, generator: &Generator, scope: Option<&str>) -> Result<()> {
+    let mut own = vec![];
+    for one in concerning(catalog, generator.name(), scope.unwrap_or_default())? {
+        if scope.is_some() || scopes::read(catalog, &generator.spec, &one.scope)?.is_none() {
+            own.push(one);
+        }
+    }
+    highest(generator, own).map(drop)
+}
+
+/// Deletes those that a counter's row answers for, now that the caller has moved it to `max_id`.
+pub fn delete_covered(
+    catalog: &Catalog,
+    generator: &Generator,
+    at: Address,
+    max_id: Position,
+) -> Result<bool> {
+    let is_covered = |row: &Row| {
+        let Reservation { days, look, last, .. } = reservation(row);
+        last <= max_id
+            && generator.is_of_series(&look)
+            && days == generator.days_of(at.period.date())
+    };
+    frozen::delete_unless_busy(catalog.reservations.oid, &at.key(), is_covered)
+}
+
+/// Deletes those of one scope, or else of all. Returns whether there were any.
+pub fn delete(catalog: &Catalog, name: &str, scope: Option<&str>) -> Result<bool> {
+    frozen::delete(catalog.reservations.oid, &Key::texts(name, scope))
+}
+
+/// Replaces the frozen rows of each counter by one ordinary row. That keeps the table small, and
+/// logical replication carries nothing that a rolled-back transaction wrote.
+pub fn merge(catalog: &Catalog) -> Result<()> {
+    static MERGE: Statement = Statement::new(
+        &[],
+        c"WITH merged AS (
+              DELETE FROM segid.reservations WHERE (name, scope, period, id) IN (
+                  SELECT name, scope, period, id FROM segid.reservations
+                  WHERE (name, scope, period) IN (
+                      SELECT name, scope, period FROM segid.reservations WHERE NOT is_merged)
+                  FOR UPDATE SKIP LOCKED)
+              RETURNING *)
+          INSERT INTO segid.reservations
+          SELECT name, scope, period, uuid_hash_extended(gen_random_uuid(), 0), last_day,
+              max(max_id), format, scramble_key, scramble_options, true, now()
+          FROM merged GROUP BY name, scope, period, last_day, format, scramble_key, scramble_options",
+    );
+    catalog.reservations.enter(|| MERGE.finds(&[])).map(drop)
+}
