@@ -62,11 +62,13 @@ CREATE TABLE segid.reservations (
     period           date,
     -- It is random, and only tells the rows of one counter apart.
     id               bigint,
-    -- The end of the period, or NULL if the counter never resets.
-    last_day         date,
     max_id           bigint NOT NULL,
-    -- These three say how the IDs looked, since their definition may have been rolled back too.
+    -- The dates that the IDs were drawn on.
+    first_day        date NOT NULL,
+    last_day         date NOT NULL,
+    -- These four say how the IDs looked, since their definition may have been rolled back too.
     format           text NOT NULL,
+    fiscal_start     bigint NOT NULL,
     scramble_key     bigint,
     scramble_options bigint,
     -- False for a frozen row, and true for the ordinary one that the worker puts in its place.

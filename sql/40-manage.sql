@@ -26,6 +26,11 @@ CREATE FUNCTION segid.drop_generator(name text, if_exists boolean = false)
 RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'segid_drop_generator';
 COMMENT ON FUNCTION segid.drop_generator(text, boolean) IS 'removes a generator and its counters';
 
+CREATE FUNCTION segid.forget_rolled_back(name text)
+RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'segid_forget_rolled_back';
+COMMENT ON FUNCTION segid.forget_rolled_back IS
+    'lets a generator issue again the IDs that transactions which were rolled back have drawn';
+
 CREATE FUNCTION segid.drop_counter(name text, scope text = NULL, on_date date = NULL)
 RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'segid_drop_counter';
 COMMENT ON FUNCTION segid.drop_counter(text, text, date) IS

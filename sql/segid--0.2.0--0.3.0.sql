@@ -179,9 +179,11 @@ CREATE TABLE segid.reservations (
     scope            text COLLATE "C",
     period           date,
     id               bigint,
-    last_day         date,
     max_id           bigint NOT NULL,
+    first_day        date NOT NULL,
+    last_day         date NOT NULL,
     format           text NOT NULL,
+    fiscal_start     bigint NOT NULL,
     scramble_key     bigint,
     scramble_options bigint,
     is_merged        boolean NOT NULL,
@@ -313,11 +315,18 @@ END $$;
 COMMENT ON FUNCTION segid.join_hub IS
     'takes definitions and segments from the database behind a postgres_fdw server (superuser only)';
 
+CREATE FUNCTION segid.forget_rolled_back(name text)
+RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'segid_forget_rolled_back';
+COMMENT ON FUNCTION segid.forget_rolled_back IS
+    'lets a generator issue again the IDs that transactions which were rolled back have drawn';
+
 -- Default privileges reach the new objects too.
 
 SELECT segid.revoke_grants('FUNCTION ' || oid::regprocedure, proacl, proowner)
 FROM pg_proc WHERE pronamespace = 'segid'::regnamespace
-    AND proname IN ('protocol', 'require_protocol', 'share_definition', 'share_segment', 'answer_bump');
+    AND proname IN ('protocol', 'require_protocol', 'share_definition', 'share_segment', 'answer_bump',
+                    'forget_rolled_back');
+GRANT EXECUTE ON FUNCTION segid.forget_rolled_back TO PUBLIC;
 
 SELECT segid.revoke_grants('TABLE ' || oid::regclass, relacl, relowner)
 FROM pg_class WHERE oid = 'segid.reservations'::regclass;

@@ -43,9 +43,9 @@ impl Stopped {
         for (row, mark) in segments::marked(catalog, name, scope)? {
             all.insert((row.scope, row.period), (row.max_id, mark));
         }
-        for Reservation { scope, days, look, last } in reservations::read(catalog, name, scope)? {
-            let (generator, period) = (of_scope(&scope), days.as_ref().map(|days| *days.start()));
-            if generator.is_of_series(&look) && generator.has_counter(&scope, period) {
+        for reservation in reservations::read(catalog, name, scope)? {
+            if of_scope(&reservation.scope).owns(&reservation) {
+                let Reservation { scope, period, last, .. } = reservation;
                 // Without its mark, no saved positions count as unused.
                 let (max_id, mark) = all.entry((scope, Day::of(period))).or_insert((last, None));
                 (*max_id, *mark) = (last.max(*max_id), None);

@@ -92,8 +92,9 @@ fn create_generator(
     first_id(&catalog, &generator)
 }
 
-/// The worker commits the counters of a generator even if its creation is then rolled back. A new
-/// one of that name goes on from those that it can use, and the journal explains the jump.
+/// The worker commits the counters of a generator even if its creation is then rolled back. Their
+/// reservations say more exactly what they issued, and in which format. A counter that has none goes
+/// on under the new generator, and the journal explains the jump.
 fn take_over_counters(catalog: &Catalog, generator: &Generator) -> Result<()> {
     let (name, start) = (generator.name(), generator.spec.start);
     // This waits for a refill that is under way, and no other can follow.
@@ -101,7 +102,7 @@ fn take_over_counters(catalog: &Catalog, generator: &Generator) -> Result<()> {
     lock.during(Mode::Exclusive, || counters::abandon_refills(catalog, name))?;
     for row in segments::of(catalog, name)? {
         let at = Address { name, scope: &row.scope, period: row.period };
-        if !generator.has_counter(at.scope, at.period.date()) {
+        if !generator.has_counter(at.scope, at.period.date()) || reservations::exist(catalog, at)? {
             segments::delete(catalog, at)?;
         } else if generator.laps().is_none() && row.max_id.value() >= start {
             journal::record_rolled_back(&generator.spec, at, start..=row.max_id.value())?;
@@ -207,4 +208,11 @@ fn drop_generator(name: String, if_exists: Option<bool>) -> Result<bool> {
     counters::discard(&catalog, &name)?;
     counters::keys_in_slots(&catalog, Some(&name))?.iter().try_for_each(counters::restart)?;
     Ok(existed)
+}
+
+#[sql_function]
+fn forget_rolled_back(name: String) -> Result<bool> {
+    let (catalog, name) =
+        (arguments::manage("segid.forget_rolled_back")?, arguments::clean(&name)?);
+    reservations::delete(&catalog, &name, None)
 }

@@ -17,9 +17,8 @@ use std::rc::Rc;
 
 use crate::VERSION;
 use crate::error::{Error, Result};
-use crate::hash::Digest;
 use crate::pg::lock::{Lock, Mode};
-use crate::pg::{self, Local, Oid, class, invalidation, rights, settings, table};
+use crate::pg::{Local, Oid, class, invalidation, rights, settings, table};
 
 #[derive(Clone, Copy)]
 pub struct Relation {
@@ -72,9 +71,6 @@ impl Drop for Entered {
 /// Where the tables are in this database, and its part among several servers.
 pub struct Catalog {
     generation: u64,
-    /// Tells this catalog from all that the database's OID has had: an extension can be created
-    /// again, and so can a database, as a copy with the same OIDs.
-    pub identity: i64,
     pub generators: Relation,
     pub segments: Relation,
     pub scopes: Relation,
@@ -118,7 +114,6 @@ impl Catalog {
         };
         Ok(Self {
             generation,
-            identity: Digest(segments.oid.to_u32().into()).number(pg::database_birth()?).0 as i64,
             generators,
             segments,
             scopes,

@@ -11,30 +11,41 @@
 
 use std::collections::HashMap;
 
-use super::segments::Address;
+use super::segments::{self, Address};
 use super::{Catalog, scopes};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::generator::{Generator, Look, Reservation};
 use crate::number::Position;
 use crate::pg::datum::{Day, ToDatum};
-use crate::pg::row::Row;
+use crate::pg::row::{Row, damaged};
 use crate::pg::spi::Statement;
 use crate::pg::standby::LogPosition;
 use crate::pg::table::{self, Key};
 use crate::pg::{frozen, random, transaction, wal};
+use crate::time::calendar::Date;
 
 /// Makes sure that the positions through `last` are never issued again, whatever becomes of this
 /// transaction.
-pub fn record(catalog: &Catalog, generator: &Generator, at: Address, last: Position) -> Result<()> {
-    let Look { format, scramble_key, scramble_options } = generator.look();
-    let last_day = generator.days_of(at.period.date()).map(|days| Day::of(Some(*days.end())));
-    let (id, is_merged, now) = (random::next() as i64, false, transaction::start_time());
+pub fn record(
+    catalog: &Catalog,
+    generator: &Generator,
+    at: Address,
+    date: Date,
+    last: Position,
+) -> Result<()> {
+    let Look { format, fiscal_start, scramble_key, scramble_options } = generator.look();
+    let (id, day) = (random::next() as i64, Day::of(Some(date)));
+    let (is_merged, now) = (false, transaction::start_time());
     #[rustfmt::skip]
     let values: [&dyn ToDatum; _] = [
-        &at.name, &at.scope, &at.period, &id, &last_day, &last, &format, &scramble_key,
-        &scramble_options, &is_merged, &now,
+        &at.name, &at.scope, &at.period, &id, &last, &day, &day, &format, &fiscal_start,
+        &scramble_key, &scramble_options, &is_merged, &now,
     ];
     catalog.reservations.lock()?;
+    // A rollback that takes the counters along is a drop of the extension, and forgets all.
+    if frozen::has_new_files(catalog.reservations.oid)? && !frozen::is_new(catalog.segments.oid)? {
+        return Err(Error::ReservationsNotCommitted.into());
+    }
     frozen::insert_unless_committed(catalog.reservations.oid, &values)?;
     wal::flush();
     LogPosition::of_this_transaction().wait_until_replicated();
@@ -42,12 +53,16 @@ pub fn record(catalog: &Catalog, generator: &Generator, at: Address, last: Posit
 }
 
 fn reservation(row: &Row) -> Reservation {
-    let [first, last] = [c"period", c"last_day"].map(|column| row.get(column).and_then(Day::date));
+    let day = |column| row.required::<Day>(column).date();
+    let shown =
+        |column| day(column).filter(|day| day.is_showable()).unwrap_or_else(|| damaged(column));
     Reservation {
         scope: row.required(c"scope"),
-        days: first.zip(last).map(|(first, last)| first..=last),
+        period: day(c"period"),
+        days: shown(c"first_day")..=shown(c"last_day"),
         look: Look {
             format: row.required(c"format"),
+            fiscal_start: row.required(c"fiscal_start"),
             scramble_key: row.get(c"scramble_key"),
             scramble_options: row.get(c"scramble_options"),
         },
@@ -77,32 +92,36 @@ fn concerning(catalog: &Catalog, name: &str, scope: &str) -> Result<Vec<Reservat
     Ok(all)
 }
 
-/// The highest position among those whose IDs the generator could give again.
-fn highest(
-    generator: &Generator,
-    all: impl IntoIterator<Item = Reservation>,
-) -> Result<Option<Position>> {
+/// The highest position that each look has reached.
+fn by_look(all: impl Iterator<Item = Reservation>) -> HashMap<Look, Position> {
     let mut by_look = HashMap::new();
     for Reservation { look, last, .. } in all {
         let highest = by_look.entry(look).or_insert(last);
         *highest = last.max(*highest);
     }
-    by_look.into_iter().try_fold(None, |highest, (look, last)| {
-        Ok(highest.max(generator.must_pass(&look)?.then_some(last)))
-    })
+    by_look
 }
 
 /// The position that a counter must go beyond, if there is one.
 pub fn floor(catalog: &Catalog, generator: &Generator, at: Address) -> Result<Option<Position>> {
-    let all = concerning(catalog, at.name, at.scope)?;
-    if all.is_empty() {
-        return Ok(None);
+    let all = concerning(catalog, at.name, at.scope)?.into_iter();
+    // A member may keep a segment until an alteration gives it any other format.
+    let passes_all = catalog.has_members() && !generator.spec.gapless;
+    let mut floor = None;
+    for (look, last) in by_look(all.filter(|one| generator.meets(at.period.date(), one))) {
+        let must_pass = match generator.must_pass(&look) {
+            // No alteration gives a series that is in use such a look. So it was dropped by the
+            // transaction that was rolled back, whose IDs could therefore repeat its own.
+            Err(_) if segments::exist(catalog, at.name, at.scope)? => true,
+            must_pass => must_pass? || passes_all,
+        };
+        floor = floor.max(must_pass.then_some(last));
     }
-    let days = generator.days_of(at.period.date());
-    highest(generator, all.into_iter().filter(|one| one.meets(&days)))
+    Ok(floor)
 }
 
-/// Refuses a new definition, of one scope or of all without settings, under which [`floor`] would fail.
+/// Refuses a new definition, of one scope or of all without settings, that could not keep the IDs
+/// of a reservation from coming back.
 pub fn check(catalog: &Catalog, generator: &Generator, scope: Option<&str>) -> Result<()> {
     let mut own = vec![];
     for one in concerning(catalog, generator.name(), scope.unwrap_or_default())? {
@@ -110,7 +129,12 @@ pub fn check(catalog: &Catalog, generator: &Generator, scope: Option<&str>) -> R
             own.push(one);
         }
     }
-    highest(generator, own).map(drop)
+    by_look(own.into_iter()).keys().try_for_each(|look| generator.must_pass(look).map(drop))
+}
+
+/// Whether the counter has any of its own, of whatever look.
+pub fn exist(catalog: &Catalog, at: Address) -> Result<bool> {
+    Ok(table::first(catalog.reservations.oid, &at.key(), |_| ())?.is_some())
 }
 
 /// Deletes those that a counter's row answers for, now that the caller has moved it to `max_id`.
@@ -121,10 +145,8 @@ pub fn delete_covered(
     max_id: Position,
 ) -> Result<bool> {
     let is_covered = |row: &Row| {
-        let Reservation { days, look, last, .. } = reservation(row);
-        last <= max_id
-            && generator.is_of_series(&look)
-            && days == generator.days_of(at.period.date())
+        let reservation = reservation(row);
+        reservation.last <= max_id && generator.owns(&reservation)
     };
     frozen::delete_unless_busy(catalog.reservations.oid, &at.key(), is_covered)
 }
@@ -147,9 +169,11 @@ pub fn merge(catalog: &Catalog) -> Result<()> {
                   FOR UPDATE SKIP LOCKED)
               RETURNING *)
           INSERT INTO segid.reservations
-          SELECT name, scope, period, uuid_hash_extended(gen_random_uuid(), 0), last_day,
-              max(max_id), format, scramble_key, scramble_options, true, now()
-          FROM merged GROUP BY name, scope, period, last_day, format, scramble_key, scramble_options",
+          SELECT name, scope, period, uuid_hash_extended(gen_random_uuid(), 0), max(max_id),
+              min(first_day), max(last_day), format, fiscal_start, scramble_key, scramble_options,
+              true, now()
+          FROM merged
+          GROUP BY name, scope, period, format, fiscal_start, scramble_key, scramble_options",
     );
     catalog.reservations.enter(|| MERGE.finds(&[])).map(drop)
 }

@@ -201,6 +201,11 @@ pub fn marked(
     table::read(catalog.segments.oid, &key, |row| (CounterRow::of(row), mark_of_stored(row)))
 }
 
+/// Whether a scope has any counter.
+pub fn exist(catalog: &Catalog, name: &str, scope: &str) -> Result<bool> {
+    Ok(table::first(catalog.segments.oid, &Key::texts(name, Some(scope)), |_| ())?.is_some())
+}
+
 /// How far a counter is reserved, if it exists.
 pub fn max_id(catalog: &Catalog, at: Address) -> Result<Option<Position>> {
     Ok(table::read(catalog.segments.oid, &at.key(), |row| row.required(c"max_id"))?.pop())

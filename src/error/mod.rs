@@ -98,6 +98,7 @@ pub enum Error {
         format: String,
         id: String,
     },
+    ReservationsNotCommitted,
     UnknownZone(String),
     RestartRefused(&'static str),
     CountDoesNotFit {

@@ -92,7 +92,10 @@ impl Error {
                 "generator \"{name}\" could repeat an ID such as \"{id}\", which a transaction that \
                  was rolled back drew in the format \"{format}\"",
                 "Use that transaction's definition, or another prefix. If none of its IDs was kept, \
-                 segid.drop_generator with if_exists => true forgets them, as does segid.drop_scope."),
+                 call segid.forget_rolled_back."),
+            Self::ReservationsNotCommitted => say!("55000",
+                "cannot draw in the transaction that has updated segid, or rewritten segid.reservations",
+                "Commit first. A rollback would lose the record of the IDs that were drawn."),
             Self::UnknownZone(name) => say!("22023", "unknown time zone \"{name}\"",
                 "Use a name from pg_timezone_names."),
             Self::RestartRefused(why) => say!("55000", "cannot restart a series while {why}",

@@ -27,9 +27,10 @@ impl Generator {
         for (&period, &position) in counts {
             match (change, period) {
                 // A period is no longer than the new ones, so it overlaps at most two of them.
-                (Change::LongerReset, Some(_)) => {
-                    let days = self.days_of(period).expect("it has a period");
-                    for date in [*days.start(), *days.end()] {
+                (Change::LongerReset, Some(first)) => {
+                    let dates = (first.unix_days()..).map_while(Date::from_unix_days);
+                    let last = dates.take_while(|&date| self.period(date) == period).last();
+                    for date in [first, last.unwrap_or(first)] {
                         raise(new.period(date), position);
                     }
                 }

@@ -16,16 +16,19 @@ use crate::time::calendar::Date;
 /// Says that IDs may have been issued from one counter, up to the position `last`.
 pub struct Reservation {
     pub scope: String,
-    /// The days of the counter's period, unless it never resets.
-    pub days: Option<RangeInclusive<Date>>,
+    pub period: Option<Date>,
+    /// The dates that the IDs were drawn on.
+    pub days: RangeInclusive<Date>,
     pub look: Look,
     pub last: Position,
 }
 
-/// All that decides which ID a counter's value gives.
+/// All that decides which ID a counter's value gives on a date.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Look {
     pub format: String,
+    /// The first day of the fiscal year, as in 406 for 6 April.
+    pub fiscal_start: i64,
     pub scramble_key: Option<i64>,
     /// A hash of the other options that a scrambled ID depends on.
     pub scramble_options: Option<i64>,
@@ -34,26 +37,36 @@ pub struct Look {
 impl Generator {
     pub fn look(&self) -> Look {
         let spec = &self.spec;
-        let (reset, fiscal_start) = (spec.reset as i64, spec.fiscal_start_month);
-        let options = [spec.start.0, self.last().0, reset, fiscal_start, spec.fiscal_start_day];
+        let fiscal_start = spec.fiscal_start_month * 100 + spec.fiscal_start_day;
+        let options =
+            [spec.start.0, self.last().0, spec.reset as i64, fiscal_start, spec.scoped.into()];
         let hash = |_| options.into_iter().fold(Digest(0), Digest::number).0 as i64;
         Look {
             format: spec.format.clone(),
+            fiscal_start,
             scramble_key: spec.scramble_key,
             scramble_options: spec.scramble_key.map(hash),
         }
     }
 
-    /// The first and the last day of the period that begins on `period`.
-    pub fn days_of(&self, period: Option<Date>) -> Option<RangeInclusive<Date>> {
-        let first = period?;
-        let dates = (first.unix_days()..).map_while(Date::from_unix_days);
-        let last = dates.take_while(|&date| self.period(date) == period).last();
-        Some(first..=last.unwrap_or(first))
+    /// Whether one of its counters is the very one that a reservation was made from.
+    pub fn owns(&self, reservation: &Reservation) -> bool {
+        let Reservation { scope, period, days, look, .. } = reservation;
+        self.is_of_series(look)
+            && look.fiscal_start == self.look().fiscal_start
+            && self.scope(Some(scope)).is_ok()
+            && [days.start(), days.end()].iter().all(|&&day| self.period(day) == *period)
     }
 
-    /// Whether IDs of this look belong to the present series, whose counters answer for them.
-    pub fn is_of_series(&self, look: &Look) -> bool {
+    /// Whether its counter of this period could show one of a reservation's dates. Under another
+    /// fiscal year, any date may look like one of them.
+    pub fn meets(&self, period: Option<Date>, reservation: &Reservation) -> bool {
+        let Reservation { days, look, .. } = reservation;
+        look.fiscal_start != self.look().fiscal_start
+            || (self.period(*days.start())..=self.period(*days.end())).contains(&period)
+    }
+
+    fn is_of_series(&self, look: &Look) -> bool {
         self.scrambles_like(look) && self.formats().any(|(format, _)| *format == look.format)
     }
 
@@ -77,13 +90,5 @@ impl Generator {
     fn scrambles_like(&self, look: &Look) -> bool {
         let own = self.look();
         (own.scramble_key, own.scramble_options) == (look.scramble_key, look.scramble_options)
-    }
-}
-
-impl Reservation {
-    /// Whether it has a day in common with a period.
-    pub fn meets(&self, days: &Option<RangeInclusive<Date>>) -> bool {
-        let both = self.days.as_ref().zip(days.as_ref());
-        both.is_none_or(|(own, other)| own.start() <= other.end() && other.start() <= own.end())
     }
 }

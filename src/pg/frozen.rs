@@ -7,7 +7,7 @@ use pgrx::pg_sys::{self, Oid};
 
 use super::datum::{ToDatum, datums};
 use super::row::Row;
-use super::table::{self, Key, with_latest, with_open};
+use super::table::{self, Key, is_rewritten, with_latest, with_open};
 use super::{transaction, update};
 use crate::error::{Error, Result};
 
@@ -24,8 +24,9 @@ pub fn insert_unless_committed(table: Oid, values: &[&dyn ToDatum]) -> Result<()
         let (mut values, mut nulls) = datums(values, &kinds)?;
         let row = pg_sys::heap_form_tuple(shape, values.as_mut_ptr(), nulls.as_mut_ptr());
         let (command, frozen) = (pg_sys::GetCurrentCommandId(true), pg_sys::TABLE_INSERT_FROZEN);
-        // No rollback would remove a row that a cancel had kept out of the index. An error resets
-        // this count.
+        update::each_index(relation, |_| ());
+        // No rollback would remove a row that a cancel had kept out of the index. The indexes are
+        // locked already, and an error resets this count.
         pg_sys::InterruptHoldoffCount += 1;
         pg_sys::heap_insert(relation, row, command, frozen as i32, std::ptr::null_mut());
         update::add_to_indexes(relation, row);
@@ -34,6 +35,26 @@ pub fn insert_unless_committed(table: Oid, values: &[&dyn ToDatum]) -> Result<()
         pg_sys::heap_freetuple(row);
         pg_sys::CommandCounterIncrement();
         Ok(())
+    })
+}
+
+/// Whether this transaction has created a table.
+pub fn is_new(table: Oid) -> Result<bool> {
+    // SAFETY: the relation is open.
+    with_open(table, pg_sys::AccessShareLock, |relation| {
+        Ok(unsafe { (*relation).rd_createSubid } != 0)
+    })
+}
+
+/// Whether this transaction has created or rewritten a table or one of its indexes. A rollback would
+/// remove those files, frozen rows and all.
+pub fn has_new_files(table: Oid) -> Result<bool> {
+    // SAFETY: the relations are open.
+    with_open(table, pg_sys::RowExclusiveLock, |relation| unsafe {
+        let is_new = |open: pg_sys::Relation| (*open).rd_createSubid != 0 || is_rewritten(open);
+        let mut has_any = is_new(relation);
+        update::each_index(relation, |index| has_any |= is_new(index));
+        Ok(has_any)
     })
 }
 

@@ -45,7 +45,6 @@ pub mod wal;
 pub mod worker;
 pub mod zone;
 
-use std::cell::Cell;
 use std::os::unix::fs::MetadataExt;
 
 pub use pgrx::pg_sys::Oid;
@@ -63,18 +62,13 @@ pub fn database() -> Oid {
     unsafe { pgrx::pg_sys::MyDatabaseId }
 }
 
-/// Tells this database from an earlier one that had the same OID. It is the time at which
-/// PostgreSQL wrote the file `PG_VERSION` in the database's directory, which it does only once.
+/// Differs from that of any earlier database with the same OID. It is the time at which PostgreSQL
+/// wrote the file `PG_VERSION` in the database's directory, so a move to another tablespace changes
+/// it too.
 pub fn database_birth() -> Result<i64> {
-    static BIRTH: Local<Cell<Option<i64>>> = Local(Cell::new(None));
-    if let Some(birth) = BIRTH.0.get() {
-        return Ok(birth);
-    }
     transaction::assert_open();
     // SAFETY: the path is set once, when the process connects.
     let path = unsafe { text::from_c(pgrx::pg_sys::DatabasePath) } + "/PG_VERSION";
     let file = std::fs::metadata(&path).map_err(|cause| Error::File { path, cause })?;
-    let birth = file.mtime().wrapping_mul(1_000_000_000).wrapping_add(file.mtime_nsec());
-    BIRTH.0.set(Some(birth));
-    Ok(birth)
+    Ok(file.mtime().wrapping_mul(1_000_000_000).wrapping_add(file.mtime_nsec()))
 }

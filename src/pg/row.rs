@@ -67,7 +67,7 @@ impl Row {
 }
 
 /// This unwinds like an error of PostgreSQL's own, so no caller can take it for a bad row.
-fn damaged(column: &CStr) -> ! {
+pub fn damaged(column: &CStr) -> ! {
     report::throw(Error::DamagedColumn(column.to_string_lossy().into()))
 }
 

@@ -216,6 +216,20 @@ pub(super) unsafe fn blocks(relation: pg_sys::Relation) -> pg_sys::BlockNumber {
     unsafe { pg_sys::RelationGetNumberOfBlocksInFork(relation, pg_sys::ForkNumber::MAIN_FORKNUM) }
 }
 
+/// Whether this transaction has given a relation new files, as TRUNCATE and REINDEX do.
+///
+/// # Safety
+/// `relation` must be open.
+pub(super) unsafe fn is_rewritten(relation: pg_sys::Relation) -> bool {
+    // SAFETY: the caller's promise.
+    unsafe {
+        #[cfg(feature = "pg15")]
+        return (*relation).rd_firstRelfilenodeSubid != 0;
+        #[cfg(not(feature = "pg15"))]
+        return (*relation).rd_firstRelfilelocatorSubid != 0;
+    }
+}
+
 /// Visits every version of the rows that begin with `key`.
 fn each_version(
     table: Oid,

@@ -90,12 +90,7 @@ impl<'call> Trigger<'call> {
     /// Whether this transaction has truncated or rewritten the table.
     pub fn was_table_emptied(&self) -> bool {
         // SAFETY: a trigger's relation is open.
-        unsafe {
-            #[cfg(feature = "pg15")]
-            return (*self.data.tg_relation).rd_firstRelfilenodeSubid != 0;
-            #[cfg(not(feature = "pg15"))]
-            return (*self.data.tg_relation).rd_firstRelfilelocatorSubid != 0;
-        }
+        unsafe { super::table::is_rewritten(self.data.tg_relation) }
     }
 
     fn timing_and_operation(&self) -> (u32, u32) {

@@ -336,12 +336,10 @@ unsafe fn replace(
 /// # Safety
 /// `relation` must be an open heap, which has `tuple` at its `t_self`.
 pub(super) unsafe fn add_to_indexes(relation: pg_sys::Relation, tuple: pg_sys::HeapTuple) {
-    // SAFETY: the caller's promise. The list holds OIDs. An index gets a value for each column.
+    // SAFETY: the caller's promise. An index gets a value for each column.
     unsafe {
-        let Some(list) = pg_sys::RelationGetIndexList(relation).as_ref() else { return };
         let row = Row { tuple, shape: (*relation).rd_att };
-        for cell in std::slice::from_raw_parts(list.elements, list.length as usize) {
-            let index = pg_sys::index_open(cell.oid_value, pg_sys::RowExclusiveLock as i32);
+        each_index(relation, |index| {
             let info = pg_sys::BuildIndexInfo(index);
             assert!((*info).ii_Expressions.is_null(), "segid's tables cannot index an expression");
             let columns =
@@ -357,6 +355,24 @@ pub(super) unsafe fn add_to_indexes(relation: pg_sys::Relation, tuple: pg_sys::H
                     (&raw mut (*tuple).t_self, pg_sys::IndexUniqueCheck::UNIQUE_CHECK_NO);
                 pg_sys::index_insert(index, values, nulls, place, relation, check, false, info);
             }
+        });
+    }
+}
+
+/// Lends `visit` each index, and keeps them locked for writing.
+///
+/// # Safety
+/// `relation` must be open.
+pub(super) unsafe fn each_index(
+    relation: pg_sys::Relation,
+    mut visit: impl FnMut(pg_sys::Relation),
+) {
+    // SAFETY: the caller's promise. The list holds OIDs.
+    unsafe {
+        let Some(list) = pg_sys::RelationGetIndexList(relation).as_ref() else { return };
+        for cell in std::slice::from_raw_parts(list.elements, list.length as usize) {
+            let index = pg_sys::index_open(cell.oid_value, pg_sys::RowExclusiveLock as i32);
+            visit(index);
             pg_sys::index_close(index, pg_sys::NoLock as i32);
         }
     }

@@ -379,6 +379,14 @@ impl Counter {
         (self.wrap.lap, self.granted) = (None, Position::BEFORE_ALL);
     }
 
+    /// Starts afresh, because its row may be another one now. Saved positions can stay, since they
+    /// count only once the row has confirmed them.
+    pub fn distrust(&mut self, gate: &Gate<impl Word>) {
+        let saved = self.saved;
+        self.restart(gate);
+        self.saved = saved;
+    }
+
     /// Forgets the stamps beyond the instant `bound`.
     pub fn reset_clock(&mut self, gate: &Gate<impl Word>, bound: Instant) {
         if self.spent() > bound {

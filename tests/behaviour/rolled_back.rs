@@ -99,13 +99,14 @@ fn a_scope_whose_new_series_was_rolled_back_repeats_nothing() {
 }
 
 #[test]
-fn a_format_that_could_give_such_an_id_from_another_value_is_refused_until_a_drop() {
+fn a_format_that_could_give_such_an_id_from_another_value_is_refused_until_it_is_forgotten() {
     let mut s = session();
     assert_eq!(try_out(&mut s, "create_generator('n', 'X1{seq}')", DRAW, 1), ["X11"]);
     s.refuses("segid.create_generator('n', 'X{seq}')", "55000", "X1{seq}");
-    s.run("SELECT segid.drop_generator('n', if_exists => true)");
-    s.gives("segid.create_generator('n', 'X{seq}')", "X1");
-    s.gives(DRAW, "X1");
+    s.gives("segid.forget_rolled_back('n')", "t");
+    s.gives("segid.forget_rolled_back('n')", "f");
+    let sample = s.define("'n', 'X{seq}'");
+    s.gives(DRAW, &sample);
 }
 
 #[test]
@@ -138,6 +139,80 @@ fn many_rolled_back_draws_of_one_counter_leave_one_reservation() {
     let ids = (0..30).flat_map(|_| try_out(&mut s, "create_generator('n', '{seq}')", DRAW, 40));
     assert_no_duplicates(ids.collect::<Vec<_>>());
     s.wait_for("SELECT count(*) = 1 FROM segid.reservations");
+}
+
+#[test]
+fn a_cycling_generator_that_is_created_again_uses_no_time_that_was_borrowed() {
+    let create = "create_generator('n', '{YYYYMMDDHH24MISS}{seq:2}')";
+    let mut s = session();
+    let mut ids = try_out(&mut s, create, DRAW, 300);
+    s.run(&format!("SELECT segid.{create}"));
+    ids.extend(s.draw::<String>(DRAW, 150));
+    assert_no_duplicates(ids);
+}
+
+#[test]
+fn a_generator_in_use_draws_on_after_its_drop_and_replacement_were_rolled_back() {
+    let mut s = session();
+    s.define("'n', 'X{seq:6}'");
+    let mut ids: Vec<String> = s.draw(DRAW, 1);
+    let replace = "drop_generator('n'), segid.create_generator('n', 'X{seq:6}', scramble => true)";
+    try_out(&mut s, replace, DRAW, 1);
+    ids.extend(s.draw::<String>(DRAW, 100));
+    assert_no_duplicates(ids);
+}
+
+#[test]
+fn a_transaction_that_has_rewritten_the_reservations_must_commit_before_it_draws() {
+    let mut s = session();
+    s.define("'n', '{seq}'");
+    for rewrite in ["REINDEX TABLE segid.reservations", "TRUNCATE segid.reservations"] {
+        s.run(&format!("BEGIN; {rewrite}"));
+        s.refuses(DRAW, "55000", "segid.reservations");
+        s.run("ROLLBACK");
+    }
+    s.gives(DRAW, "1");
+}
+
+#[test]
+fn scopes_and_the_fiscal_year_are_part_of_how_ids_look() {
+    let mut s = session();
+    let scoped = "create_generator('n', 'S{seq:3}', scramble => true, scoped => true)";
+    try_out(&mut s, scoped, "next_business_id('n', 'a')", 1);
+    s.refuses("segid.create_generator('n', 'S{seq:3}', scramble => true)", "55000", "rolled back");
+
+    let create =
+        |month| format!("'f', '{{FY}}-{{MM}}-{{seq}}', 'month', fiscal_start_month => {month}");
+    let draw = |date| format!("next_business_id('f', on_date => '{date}')");
+    let mut ids =
+        try_out(&mut s, &format!("create_generator({})", create(4)), &draw("2026-02-10"), 1);
+    s.define(&create(1));
+    ids.push(s.text(&format!("SELECT {}", draw("2025-02-10"))));
+    assert!(ids.iter().all(|id| id.starts_with("2025-02-")), "{ids:?}");
+    assert_no_duplicates(ids);
+}
+
+#[test]
+fn only_counters_that_could_show_the_same_ids_are_moved() {
+    let mut s = session();
+    let draw = |date| format!("next_business_id('n', on_date => '{date}')");
+    try_out(&mut s, "create_generator('n', '{YYYY}-{seq}')", &draw("2024-05-05"), 1);
+    s.define("'n', '{YYYY}-{seq}', 'year', gapless => true");
+    s.gives(&format!("{}, {} = '2024-1'", draw("2025-01-01"), draw("2024-01-01")), "2025-1|f");
+
+    try_out(&mut s, "create_generator('g', 'G{seq}')", "next_business_id('g')", 1);
+    s.gives("segid.create_generator('g', 'H{seq}', gapless => true)", "H1");
+    s.gives("next_business_id('g')", "H1");
+}
+
+#[test]
+fn a_counter_that_an_earlier_release_left_behind_goes_on_and_is_explained() {
+    let mut s = session();
+    s.run("INSERT INTO segid.segments (name, max_id) VALUES ('n', 32)");
+    s.gives("segid.create_generator('n', 'I-{seq:4}', gapless => true)", "I-0033");
+    s.run("CREATE TABLE t (no text); SELECT segid.attach('n', 't', 'no')");
+    assert_eq!(s.text("INSERT INTO t DEFAULT VALUES RETURNING no"), "I-0033");
+    s.gives("first, last, finding FROM segid.audit('n')", "1|32|skipped");
 }
 
 #[test]

@@ -189,7 +189,7 @@ fn the_owner_has_only_what_a_restore_needs_and_others_nothing_whatever_the_defau
         "journal_entries|INSERT,SELECT",
         "members|INSERT,SELECT",
         "membership|INSERT,SELECT",
-        "scopes|INSERT,SELECT\nsegments|INSERT,SELECT",
+        "reservations|INSERT,SELECT\nscopes|INSERT,SELECT\nsegments|INSERT,SELECT",
         "snowflake_horizon|SELECT,UPDATE",
         "stamp_horizon|SELECT,UPDATE",
         "status|SELECT",

@@ -197,3 +197,17 @@ fn a_database_that_is_made_again_with_the_same_oid_uses_none_of_the_former_ones_
         admin.run("DROP DATABASE copy WITH (FORCE)");
     }
 }
+
+#[test]
+fn a_database_that_moves_to_another_tablespace_keeps_the_time_that_it_has_borrowed() {
+    let db =
+        Cluster::builder().setting("allow_in_place_tablespaces", "on").start().create_database();
+    let draw = "SELECT next_business_id('c') FROM generate_series(1, 400)";
+    let mut admin = db.cluster().connect();
+    admin.run("CREATE TABLESPACE elsewhere LOCATION ''");
+    db.connect().run("SELECT segid.create_generator('c', '{YYYYMMDDHH24MISS}{seq:2}')");
+    let mut ids: Vec<String> = db.connect().column(draw);
+    admin.run(&format!("ALTER DATABASE {} SET TABLESPACE elsewhere", db.name()));
+    ids.extend(db.connect().column::<String>(&draw.replace("400", "150")));
+    assert_no_duplicates(ids);
+}

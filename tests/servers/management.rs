@@ -91,3 +91,20 @@ fn a_member_goes_on_past_its_own_values_after_the_hub_drops_a_counter() {
     hub.database().connect().run("SELECT segid.drop_counter('plain')");
     assert_eq!(plain(&mut session, 10_000), Vec::from_iter(2..=10_001));
 }
+
+#[test]
+fn a_member_gets_no_value_that_the_hub_used_in_a_format_that_was_rolled_back() {
+    let hub = fleet::hub();
+    let (mut session, mut on_hub) = (member(&hub, 1).connect(), hub.database().connect());
+    let draw = |scope: &str| format!("SELECT next_business_id('h', '{scope}')");
+    let alter = "SELECT segid.alter_generator('h', 'B{scope}-{seq}')";
+    on_hub.run("SELECT segid.create_generator('h', 'A{scope}-{seq}')");
+    on_hub.run(&format!("BEGIN; {alter}"));
+    let mut ids: Vec<String> = on_hub.column(&format!("{} FROM generate_series(1, 5)", draw("x")));
+    on_hub.run("ROLLBACK");
+    session.run(&draw("x"));
+    on_hub.run(alter);
+    ids.extend(["y", "x"].map(|scope| session.text(&draw(scope))));
+    assert!(ids.iter().all(|id| id.starts_with('B')), "{ids:?}");
+    segid_tests::assert_no_duplicates(ids);
+}

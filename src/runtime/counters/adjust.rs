@@ -25,10 +25,10 @@ pub fn follow_row(key: &CounterKey, found: Option<RowMark>, left: Option<RowMark
 /// Gives up every buffered value of a generator. The lock is held throughout, or a counter could
 /// escape by moving between a slot and rest.
 pub fn discard(catalog: &Catalog, name: &str) -> Result<()> {
-    let tag = GeneratorTag::new(pg::database(), catalog.identity, name);
+    let tag = GeneratorTag::new(pg::database(), catalog.segments.oid, name);
     restored()?.with(|s| {
         discard_in_slots(s, catalog, name);
-        s.visit_all_resting(tag, |counter, gate| counter.discard(gate));
+        s.visit_all_resting(|other| other == tag, |counter, gate| counter.discard(gate));
     });
     Ok(())
 }

@@ -1,6 +1,5 @@
 //! Drawing from the shared counters. Each function takes the shared lock once.
 
-use super::fallback::before_use;
 use super::refill::{Empty, prefetch};
 use crate::catalog::generators::Definition;
 use crate::catalog::horizons::Kind;
@@ -13,7 +12,7 @@ use crate::runtime::jobs::submit;
 use crate::runtime::shared::key::CounterKey;
 use crate::runtime::shared::saved::restored;
 use crate::segment::buffer::{Run, Span};
-use crate::segment::counter::NoValue;
+use crate::segment::counter::{NoValue, Owner};
 use crate::segment::lease::Lease;
 use crate::segment::wrap::{Delay, TimeContext};
 use crate::time::Instant;
@@ -53,18 +52,15 @@ pub fn draw(definition: &Definition, key: &CounterKey, now: Instant) -> Result<D
     if prefetches {
         submit::wake_workers()?;
     }
-    if let Drawn::Lease((_, Lease { window, .. })) = &drawn {
-        before_use(definition, key, window.owner, window.last_position)?;
-    }
     horizon::log_if_set_back(instant, now).map(|()| drawn)
 }
 
-/// Takes a run of consecutive values.
+/// Takes a run of consecutive values. Also returns the transaction that won them by the fallback.
 pub fn reserve(
     definition: &Definition,
     key: &CounterKey,
     wanted: Run,
-) -> Result<Result<Span, Empty>> {
+) -> Result<Result<(Span, Option<Owner>), Empty>> {
     let (run, owner, prefetches) = restored()?.with_slot(key, |s, index| {
         let (slot, gate) = s.slots.get(index);
         let run = slot.counter.reserve(gate, wanted, is_mine).ok_or(Empty(slot.counter.refills));
@@ -73,8 +69,5 @@ pub fn reserve(
     if prefetches {
         submit::wake_workers()?;
     }
-    if let Ok(run) = run {
-        before_use(definition, key, owner, run.last)?;
-    }
-    Ok(run)
+    Ok(run.map(|run| (run, owner)))
 }

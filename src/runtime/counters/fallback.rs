@@ -8,15 +8,18 @@ use crate::catalog::{Catalog, reservations};
 use crate::error::Result;
 use crate::number::Position;
 use crate::pg::transaction::{self, is_mine};
-use crate::pg::{Local, rollback};
+use crate::pg::{self, Local, rollback};
 use crate::runtime::jobs::refill::perform;
 use crate::runtime::jobs::submit;
+use crate::runtime::shared::Locked;
 use crate::runtime::shared::job::{Job, Outcome};
 use crate::runtime::shared::key::CounterKey;
 use crate::runtime::shared::refill::Refill;
 use crate::runtime::shared::saved::restored;
 use crate::segment::buffer::Run;
 use crate::segment::counter::Owner;
+use crate::time::calendar::Date;
+use crate::time::{Instant, MICROSECOND};
 
 /// Makes the bump in the caller's transaction. Only that transaction may then use the values.
 pub fn fall_back(definition: &Definition, key: &CounterKey, run: Option<Run>) -> Result<Outcome> {
@@ -40,23 +43,27 @@ pub fn fall_back(definition: &Definition, key: &CounterKey, run: Option<Run>) ->
     })
 }
 
-/// Call this before any position through `last` is used. `owner` has won them by the fallback.
-///
-/// A rollback could undo their bump, or the definition that says which IDs they gave. In either
-/// case they are recorded first.
-pub fn before_use(
-    definition: &Definition,
-    key: &CounterKey,
-    owner: Option<Owner>,
-    last: Position,
-) -> Result<()> {
+/// Whether a rollback could undo the bump of some values, or the definition that says which IDs
+/// they give. `owner` has won them by the fallback.
+pub fn can_be_undone(definition: &Definition, owner: Option<Owner>) -> bool {
+    owner.is_some() || definition.was_mine && definition.origin == Origin::Local
+}
+
+/// Call this before such values are used: those through `last`, on `date`.
+pub fn record(definition: &Definition, key: &CounterKey, date: Date, last: Position) -> Result<()> {
     /// The subtransaction that recorded last, and so will ask for a merge if it is rolled back.
     static RECORDED_IN: Local<Cell<Owner>> = Local(Cell::new(0));
-    if owner.is_none() && !(definition.was_mine && definition.origin == Origin::Local) {
-        return Ok(());
-    }
     if RECORDED_IN.0.replace(transaction::owner()) != transaction::owner() {
         rollback::on_rollback(|| _ = submit::in_background(Job::MergeReservations));
     }
-    reservations::record(&*Catalog::get()?, &definition.generator, key.address(), last)
+    reservations::record(&*Catalog::get()?, &definition.generator, key.address(), date, last)
+}
+
+/// Keeps all counters from the times before `until`, if the current transaction is rolled back. It
+/// has borrowed them, and a counter that replaces its own would not know.
+pub fn spend_on_rollback(until: Instant) -> Result<()> {
+    let shared = restored()?;
+    let spend = move |s: &mut Locked| s.horizons.spend(pg::database(), until - MICROSECOND);
+    rollback::on_rollback(move || shared.with(spend));
+    Ok(())
 }

@@ -18,6 +18,7 @@ pub mod snowflake;
 
 pub use adjust::{abandon_refills, discard, follow_row, restart, skip_through, withdraw};
 pub(super) use draw::{Drawn, draw, reserve};
+pub(super) use fallback::{can_be_undone, record, spend_on_rollback};
 pub use gapless::hold_gapless;
 pub use inspect::{CounterState, keys_in_slots, state};
 pub use pass_over::pass_over;

@@ -11,6 +11,7 @@ use crate::time::calendar::Date;
 pub struct DatedStencil {
     pub from: Instant,
     pub until: Instant,
+    pub date: Option<Date>,
     pub period: Option<Date>,
     pub stencil: Stencil,
     /// The laps of a counter whose IDs repeat. What is drawn from it is a position.

@@ -7,7 +7,7 @@ use super::{Cursor, State, definitions};
 use crate::catalog::horizons::Kind;
 use crate::catalog::{Catalog, generators};
 use crate::error::{Error, Result};
-use crate::number::Value;
+use crate::number::{Position, Value};
 use crate::pg::clock::{self, Wait};
 use crate::pg::datum::Day;
 use crate::pg::{invalidation, transaction};
@@ -17,9 +17,10 @@ use crate::runtime::jobs::attempts::Attempts;
 use crate::runtime::shared::key::CounterKey;
 use crate::runtime::shared::log;
 use crate::segment::buffer::{Run, Span};
+use crate::segment::counter::{Owner, Window};
 use crate::segment::wrap::Delay;
 use crate::time::Instant;
-use crate::time::calendar::Moment;
+use crate::time::calendar::{Date, Moment};
 
 impl Cursor {
     /// As [`Self::next`], for a counter in shared memory.
@@ -52,7 +53,9 @@ impl Cursor {
                     counters::refill(&mut attempts, &self.definition, &key, empty, Some(wanted))
                         .map_err(explain)?;
                 }
-                Ok(run) => {
+                Ok((run, owner)) => {
+                    let date = self.state.borrow().dated.date;
+                    self.before_use(&key, owner, date, run.last)?;
                     let run = Span { after: run.after.value(), last: run.last.value() };
                     self.check_value(&mut self.state.borrow_mut().warn_above, run.last)?;
                     return Ok(Some(run));
@@ -100,13 +103,20 @@ impl Cursor {
         let key = self.key(catalog);
         match counters::draw(&self.definition, &key, now)? {
             Drawn::Lease((value, lease)) => {
+                let Window { owner, stamp, until, last_position, .. } = lease.window;
+                let moment = cycles.then(|| generators::moment(generator, stamp)).transpose()?;
+                let date = moment.map(|moment| moment.date).or(self.state.borrow().dated.date);
+                let is_borrowed = cycles && until - generator.template.tick() > now;
+                if is_borrowed && counters::can_be_undone(&self.definition, owner) {
+                    counters::spend_on_rollback(until)?;
+                }
+                self.before_use(&key, owner, date, last_position)?;
                 let state = &mut *self.state.borrow_mut();
-                if cycles {
-                    let moment = generators::moment(generator, lease.window.stamp)?;
+                if let Some(moment) = moment {
                     // The stencil first ends a little early, so that this backend comes back in
                     // time to renew the horizon for the next stamp.
-                    let early = lease.window.until - RENEW_BEFORE;
-                    let until = if now < early { early } else { lease.window.until };
+                    let early = until - RENEW_BEFORE;
+                    let until = if now < early { early } else { until };
                     state.dated = self.dated_stencil(moment, Instant::MIN, until)?;
                 }
                 state.lease = Some(lease);
@@ -122,6 +132,20 @@ impl Cursor {
             }
         }
         Ok(None)
+    }
+
+    /// Records values that a rollback could otherwise bring back.
+    fn before_use(
+        &self,
+        key: &CounterKey,
+        owner: Option<Owner>,
+        date: Option<Date>,
+        last: Position,
+    ) -> Result<()> {
+        if !counters::can_be_undone(&self.definition, owner) {
+            return Ok(());
+        }
+        counters::record(&self.definition, key, date.expect("the draw is dated"), last)
     }
 
     /// Makes the stencil right for `now`, for a counter that does not cycle. The one instant gives
@@ -141,6 +165,11 @@ impl Cursor {
         let dated = self.dated_stencil(moment, from, until)?;
         if dated.period != state.dated.period {
             (state.lease, state.counter) = (None, None);
+        } else if dated.date != state.dated.date {
+            // Such values are recorded for each date that they are used on.
+            state
+                .lease
+                .take_if(|lease| counters::can_be_undone(&self.definition, lease.window.owner));
         }
         state.dated = dated;
         Ok(())
@@ -157,6 +186,7 @@ impl Cursor {
         Ok(DatedStencil {
             from,
             until,
+            date: Some(moment.date),
             period,
             stencil,
             laps: generator.repeating_laps(),

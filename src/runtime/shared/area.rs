@@ -15,6 +15,7 @@ use std::ptr::slice_from_raw_parts_mut;
 use pgrx::pg_sys::{self, ConditionVariable, LWLock, LWLockMode};
 
 use super::atomics::Atomics;
+use super::births::Births;
 use super::chunks::Chunks;
 use super::fixed_vec::FixedVec;
 use super::horizons::Horizons;
@@ -51,6 +52,7 @@ struct State {
     roster: Roster,
     chunks: Chunks,
     horizons: Horizons,
+    births: Births,
     eviction: Eviction,
     slots_in_use: usize,
 }
@@ -92,11 +94,12 @@ impl Shared {
         unsafe {
             let lock = &raw mut (*self.anchor).lock;
             pg_sys::LWLockAcquire(lock, LWLockMode::LW_EXCLUSIVE);
-            let State { queue, roster, chunks, horizons, eviction, slots_in_use } =
+            let State { queue, roster, chunks, horizons, births, eviction, slots_in_use } =
                 &mut *self.state;
             let in_use = FixedVec::new(slots_in_use, &mut *self.slots);
             let slots = Slots::new(in_use, &mut *self.buckets, self.gates);
-            let result = work(&mut Locked { queue, roster, horizons, slots, chunks, eviction });
+            let result =
+                work(&mut Locked { queue, roster, horizons, births, slots, chunks, eviction });
             pg_sys::LWLockRelease(lock);
             result
         }
@@ -176,6 +179,7 @@ fn initialise(state: &mut MaybeUninit<State>) {
         // SAFETY: this is the area's one state.
         chunks: unsafe { Chunks::new(header) },
         horizons: Horizons::default(),
+        births: Births::default(),
         eviction: Eviction::default(),
         slots_in_use: 0,
     });

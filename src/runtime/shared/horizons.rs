@@ -69,6 +69,13 @@ impl Horizons {
         *oldest.expect("there are probes") = Some(new);
     }
 
+    /// Keeps a database's cycling counters from all stamps up to `instant`.
+    pub fn spend(&mut self, database: Oid, instant: Instant) {
+        if let Some(horizon) = self.get(database, Kind::Stamp) {
+            horizon.spent = horizon.spent.max(instant.min(horizon.recorded));
+        }
+    }
+
     /// Lowers every instant that concerns this database to `bound`.
     pub fn lower(&mut self, database: Oid, bound: Instant) {
         let lower = |h: &mut Horizon| {

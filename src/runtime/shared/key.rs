@@ -41,8 +41,8 @@ pub type Name = InlineText<MAX_NAME_BYTES>;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct CounterKey {
     pub database: Oid,
-    /// The [`Catalog::identity`].
-    pub catalog: i64,
+    /// The OID of `segid.segments`, which is new when the extension is created again.
+    pub table: Oid,
     /// Tells the generator from an earlier one of the same name, and from its earlier series.
     pub nonce: i64,
     pub name: Name,
@@ -55,7 +55,7 @@ impl CounterKey {
     pub fn new(catalog: &Catalog, generator: &Generator, scope: &str, period: Day) -> Self {
         let key = Self {
             database: pg::database(),
-            catalog: catalog.identity,
+            table: catalog.segments.oid,
             nonce: generator.counter_nonce(),
             name: InlineText::new(generator.name()),
             scope: InlineText::new(scope),
@@ -71,7 +71,7 @@ impl CounterKey {
 
     /// Whether the counter belongs to this database, and to this installation of the extension.
     pub fn is_in(&self, catalog: &Catalog) -> bool {
-        self.database == pg::database() && self.catalog == catalog.identity
+        self.database == pg::database() && self.table == catalog.segments.oid
     }
 
     /// Chooses a bucket of slots.
@@ -94,12 +94,13 @@ impl CounterKey {
             hasher.write_u8(0);
         }
         let (hash, generator) =
-            (hasher.finish128(), GeneratorTag::new(self.database, self.catalog, &self.name));
+            (hasher.finish128(), GeneratorTag::new(self.database, self.table, &self.name));
         KeyDigest { hash: [hash.h1, hash.h2], generator }
     }
 
     fn numbers(&self) -> [i64; 4] {
-        [self.database.to_u32().into(), self.catalog, self.nonce, self.period.number()]
+        let [database, table] = [self.database, self.table].map(|oid| oid.to_u32().into());
+        [database, table, self.nonce, self.period.number()]
     }
 }
 
@@ -122,8 +123,8 @@ pub struct GeneratorTag {
 }
 
 impl GeneratorTag {
-    pub fn new(database: Oid, catalog: i64, name: &str) -> Self {
-        Self { database, name_hash: Digest(catalog as u64).text(name).0 as u32 }
+    pub fn new(database: Oid, table: Oid, name: &str) -> Self {
+        Self { database, name_hash: Digest(table.to_u32().into()).text(name).0 as u32 }
     }
 }
 

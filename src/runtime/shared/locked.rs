@@ -1,5 +1,6 @@
 //! What the holder of the shared lock sees, and how counters move between slots and rest.
 
+use super::births::Births;
 use super::chunks::Chunks;
 use super::horizons::Horizons;
 use super::key::{CounterKey, GeneratorTag, KeyDigest};
@@ -19,6 +20,7 @@ pub struct Locked<'a> {
     pub roster: &'a mut Roster,
     pub horizons: &'a mut Horizons,
     pub slots: Slots<'a>,
+    pub(super) births: &'a mut Births,
     pub(super) chunks: &'a mut Chunks,
     pub(super) eviction: &'a mut Eviction,
 }
@@ -89,13 +91,13 @@ impl Locked<'_> {
         self.visit_resting(index, visit)
     }
 
-    /// Visits every resting counter that has this tag. That reads the whole table.
+    /// Visits every resting counter whose tag is wanted. That reads the whole table.
     pub fn visit_all_resting(
         &mut self,
-        tag: GeneratorTag,
+        is_wanted: impl Fn(GeneratorTag) -> bool,
         mut visit: impl FnMut(&mut Counter, &Gate),
     ) {
-        let indexes = self.chunks.table().with_tag(tag);
+        let indexes = self.chunks.table().with_tag(is_wanted);
         for index in indexes {
             self.visit_resting(index, &mut visit);
         }
@@ -146,9 +148,7 @@ impl Locked<'_> {
         };
         if let Some(Record { key, carryover }) = forgotten {
             self.eviction.has_met_limit |= is_at_limit;
-            if let Some(horizon) = self.horizons.get(key.generator.database, Kind::Stamp) {
-                horizon.spent = horizon.spent.max(carryover.spent.min(horizon.recorded));
-            }
+            self.horizons.spend(key.generator.database, carryover.spent);
         }
         Ok(())
     }

@@ -12,6 +12,7 @@
 #[allow(unsafe_code)]
 mod area;
 pub mod atomics;
+mod births;
 #[allow(unsafe_code)]
 mod chunks;
 #[allow(unsafe_code)]

@@ -102,10 +102,13 @@ impl<'a, 'chunk> Resting<'a, 'chunk> {
         None
     }
 
-    /// The indexes of the records that have this tag, or had it before they were freed.
-    pub fn with_tag(&self, tag: GeneratorTag) -> Vec<usize> {
+    /// The indexes of the records whose tag is wanted, or was so before they were freed.
+    pub fn with_tag(&self, is_wanted: impl Fn(GeneratorTag) -> bool) -> Vec<usize> {
         let records = self.chunks.iter().flat_map(|chunk| &chunk.records).enumerate();
-        records.filter(|(_, record)| record.key.generator == tag).map(|(index, _)| index).collect()
+        records
+            .filter(|(_, record)| is_wanted(record.key.generator))
+            .map(|(index, _)| index)
+            .collect()
     }
 
     /// The record at an index, unless that is free.

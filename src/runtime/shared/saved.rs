@@ -7,6 +7,7 @@
 //! It is made of words of 64 bits, little-endian. The first three are [`FORMAT`] and
 //! the secret of the keys' hashes. Each counter then has ten, of which the last is a checksum.
 
+use std::cell::Cell;
 use std::fs::{self, File};
 use std::hash::Hasher;
 use std::io::{self, BufReader, BufWriter, Read, Write};
@@ -20,9 +21,10 @@ use super::room;
 use crate::error::Result;
 use crate::number::Position;
 use crate::pg::lock::{Lock, Mode};
-use crate::pg::{report, transaction, worker};
+use crate::pg::{self, Local, report, transaction, worker};
 use crate::segment::buffer::{Buffer, Span};
 use crate::segment::carryover::{Carryover, Leftover, RowMark};
+use crate::segment::counter::Counter;
 
 const PATH: &str = "segid_counters";
 const FORMAT: u64 = 2;
@@ -41,7 +43,25 @@ pub fn restored() -> Result<&'static Shared> {
             }
         });
     }
-    Ok(shared)
+    check_birth(shared).map(|()| shared)
+}
+
+/// Gives up the values under this database's OID, unless they are known to be its own. Each process
+/// does this once, before it uses a counter.
+fn check_birth(shared: &Shared) -> Result<()> {
+    static IS_CHECKED: Local<Cell<bool>> = Local(Cell::new(false));
+    if !IS_CHECKED.0.get() {
+        let (database, birth) = (pg::database(), pg::database_birth()?);
+        shared.with(|s| {
+            if !s.births.replace(database, birth) {
+                let own = s.slots.iter().filter(|(slot, _)| slot.key.database == database);
+                own.for_each(|(slot, gate)| slot.counter.distrust(gate));
+                s.visit_all_resting(|tag| tag.database == database, Counter::distrust);
+            }
+        });
+        IS_CHECKED.0.set(true);
+    }
+    Ok(())
 }
 
 fn restore(shared: &Shared) -> io::Result<()> {
