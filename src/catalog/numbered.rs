@@ -58,19 +58,22 @@ pub fn by_trigger(related_to: Option<Table>) -> Result<Vec<Numbered>> {
 }
 
 /// The columns whose default draws. The generator's name is read from the default's text, in which
-/// a string constant is printed in one way only. That waits for a table that is being altered.
+/// a string constant is printed in one way only.
+///
+/// `pg_get_expr` locks the table that it is given, to name its columns. Only the expression of a
+/// generated column has any, so it is given none.
 pub fn by_default() -> Result<Vec<Numbered>> {
     static SELECT: Statement = Statement::new(
         &[],
         c"SELECT DISTINCT NULL::text AS function, adrelid AS tbl, ARRAY[attname::text] AS columns,
-                 ARRAY[replace((regexp_match(pg_get_expr(adbin, adrelid),
+                 ARRAY[replace((regexp_match(pg_get_expr(adbin, 0),
                      'next_(?:business_)?id[(](?:.*name => )?[(]?''((?:[^'']|'''')*)''::'))[1],
                      '''''', '''')] AS arguments
           FROM pg_proc p JOIN pg_depend ON (refclassid, refobjid) = (p.tableoid, p.oid)
           JOIN pg_attrdef d ON (classid, objid) = (d.tableoid, d.oid)
           JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
           WHERE proname IN ('next_business_id', 'next_id') AND prosrc = 'segid_' || proname
-            AND probin IS NOT NULL
+            AND probin IS NOT NULL AND attgenerated = ''
           ORDER BY tbl",
     );
     find(&SELECT, &[])
