@@ -81,8 +81,9 @@ pub fn application_is(name: &CStr) -> bool {
     unsafe { CStr::from_ptr(pg_sys::application_name) == name }
 }
 
-/// Reads the configuration files again, if the server has been told to.
-pub fn reload_if_asked() {
+/// Reads the configuration files again, if the server has been told to. It is for a worker between
+/// transactions, since a running statement must keep its settings.
+pub(super) fn reload_if_asked() {
     // SAFETY: the flag is this process's own, and a signal handler sets it.
     unsafe {
         if (&raw const pg_sys::ConfigReloadPending).read_volatile() != 0 {

@@ -4,14 +4,15 @@
 //! a failover can then lose it.
 
 use std::cell::Cell;
+use std::ffi::CStr;
 use std::panic::AssertUnwindSafe;
 use std::rc::Rc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU8, AtomicU64, Ordering};
 
 use pgrx::{PgXactCallbackEvent, pg_sys, register_xact_callback};
 
 use super::clock::{self, Wait};
-use super::{report, settings, transaction};
+use super::{report, transaction};
 use crate::time::MILLISECOND;
 
 /// A place in the write-ahead log.
@@ -32,19 +33,13 @@ impl LogPosition {
     }
 
     /// True if the synchronous standbys have flushed the log up to here, or if there are none.
-    ///
-    /// A process does not reload its settings during a statement or a commit, so it would miss a
-    /// standby that was named meanwhile, or one that an operator has given up. Hence this reloads
-    /// them. A new `segid.node_id` ends the generation, so it applies from the next draw.
     pub fn is_replicated(self) -> bool {
-        settings::reload_if_asked();
-        // SAFETY: the setting is NULL or a C string. The position is one aligned word of shared
-        // memory, which other processes raise meanwhile, so it is read as an atomic.
+        // SAFETY: the position is one aligned word of shared memory, which other processes raise
+        // meanwhile, so it is read as an atomic.
         unsafe {
-            let is_named = pg_sys::SyncRepStandbyNames.as_ref().is_some_and(|&first| first != 0);
             let flushed = &raw mut (*pg_sys::WalSndCtl).lsn[pg_sys::SYNC_REP_WAIT_FLUSH as usize];
             let flushed = AtomicU64::from_ptr(flushed).load(Ordering::Acquire);
-            !is_named || pg_sys::max_wal_senders == 0 || flushed >= self.0
+            pg_sys::max_wal_senders == 0 || flushed >= self.0 || !is_standby_named()
         }
     }
 
@@ -54,6 +49,35 @@ impl LogPosition {
         while !self.is_replicated() {
             clock::sleep(MILLISECOND, Wait::Standby);
         }
+    }
+}
+
+/// Whether `synchronous_standby_names` is set now.
+///
+/// A process must not reload its settings during a statement or a commit. While a reload is due,
+/// this does as PostgreSQL's own wait does, and reads what the checkpointer has published.
+fn is_standby_named() -> bool {
+    // SAFETY: the settings are NULL or C strings, and a signal handler sets the flag. In every
+    // version the published byte follows `lsn`, though not under the same name.
+    unsafe {
+        let own = pg_sys::SyncRepStandbyNames.as_ref().is_some_and(|&first| first != 0);
+        if (&raw const pg_sys::ConfigReloadPending).read_volatile() == 0 {
+            return own;
+        }
+        let published = (&raw mut (*pg_sys::WalSndCtl).lsn).add(1).cast();
+        let version = pg_sys::GetConfigOption(c"server_version_num".as_ptr(), false, false);
+        let version = CStr::from_ptr(version).to_string_lossy().parse().expect("it is a number");
+        read_published(AtomicU8::from_ptr(published).load(Ordering::Acquire), version)
+            .unwrap_or(own)
+    }
+}
+
+/// The byte was a boolean until 15.13, 16.9 and 17.5. Since then its first bit says that the
+/// checkpointer has read the setting, and its second that a standby is named.
+fn read_published(byte: u8, server_version: u32) -> Option<bool> {
+    match server_version {
+        ..150_013 | 160_000..160_009 | 170_000..170_005 => Some(byte != 0),
+        _ => (byte & 1 != 0).then_some(byte & 2 != 0),
     }
 }
 
