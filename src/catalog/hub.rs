@@ -40,8 +40,10 @@ pub fn send(role: Oid, request: &str, unanswered: &str) -> Result<Option<String>
     // The rollback talks to the hub too, so it must come within the deadline.
     let explain =
         |report| if deadline::has_passed() { Error::HubSilent } else { Error::Relayed(report) };
-    let reply =
-        deadline::during(PATIENCE, || transaction::attempt(ask, |_| true).map_err(explain))?;
+    let hub = class::named(c"hub").ok_or(Error::NoCatalog)?;
+    let reply = deadline::in_session(hub, PATIENCE, || {
+        transaction::attempt(ask, |_| true).map_err(explain)
+    })?;
     deadline::at_commit(PATIENCE);
     Ok(reply)
 }

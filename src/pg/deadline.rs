@@ -2,13 +2,17 @@
 //!
 //! A cancel is not enough. `postgres_fdw` may ignore it while it connects, and otherwise answers it
 //! by asking the silent server to cancel too, which blocks. So a timer shuts the sockets down.
+//!
+//! All of a worker's sockets lead to the hub. A user's session may have others, which are *spared*.
+//! `postgres_fdw` does not say which socket is whose, so the hub's is known by having been opened
+//! during a request.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
-use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicI32};
 
-use pgrx::pg_sys::{self, XactEvent};
+use pgrx::pg_sys::{self, Oid, XactEvent};
 
 use super::Local;
 use crate::time::{Duration, MILLISECOND};
@@ -22,6 +26,14 @@ const STOPPED: i32 = -1;
 static TICKS_LEFT: AtomicI32 = AtomicI32::new(STOPPED);
 /// The deadline for the current transaction's commit.
 static AT_COMMIT: Local<Cell<Option<Duration>>> = Local(Cell::new(None));
+/// A descriptor and its inode, since a descriptor's number is used again.
+type Socket = (i32, libc::ino_t);
+/// The sockets that are not to be cut. This changes only while the timer is stopped.
+static SPARED: Local<RefCell<Vec<Socket>>> = Local(RefCell::new(Vec::new()));
+/// The sockets that this session's requests have opened.
+static TO_HUB: Local<RefCell<Vec<Socket>>> = Local(RefCell::new(Vec::new()));
+/// Whether the running deadline has found a socket that is not spared.
+static HAS_FOUND_HUB: AtomicBool = AtomicBool::new(false);
 
 // The bindings lack `utils/timeout.h`. With one timer of our own, none of these raises an error.
 unsafe extern "C" {
@@ -30,13 +42,34 @@ unsafe extern "C" {
     fn disable_timeout(id: u32, keep_indicator: bool);
 }
 
-/// Runs `work`. If that takes longer than `patience`, or the process is told to end, all the
-/// process's connections to other servers are cut. `work` must catch its errors.
+/// Runs `work`. If that takes longer than `patience`, or the process is told to end, the connection
+/// to the hub is cut. `work` must catch its errors.
 pub fn during<T>(patience: Duration, work: impl FnOnce() -> T) -> T {
     start(patience);
     let result = work();
     stop();
     result
+}
+
+/// [`during`], for a user's session. `work` sends a request through the foreign table `hub`.
+pub fn in_session<T>(hub: Oid, patience: Duration, work: impl FnOnce() -> T) -> T {
+    let (cache, unused) = (pg_sys::SysCacheIdentifier::FOREIGNSERVEROID as i32, 0.into());
+    // On the news that a server has changed, `postgres_fdw` closes its idle connections to it.
+    // SAFETY: that cache has one key, an OID. An error is raised unless `hub` is a foreign table.
+    unsafe {
+        let server = (*pg_sys::GetForeignTable(hub)).serverid.into();
+        let hash = pg_sys::GetSysCacheHashValue(cache, server, unused, unused, unused);
+        pg_sys::CallSyscacheCallbacks(cache, hash);
+    }
+    spare_other_servers();
+    let result = during(patience, work);
+    TO_HUB.0.replace(sockets().filter(|socket| !SPARED.0.borrow().contains(socket)).collect());
+    result
+}
+
+fn spare_other_servers() {
+    stop();
+    SPARED.0.replace(sockets().filter(|socket| !TO_HUB.0.borrow().contains(socket)).collect());
 }
 
 pub fn is_running() -> bool {
@@ -59,6 +92,7 @@ pub fn at_commit(patience: Duration) {
     unsafe extern "C-unwind" fn ending(event: XactEvent::Type, _argument: *mut c_void) {
         let Some(patience) = AT_COMMIT.0.get() else { return };
         if event == XactEvent::XACT_EVENT_PRE_COMMIT || is_exiting() {
+            spare_other_servers();
             start(patience);
         } else {
             AT_COMMIT.0.set(None);
@@ -82,6 +116,7 @@ fn timer() -> u32 {
 }
 
 fn start(patience: Duration) {
+    HAS_FOUND_HUB.store(false, Relaxed);
     TICKS_LEFT.store((patience / TICK) as i32, Relaxed);
     // SAFETY: the timer is registered.
     unsafe {
@@ -111,25 +146,38 @@ extern "C" fn tick() {
     if left > 0 {
         return;
     }
-    // SAFETY: both calls are allowed in a signal handler, and neither frees a descriptor. The
-    // bindings lack the fields of a `Port`, which begins with its socket in PostgreSQL 15 to 18.
-    // PostgreSQL keeps its descriptors within the setting, apart from a few that it inherits.
-    unsafe {
-        let client = pg_sys::MyProcPort.cast::<i32>().as_ref().copied();
-        for socket in
-            (3..pg_sys::max_files_per_process.min(MOST_FILES) + 64).filter(|&fd| Some(fd) != client)
-        {
+    // If there is nothing else to cut, the transaction had used the hub's server before the request.
+    // That connection is then one of the spared.
+    let spared = SPARED.0.borrow();
+    HAS_FOUND_HUB.fetch_or(sockets().any(|socket| !spared.contains(&socket)), Relaxed);
+    let spares = HAS_FOUND_HUB.load(Relaxed) && !is_exiting();
+    for (descriptor, _) in sockets().filter(|socket| !(spares && spared.contains(socket))) {
+        // SAFETY: a signal handler may call it, and it frees no descriptor.
+        unsafe { libc::shutdown(descriptor, libc::SHUT_RDWR) };
+    }
+}
+
+/// This process's connections to other servers. A signal handler may call it.
+fn sockets() -> impl Iterator<Item = Socket> {
+    // SAFETY: the bindings lack the fields of a `Port`, which begins with its socket in PostgreSQL
+    // 15 to 18. PostgreSQL keeps its descriptors within the setting, apart from a few it inherits.
+    let (client, files) = unsafe {
+        (pg_sys::MyProcPort.cast::<i32>().as_ref().copied(), pg_sys::max_files_per_process)
+    };
+    (3..files.min(MOST_FILES) + 64).filter(move |&fd| Some(fd) != client).filter_map(|fd| {
+        // SAFETY: both calls write only to these variables, and zeroes are a valid `stat`.
+        unsafe {
             let (mut kind, mut size) = (0_i32, size_of::<i32>() as libc::socklen_t);
+            let mut status = std::mem::zeroed();
             libc::getsockopt(
-                socket,
+                fd,
                 libc::SOL_SOCKET,
                 libc::SO_TYPE,
                 (&raw mut kind).cast(),
                 &mut size,
             );
-            if kind == libc::SOCK_STREAM {
-                libc::shutdown(socket, libc::SHUT_RDWR);
-            }
+            let is_stream = kind == libc::SOCK_STREAM && libc::fstat(fd, &mut status) == 0;
+            is_stream.then_some((fd, status.st_ino))
         }
-    }
+    })
 }

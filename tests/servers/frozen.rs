@@ -67,21 +67,36 @@ fn a_member_shuts_down_in_the_middle_of_a_request_to_a_frozen_hub() {
 }
 
 #[test]
-fn a_join_a_leave_and_their_commits_give_up_on_a_frozen_hub() {
-    let hub = fleet::own_hub();
+fn a_join_a_leave_and_their_commits_give_up_on_a_frozen_hub_and_on_no_other_server() {
+    let (hub, other) = (fleet::own_hub(), fleet::database_on(0));
     let applicants = [1, 2, 3].map(|node| fleet::applicant(&hub, node));
-    let [mut joining, mut leaving, mut committing] =
-        applicants.each_ref().map(|db| db.connect_with(PATIENT));
-    // No timeout of the connection is to help.
-    joining.run("ALTER SERVER hub OPTIONS (connect_timeout '0')");
+    let [mut joining, mut leaving, mut committing] = applicants.each_ref().map(|db| {
+        let mut session = db.connect_with(PATIENT);
+        // No timeout of the connection is to help.
+        session.run("CREATE EXTENSION dblink; ALTER SERVER hub OPTIONS (connect_timeout '0')");
+        session
+    });
     leaving.run(JOIN);
     leaving.run("SELECT FROM segid.hub");
     committing.run(&format!("BEGIN; {JOIN}"));
     let calls = [(&mut joining, JOIN), (&mut leaving, LEAVE), (&mut committing, "COMMIT")];
-    let codes = hub
-        .cluster()
-        .while_frozen(|| segid_tests::concurrently(calls, |(s, sql)| s.error(sql).code));
+    let codes = hub.cluster().while_frozen(|| {
+        segid_tests::concurrently(calls, |(s, sql)| {
+            s.run(&format!("SELECT dblink_connect('other', '{}')", other.conninfo()));
+            let code = s.error(sql).code;
+            s.run("SELECT dblink_exec('other', 'RESET ALL')");
+            code
+        })
+    });
     assert_eq!(codes, ["55P03", "55P03", "08006"]);
     assert!(joining.one::<bool>(JOIN) && leaving.one::<bool>(LEAVE));
     leaving.run(&CREATE_PLAIN.replace("plain", "own"));
+}
+
+#[test]
+fn a_leave_gives_up_on_a_frozen_hub_that_its_transaction_has_queried() {
+    let hub = fleet::own_hub();
+    let mut session = fleet::member(&hub, 1).connect_with(PATIENT);
+    session.run("BEGIN; SELECT FROM segid.hub");
+    assert_eq!(hub.cluster().while_frozen(|| session.error(LEAVE)).code, "55P03");
 }
