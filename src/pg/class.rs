@@ -4,7 +4,7 @@ use std::ffi::CStr;
 
 use pgrx::pg_sys::{self, FormData_pg_class, Oid, SysCacheIdentifier};
 
-use super::datum::Name;
+use super::datum::{FromDatum, Name};
 use super::row::Row;
 use super::{table, transaction};
 
@@ -34,6 +34,16 @@ pub fn owner(relation: Oid) -> Option<Oid> {
     unsafe {
         let row = pg_sys::SearchSysCache1(SysCacheIdentifier::RELOID as i32, relation.into());
         read_cached(row, |class: &FormData_pg_class| class.relowner)
+    }
+}
+
+/// The file of a relation, as a path within the data directory.
+pub fn file(relation: Oid) -> Option<String> {
+    transaction::assert_open();
+    // SAFETY: the function takes a regclass, and returns a text or NULL.
+    unsafe {
+        pgrx::direct_function_call_as_datum(pg_sys::pg_relation_filepath, &[Some(relation.into())])
+            .map(|path| String::from_datum(path))
     }
 }
 

@@ -1,9 +1,9 @@
 //! Queueing a job, and getting a worker to do it.
 
 use crate::error::Result;
-use crate::pg::{self, clock, launch};
+use crate::pg::{self, class, clock, launch};
 use crate::runtime::shared::job::Job;
-use crate::runtime::shared::roster::Need;
+use crate::runtime::shared::roster::{Need, UserFile};
 use crate::runtime::shared::{self, Shared, Signal};
 
 /// Queues a job that nobody waits for, if there is room.
@@ -12,19 +12,33 @@ pub fn in_background(job: Job) -> Result<()> {
     wake_workers()
 }
 
-/// Launches the keeper, unless it runs.
+/// Launches the keeper, unless it runs, and has it stay for as long as this database has segid.
 pub fn ensure_keeper() -> Result<()> {
+    // The keeper cannot read a catalog, so it watches a file. Unlike a table's, that of a sequence
+    // is never empty, and no VACUUM or TRUNCATE replaces it.
+    let file = class::named(c"stamp_horizon").and_then(class::file).map(|f| UserFile::new(&f));
     let shared = shared::get()?;
-    if let Some(need) = shared.with(|s| s.roster.need_of_keeper(s.queue, clock::steady())) {
-        meet(shared, need);
-    }
+    shared.with(|s| s.roster.add_user(file));
+    launch_keeper(shared);
     Ok(())
 }
 
-/// Wakes the workers, and launches the keeper and any worker that a database waits for.
+fn launch_keeper(shared: &Shared) {
+    if let Some(need) = shared.with(|s| s.roster.need_of_keeper(s.queue, clock::steady())) {
+        meet(shared, need);
+    }
+}
+
+/// [`ensure_keeper`], and then [`launch_missing`].
 pub fn wake_workers() -> Result<()> {
     ensure_keeper()?;
-    let (shared, steady) = (shared::get()?, clock::steady());
+    shared::get().map(launch_missing)
+}
+
+/// Wakes the workers, and launches the keeper and any worker that a database waits for.
+pub(super) fn launch_missing(shared: &Shared) {
+    launch_keeper(shared);
+    let steady = clock::steady();
     // The other half of the slots is left to parallel queries and to other extensions.
     let most = launch::slots() / 2;
     while let Some(need) = shared.with(|s| s.roster.need_of_worker(s.queue, most, steady)) {
@@ -37,7 +51,6 @@ pub fn wake_workers() -> Result<()> {
         }
     }
     shared.send(Signal::Queued);
-    Ok(())
 }
 
 /// Returns whether a worker was launched.

@@ -10,8 +10,9 @@ use crate::pg::worker::{self, export_worker};
 use crate::pg::{Oid, deadline, wal};
 use crate::runtime::shared::job::Job;
 use crate::runtime::shared::queue::JobId;
+use crate::runtime::shared::roster::UserFile;
 use crate::runtime::shared::{self, Locked, Shared, Signal, saved};
-use crate::time::{Duration, HOUR};
+use crate::time::Duration;
 
 /// How long a worker waits for another job, unless its slot or its database is wanted.
 const LINGER: Duration = Duration::seconds(3);
@@ -21,6 +22,8 @@ const LOOK_EVERY: Duration = Duration::millis(50);
 const TURN: Duration = Duration::millis(50);
 /// How often the keeper tries to launch a worker for a database that waits.
 const RETRY_EVERY: Duration = Duration::millis(5);
+/// How often the keeper looks whether any database still has segid.
+const USERS_EVERY: Duration = Duration::seconds(1);
 /// The longest pause between two requests to a hub.
 const LONGEST_PAUSE: Duration = Duration::millis(5);
 
@@ -35,23 +38,38 @@ fn main(database: Option<Oid>) {
     }
     worker::on_exit(leave);
     worker::handle_signals();
-    serve(shared, database.unwrap_or_else(|| wait_as_keeper(shared)));
+    let Some(served) = database.or_else(|| wait_as_keeper(shared)) else { return };
+    serve(shared, served);
     if database.is_none() {
         worker::restart();
     }
 }
 
-/// Returns the database that the keeper is to serve.
-fn wait_as_keeper(shared: &Shared) -> Oid {
+/// Returns the database that the keeper is to serve, or `None` if it is to give up its slot.
+fn wait_as_keeper(shared: &Shared) -> Option<Oid> {
     loop {
         let is_wanted = |s: &mut Locked| s.roster.is_slot_wanted(s.queue).then_some(());
-        shared.wait(Signal::Unserved, HOUR, is_wanted);
-        submit::wake_workers().ok();
+        while shared.wait(Signal::Unserved, USERS_EVERY, is_wanted).is_none() {
+            if has_last_user_gone(shared) {
+                return None;
+            }
+        }
+        submit::launch_missing(shared);
         match shared.with(|s| s.roster.assign_keeper(s.queue, clock::steady())) {
-            Some(database) => return database,
+            Some(database) => return Some(database),
             None => clock::sleep(RETRY_EVERY, Wait::Idle),
         }
     }
+}
+
+/// When a drop commits, PostgreSQL empties the relation's file. It removes the file later.
+fn has_last_user_gone(shared: &Shared) -> bool {
+    let is_gone = |file: &UserFile| match std::fs::metadata(&**file) {
+        Ok(found) => found.len() == 0,
+        Err(error) => error.kind() == std::io::ErrorKind::NotFound,
+    };
+    let next_gone = || shared.with(|s| s.roster.first_user()).filter(is_gone);
+    std::iter::from_fn(next_gone).any(|file| shared.with(|s| s.roster.remove_user(file)))
 }
 
 fn serve(shared: &Shared, database: Oid) {
@@ -113,7 +131,7 @@ fn leave() {
     let is_last = shared.with(|s| s.roster.leave(s.queue, worker::pid(), clock::steady()));
     shared.send(Signal::Ended);
     if !worker::is_server_stopping() {
-        submit::wake_workers().ok();
+        submit::launch_missing(shared);
     } else if is_last {
         saved::save(shared);
     }

@@ -4,11 +4,14 @@
 //! database *waits* if it has queued jobs and no worker.
 
 use super::job::Outcome;
+use super::key::InlineText;
 use super::queue::{Header, Queue};
 use crate::pg::Oid;
 use crate::time::{Duration, Steady};
 
 const SEATS: usize = 128;
+/// If more databases than this use segid at once, the keeper stays until the server stops.
+const USERS: usize = 256;
 /// A worker that has not taken its seat within this time could not be forked.
 const START_TIME: Duration = Duration::seconds(2);
 /// How long a database waits for another worker's seat before the keeper serves it.
@@ -36,17 +39,34 @@ impl Seat {
     }
 }
 
+/// The path of a file that a database has for as long as it has segid.
+pub type UserFile = InlineText<64>;
+
 pub struct Roster {
     seats: [Option<Seat>; SEATS],
     /// Whether the keeper has run. PostgreSQL then starts it again in its slot whenever it exits.
     has_keeper: bool,
     no_worker_since: Option<Steady>,
+    /// The databases that have asked for a worker, and may still have segid.
+    users: [Option<UserFile>; USERS],
+    has_unlisted_users: bool,
+    /// Whether the keeper has left, because the last of those has gone.
+    is_keeper_dismissed: bool,
 }
 
 impl Default for Roster {
     fn default() -> Self {
         // A constant has no unset bytes, which Valgrind would report after others have set them.
-        const { Self { seats: [None; SEATS], has_keeper: false, no_worker_since: None } }
+        const {
+            Self {
+                seats: [None; SEATS],
+                has_keeper: false,
+                no_worker_since: None,
+                users: [None; USERS],
+                has_unlisted_users: false,
+                is_keeper_dismissed: false,
+            }
+        }
     }
 }
 
@@ -65,7 +85,18 @@ impl Roster {
         self.has_keeper
     }
 
-    /// Keeps the keeper's seat if it is empty.
+    /// Has the keeper stay for as long as this file exists.
+    pub fn add_user(&mut self, file: Option<UserFile>) {
+        self.is_keeper_dismissed = false;
+        if !self.users.contains(&file) {
+            match self.users.iter_mut().find(|user| user.is_none()) {
+                Some(free) => *free = file,
+                None => self.has_unlisted_users = true,
+            }
+        }
+    }
+
+    /// Keeps the keeper's seat if it is empty, unless no database needs a keeper.
     pub fn need_of_keeper(&mut self, queue: &mut Queue, steady: Steady) -> Option<Need> {
         for (index, seat) in self.seats.iter_mut().enumerate() {
             let allowed = if index == 0 && self.has_keeper { RESTART_TIME } else { START_TIME };
@@ -75,7 +106,7 @@ impl Roster {
                 queue.abandon(database, Outcome::Lost);
             }
         }
-        self.seats[0].is_none().then(|| {
+        (self.seats[0].is_none() && !self.is_keeper_dismissed).then(|| {
             (self.seats[0], self.has_keeper) = (Some(Seat::starting(None, steady)), false);
             Need::Launch(None)
         })
@@ -158,6 +189,21 @@ impl Roster {
         keeper.database =
             (is_alone || steady - job.queued_at >= KEEPER_DELAY).then_some(job.database);
         keeper.database
+    }
+
+    pub fn first_user(&self) -> Option<UserFile> {
+        self.users.iter().flatten().next().copied()
+    }
+
+    /// Forgets a database that no longer has segid. If it was the last, this frees the keeper's seat
+    /// and returns true.
+    pub fn remove_user(&mut self, file: UserFile) -> bool {
+        self.users.iter_mut().for_each(|user| _ = user.take_if(|user| *user == file));
+        self.is_keeper_dismissed = self.first_user().is_none() && !self.has_unlisted_users;
+        if self.is_keeper_dismissed {
+            (self.seats[0], self.has_keeper) = (None, false);
+        }
+        self.is_keeper_dismissed
     }
 
     pub fn note_hub_request(&mut self, pid: i32, since: Option<Steady>) {
