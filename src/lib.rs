@@ -8,6 +8,7 @@ mod error;
 mod format;
 mod generator;
 mod hash;
+mod interrupt;
 mod number;
 mod numbering;
 mod segment;

@@ -12,6 +12,7 @@ use crate::error::{Error, Result, excerpt};
 use crate::generator::{
     Change, Circumstances, Counts, Generator, MAX_SCOPE_BYTES, Reservation, Settings, Spec,
 };
+use crate::interrupt;
 use crate::number::Position;
 use crate::pg::datum::Day;
 use crate::pg::lock::Mode;
@@ -38,7 +39,7 @@ impl Stopped {
         scope: Option<&str>,
         of_scope: impl Fn(&str) -> &'a Generator,
     ) -> Result<Vec<Self>> {
-        gapless::write_all()?;
+        gapless::write_all(catalog, name, scope)?;
         let mut all = BTreeMap::new();
         for (row, mark) in segments::marked(catalog, name, scope)? {
             all.insert((row.scope, row.period), (row.max_id, mark));
@@ -145,6 +146,7 @@ impl Alteration {
         let today = [self.old.today(now)?, self.new.today(now)?];
         let mut counts = BTreeMap::<&str, Counts>::new();
         for counter in &self.counters {
+            interrupt::check();
             let (scope, used) =
                 (if new.spec.scoped { &*counter.scope } else { "" }, used(counter)?);
             let count =
@@ -226,6 +228,7 @@ pub fn of_generator(
         let all = Stopped::all(catalog, name, None, of_scope)?;
         is_used = !all.is_empty();
         all.into_iter()
+            .inspect(|_| interrupt::check())
             .for_each(|counter| stopped.entry(counter.scope.clone()).or_default().push(counter));
     }
     let mut of_scopes = vec![];

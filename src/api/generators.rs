@@ -198,7 +198,7 @@ fn drop_generator(name: String, if_exists: Option<bool>) -> Result<bool> {
     } else if is_being_created {
         return Ok(false);
     }
-    gapless::write_all()?;
+    gapless::write_all(&catalog, &name, None)?;
     let existed = generators::delete(&catalog, &name)?;
     scopes::delete_all(&catalog, &name)?;
     // A generator whose creation was rolled back may have left counters too.

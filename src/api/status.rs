@@ -50,6 +50,7 @@ fn status_names(mut rows: Rows<'_, Named>) -> Result<()> {
 fn read_status(only_name: Option<String>, mut rows: Rows<'_, Status>) -> Result<()> {
     let catalog = open()?;
     for name in only_name.map_or_else(|| names(&catalog), |name| Ok([name].into()))? {
+        gapless::write_all(&catalog, &name, None)?;
         let definition = valid(definitions::find(&name))?;
         let has_reservations = reservations::may_exist(&catalog, &name)?;
         let mut push = |mut row: CounterRow, mut mark| {
@@ -77,7 +78,6 @@ fn read_status(only_name: Option<String>, mut rows: Rows<'_, Status>) -> Result<
 
 fn open() -> Result<Rc<Catalog>> {
     arguments::require_monitor("read segid.status")?;
-    gapless::write_all()?;
     Catalog::get()
 }
 

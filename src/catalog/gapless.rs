@@ -12,6 +12,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::ffi::CStr;
+use std::ops::Bound::{self, Included, Unbounded};
 use std::rc::{Rc, Weak};
 
 use super::journal::{self, Action, Entry};
@@ -24,21 +25,21 @@ use crate::pg::datum::Day;
 use crate::pg::hooks::Hooks;
 use crate::pg::lock::{Lock, Mode};
 use crate::pg::spi::{DATE, INT, Statement, TEXT};
-use crate::pg::undo::Undoable;
+use crate::pg::undo::{HasUndoable, Undoable};
 use crate::pg::update::{self, Change, LockedRow, Numbers, Outcome, Place};
 use crate::pg::{Local, Oid, class, invalidation, transaction};
 
 /// A gapless counter, which the transaction may or may not hold. A backend has at most one of these
 /// for each row of `segid.segments`.
 pub struct Counter {
-    key: Key,
+    key: Rc<Key>,
     state: Undoable<State>,
     /// A guess, which no rollback needs to undo.
     place: Cell<Place>,
     /// How often this backend has locked the row.
     turn: Cell<u64>,
-    /// Whether it is in [`USED`].
-    is_used: Cell<bool>,
+    /// The last of the [`PASSES`] that wrote the row.
+    written_in: Cell<u64>,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,7 +58,7 @@ impl Key {
 }
 
 #[derive(Clone, Default)]
-struct State {
+pub struct State {
     /// `None` until the row is locked, and again once the count has been written.
     count: Option<Count>,
     /// Alive while the next number is in a row that is on its way into a table.
@@ -78,25 +79,43 @@ struct Count {
 pub struct Turn(u64);
 
 /// Every [`Counter`] of this backend. Cursors keep theirs from one transaction to the next.
-static ALL: Local<RefCell<BTreeMap<Key, Weak<Counter>>>> = Local(RefCell::new(BTreeMap::new()));
-/// The counters that this transaction holds, or has held.
-static USED: Local<RefCell<Vec<Rc<Counter>>>> = Local(RefCell::new(Vec::new()));
-/// `segid.segments`, once this transaction has held a counter.
+static ALL: Local<RefCell<BTreeMap<Rc<Key>, Weak<Counter>>>> = Local(RefCell::new(BTreeMap::new()));
+/// The counters that have a count, which this transaction has yet to write and let go.
+static HELD: Local<RefCell<BTreeMap<Rc<Key>, Rc<Counter>>>> = Local(RefCell::new(BTreeMap::new()));
+/// `segid.segments`, as of the last time that this backend locked a counter.
 static TABLE: Local<Cell<Option<Oid>>> = Local(Cell::new(None));
+/// How often [`write_from`] has begun.
+static PASSES: Local<Cell<u64>> = Local(Cell::new(0));
 
-static HOOKS: Hooks = Hooks { table: table_of_interest, before_use: write_all, at_end: forget_all };
+static HOOKS: Hooks =
+    Hooks { table: table_of_interest, before_use: || write_from(Unbounded, |_| true) };
 
-/// Brings the rows of all held counters up to date, so that the caller can read or change them.
-pub fn write_all() -> Result<()> {
-    let used = |index| USED.0.borrow().get(index).cloned();
-    (0..).map_while(used).try_for_each(|counter: Rc<Counter>| counter.write())?;
-    // A write can fire a trigger on the table, which can draw from a counter that was written before.
-    // A commit would lose that count, and to write it could fire the trigger again without end.
-    let is_ahead = |count: Count| count.last != count.written;
-    match USED.0.borrow().iter().find(|counter| counter.state.get().count.is_some_and(is_ahead)) {
-        Some(counter) => Err(Error::DrawnWhileWritten(counter.key.name.clone()).into()),
-        None => Ok(()),
+/// Brings the rows of a generator's held counters up to date, or only those of one scope, so that
+/// the caller can read or change them.
+pub fn write_all(catalog: &Catalog, name: &str, scope: Option<&str>) -> Result<()> {
+    let first =
+        Key::new(catalog, Address { name, scope: scope.unwrap_or_default(), period: Day::NONE });
+    write_from(Included(&first), |key| {
+        key.table == first.table && key.name == name && scope.is_none_or(|own| key.scope == own)
+    })
+}
+
+/// Writes the held counters from `first` on, up to one that is not wanted.
+fn write_from(first: Bound<&Key>, is_wanted: impl Fn(&Key) -> bool) -> Result<()> {
+    let pass = PASSES.0.get() + 1;
+    PASSES.0.set(pass);
+    let next = || HELD.0.borrow().range::<Key, _>((first, Unbounded)).next().map(|e| e.1.clone());
+    while let Some(counter) = next().filter(|counter| is_wanted(&counter.key)) {
+        // A write can fire a trigger on the table, which can draw from a counter that was written
+        // before. To write that again could fire the trigger again without end.
+        let is_ahead = counter.state.get().count.is_some_and(|count| count.last != count.written);
+        if is_ahead && counter.written_in.replace(pass) >= pass {
+            return Err(Error::DrawnWhileWritten(counter.key.name.clone()).into());
+        }
+        counter.write()?;
+        transaction::check_for_interrupts();
     }
+    Ok(())
 }
 
 /// [`write_all`] for one counter.
@@ -111,14 +130,18 @@ pub fn last_held(catalog: &Catalog, at: Address) -> Option<Value> {
 
 /// segid's own statements write what they need, and not every counter each time.
 fn table_of_interest() -> Option<Oid> {
-    TABLE.0.get().filter(|_| !super::IS_ENTERED.0.get())
+    TABLE.0.get().filter(|_| !super::IS_ENTERED.0.get() && !HELD.0.borrow().is_empty())
 }
 
-fn forget_all() {
-    TABLE.0.set(None);
-    while let Some(counter) = USED.0.borrow_mut().pop() {
-        counter.is_used.set(false);
-        counter.state.change(|state| *state = State::default());
+impl HasUndoable for Counter {
+    type Value = State;
+
+    fn undoable(&self) -> &Undoable<State> {
+        &self.state
+    }
+
+    fn restored(self: &Rc<Self>) {
+        self.update_held();
     }
 }
 
@@ -133,9 +156,8 @@ impl Counter {
         let key = Key::new(catalog, at);
         let known = ALL.0.borrow().get(&key).and_then(Weak::upgrade);
         known.unwrap_or_else(|| {
-            let state = Undoable::new(State::default());
-            let (place, turn, is_used) = Default::default();
-            let new = Rc::new(Self { key, state, place, turn, is_used });
+            let (state, place, turn, written_in) = Default::default();
+            let new = Rc::new(Self { key: key.into(), state, place, turn, written_in });
             ALL.0.borrow_mut().insert(new.key.clone(), Rc::downgrade(&new));
             new
         })
@@ -195,15 +217,23 @@ impl Counter {
 
     /// Uses every number through this one. The counter must be held.
     #[inline]
-    pub fn use_through(&self, number: Value) {
-        self.state.change(|state| state.count.as_mut().expect("the counter is held").last = number);
+    pub fn use_through(self: &Rc<Self>, number: Value) {
+        self.change(|state| state.count.as_mut().expect("the counter is held").last = number);
     }
 
     /// Sets the next number aside for a row that may not be stored.
     pub fn offer(self: &Rc<Self>, number: Value) -> Result<Offer> {
         let (previous, token) = (self.last()?, Rc::new(()));
-        self.state.change(|state| state.offer = Rc::downgrade(&token));
+        self.change(|state| state.offer = Rc::downgrade(&token));
         Ok(Offer { counter: self.clone(), previous, number, _token: token })
+    }
+
+    /// Has [`HELD`] list it if it has a count, and not otherwise.
+    fn update_held(self: &Rc<Self>) {
+        match self.state.get().count {
+            Some(_) => HELD.0.borrow_mut().insert(self.key.clone(), self.clone()),
+            None => HELD.0.borrow_mut().remove(&self.key),
+        };
     }
 
     fn address(&self) -> Address<'_> {
@@ -226,9 +256,6 @@ impl Counter {
         }
         self.write()?;
         TABLE.0.set(Some(self.table()));
-        if !self.is_used.replace(true) {
-            USED.0.borrow_mut().push(self.clone());
-        }
         self.turn.set(self.turn.get() + 1);
         let at = self.address();
         loop {
@@ -239,7 +266,8 @@ impl Counter {
             {
                 self.place.set(row.place);
                 let count = Count { last: Value(old[0]), written: Value(new[0]), row };
-                self.state.change(|state| state.count = Some(count));
+                self.change(|state| state.count = Some(count));
+                self.update_held();
                 return Ok(());
             }
             let values = [&at.name as _, &at.scope as _, &at.period as _, &after as _];
@@ -249,7 +277,7 @@ impl Counter {
     }
 
     /// If `start` has been raised above a counter that is in use, journals the numbers between.
-    fn jump_to_start(&self, catalog: &Catalog, generator: &Generator) -> Result<()> {
+    fn jump_to_start(self: &Rc<Self>, catalog: &Catalog, generator: &Generator) -> Result<()> {
         let (last, start) =
             (self.state.get().count.expect("it is held").last, generator.spec.start);
         if last >= start - 1 {
@@ -268,7 +296,11 @@ impl Counter {
 
     /// Passes and journals the numbers that were drawn while the generator was not gapless, by a
     /// transaction that was rolled back.
-    fn jump_past_reservations(&self, catalog: &Catalog, generator: &Generator) -> Result<()> {
+    fn jump_past_reservations(
+        self: &Rc<Self>,
+        catalog: &Catalog,
+        generator: &Generator,
+    ) -> Result<()> {
         let at = self.address();
         let Some(floor) = reservations::floor(catalog, generator, at)? else { return Ok(()) };
         reservations::delete_covered(catalog, generator, at, floor)?;
@@ -280,7 +312,7 @@ impl Counter {
         journal::record_rolled_back(&generator.spec, at, last + 1..=floor.value())
     }
 
-    fn write(&self) -> Result<()> {
+    fn write(self: &Rc<Self>) -> Result<()> {
         static UPDATE: Statement = Statement::new(
             &[TEXT, TEXT, DATE, INT],
             c"UPDATE segid.segments SET max_id = $4, step = $4 - max_id, version = version + 1,
@@ -290,7 +322,8 @@ impl Counter {
         let Some(Count { last, written, row }) = self.state.get().count else {
             return Ok(());
         };
-        self.state.change(|state| state.count = None);
+        self.change(|state| state.count = None);
+        self.update_held();
         // The transaction may have dropped the extension since.
         if last == written || class::owner(self.table()).is_none() {
             return Ok(());

@@ -4,12 +4,13 @@
 //! does not count, since IDs are read without it. A date, a node or a check field counts as any
 //! characters of its kind, so two formats that differ only in which of those are valid do overlap.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 
 use super::chars::Chars;
 use super::reader::{self, MAX_DIGITS};
 use super::template::{Field, Template};
 use crate::hash::mix;
+use crate::interrupt;
 use crate::time::calendar::{Calendar, Part};
 
 /// Ones come first, because they make a valid date in every field.
@@ -31,18 +32,20 @@ enum Symbol {
 
 impl Symbol {
     /// The characters that both allow.
-    fn common(self, other: Self) -> Vec<char> {
-        let literal = [self, other].into_iter().find_map(|symbol| match symbol {
-            Self::Literal(c) => Some(c),
-            Self::OneOf(_) => None,
-        });
-        let candidates = literal.map_or_else(|| PREFERRED.chars().collect(), |c| vec![c]);
-        candidates.into_iter().filter(|&c| self.allows(c) && other.allows(c)).collect()
+    fn common(self, other: Self) -> impl Iterator<Item = char> {
+        let (literal, others) = match (self, other) {
+            (Self::Literal(c), _) | (_, Self::Literal(c)) => (Some(c), ""),
+            _ => (None, PREFERRED),
+        };
+        literal
+            .into_iter()
+            .chain(others.chars())
+            .filter(move |&c| self.allows(c) && other.allows(c))
     }
 
     fn allows(self, c: char) -> bool {
         match self {
-            Self::Literal(own) => own.to_lowercase().eq(c.to_lowercase()),
+            Self::Literal(own) => own == c || own.to_lowercase().eq(c.to_lowercase()),
             Self::OneOf(chars) => chars.meets(Chars::one(c)),
         }
     }
@@ -93,6 +96,10 @@ impl Automaton {
         }
     }
 
+    fn symbol_between(&self, from: usize, to: usize) -> Symbol {
+        self.steps[from].iter().find(|(_, next)| *next == to).expect("a step was taken").0
+    }
+
     fn push_up_to(&mut self, most: usize, chars: Chars) {
         let mut shorter: Vec<usize> = vec![];
         for _ in 0..most {
@@ -125,27 +132,39 @@ pub fn common_id(one: Ids, other: Ids, calendar: Calendar) -> Option<String> {
 }
 
 /// What can stand in each place of the shortest text that both accept.
+///
+/// A format has fewer than 3,000 states. The search visits each pair of states at most once, and
+/// keeps two bytes for it.
 fn shortest_common(one: &Automaton, other: &Automaton) -> Option<Vec<Vec<char>>> {
-    let mut reached_from = HashMap::new();
+    const UNREACHED: [u8; 2] = [0, 0];
+    // For each pair, how many states each automaton moved on in the step that first reached it.
+    let mut moves = vec![vec![]; one.steps.len()];
     let mut queue = VecDeque::from([(0, 0)]);
-    while let Some(mut states) = queue.pop_front() {
-        if one.ends.contains(&states.0) && other.ends.contains(&states.1) {
-            let mut places = vec![];
-            while let Some((before, chars)) = reached_from.remove(&states) {
-                places.insert(0, chars);
-                states = before;
-            }
-            return Some(places);
+    let (mut a, mut b) = loop {
+        interrupt::check();
+        let (a, b) = queue.pop_front()?;
+        if one.ends.contains(&a) && other.ends.contains(&b) {
+            break (a, b);
         }
-        for &(a, first) in &one.steps[states.0] {
-            for &(b, second) in &other.steps[states.1] {
-                let chars = a.common(b);
-                if !chars.is_empty() && !reached_from.contains_key(&(first, second)) {
-                    reached_from.insert((first, second), (states, chars));
-                    queue.push_back((first, second));
+        for &(symbol, next_a) in &one.steps[a] {
+            moves[next_a].resize(other.steps.len(), UNREACHED);
+            for &(other_symbol, next_b) in &other.steps[b] {
+                let is_new = (next_a, next_b) != (a, b) && moves[next_a][next_b] == UNREACHED;
+                if is_new && symbol.common(other_symbol).next().is_some() {
+                    let short = |by| u8::try_from(by).expect("a step skips at most a counter");
+                    moves[next_a][next_b] = [short(next_a - a), short(next_b - b)];
+                    queue.push_back((next_a, next_b));
                 }
             }
         }
+    };
+    let mut places = vec![];
+    while (a, b) != (0, 0) {
+        let [by_a, by_b] = moves[a][b].map(usize::from);
+        let symbols = (one.symbol_between(a - by_a, a), other.symbol_between(b - by_b, b));
+        places.push(symbols.0.common(symbols.1).collect());
+        (a, b) = (a - by_a, b - by_b);
     }
-    None
+    places.reverse();
+    Some(places)
 }

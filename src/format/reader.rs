@@ -3,11 +3,14 @@
 use super::checks::{self, Checks};
 use super::shown_date::ShownDate;
 use super::template::{Field, Template};
+use crate::interrupt;
 use crate::number::Value;
 use crate::time::calendar::{Calendar, Moment};
 
 /// The digits of the largest `bigint`.
 pub(super) const MAX_DIGITS: usize = 19;
+/// No ID is longer, even if its format has nothing but `{name}` around its counter and its scope.
+pub const MAX_ID_BYTES: usize = 4096;
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Reading {
@@ -30,11 +33,12 @@ struct Cut {
 /// Reads `id` as people type it. It forgives outer spaces, letter case outside the scope, the spaces
 /// of a code that is printed in groups, and Crockford's O, I and L.
 pub fn read(template: &Template, id: &str, widens: bool, calendar: Calendar) -> Option<Reading> {
+    let id = Some(id.trim()).filter(|id| id.len() <= MAX_ID_BYTES)?;
     match template.ungrouped() {
         Some(ungrouped) => {
             read_any_cut(&ungrouped, &id.replace(char::is_whitespace, ""), widens, calendar)
         }
-        None => read_any_cut(template, id.trim(), widens, calendar),
+        None => read_any_cut(template, id, widens, calendar),
     }
 }
 
@@ -44,6 +48,7 @@ fn read_any_cut(
     widens: bool,
     calendar: Calendar,
 ) -> Option<Reading> {
+    interrupt::check();
     let room = id.chars().count().checked_sub(template.fixed_width())?;
     let narrowest = template.seq_width.unwrap_or(1);
     let can_widen = template.picture.is_none() && (widens || template.seq_width.is_none());

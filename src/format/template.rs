@@ -7,6 +7,7 @@ use super::picture::{Picture, Place};
 use super::scheme::{SCHEMES, Scheme};
 use super::spelling::{self, Piece};
 use crate::error::{Error, FormatFault, Result, within_limit};
+use crate::interrupt;
 use crate::time::calendar::Part;
 use crate::time::{Duration, MILLISECOND, SECOND};
 
@@ -55,6 +56,8 @@ pub struct Template {
 
 impl Template {
     pub fn compile(source: &str, name: &str) -> Result<Self> {
+        // A generator has any number of former formats.
+        interrupt::check();
         within_limit("format", source, MAX_FORMAT_BYTES)?;
         let mut template = Self {
             source: source.into(),

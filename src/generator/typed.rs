@@ -2,15 +2,17 @@
 
 use super::compiled::Generator;
 use super::rules;
-use crate::format::reader::{self, Reading};
+use crate::format::reader::{self, MAX_ID_BYTES, Reading};
 
 impl Generator {
     /// Reads an ID that may have another padding, or a suffix after a separator. An exact match in
     /// any format comes first, even one of a series that has ended, which gives `None`.
     pub fn read_as_typed(&self, id: &str) -> Option<Reading> {
         let id = id.trim();
-        let separators = id.rmatch_indices(|c: char| !c.is_alphanumeric()).map(|(at, _)| &id[..at]);
-        for head in [id].into_iter().chain(separators) {
+        // No longer head can be an ID, so the rest of a long value needs no search.
+        let start = &id[..id.ceil_char_boundary(MAX_ID_BYTES + 1)];
+        let separators = start.rmatch_indices(|c: char| !c.is_alphanumeric());
+        for head in [id].into_iter().chain(separators.map(|(at, _)| &id[..at])) {
             match self.read(head) {
                 None if self.read_ended(head).is_some() => return None,
                 exact => match exact.or_else(|| self.read_with_any_padding(head)) {

@@ -279,6 +279,7 @@ unsafe fn items<T: FromDatum>(datum: Datum) -> Vec<Option<T>> {
             &mut nulls,
             &mut count,
         );
+        super::report::require_memory(count as usize * size_of::<Option<T>>());
         let item = |i| (!*nulls.add(i)).then(|| T::from_datum(*items.add(i)));
         (0..count as usize).map(item).collect()
     }

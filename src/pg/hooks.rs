@@ -1,4 +1,4 @@
-//! Being told when a transaction ends, and when a statement is about to use some table.
+//! Being told when a transaction is about to commit, and when a statement is about to use some table.
 //!
 //! pgrx has no hook for statements, and its transaction callbacks cannot raise segid's errors.
 
@@ -17,8 +17,6 @@ pub struct Hooks {
     pub table: fn() -> Option<Oid>,
     /// Runs before such a statement starts, and before a commit or a PREPARE.
     pub before_use: fn() -> Result<()>,
-    /// Runs when a transaction has ended, in whatever way. It must not use the database.
-    pub at_end: fn(),
 }
 
 static HOOKS: Local<Cell<Option<&'static Hooks>>> = Local(Cell::new(None));
@@ -44,20 +42,10 @@ fn hooks() -> &'static Hooks {
 }
 
 unsafe extern "C-unwind" fn transaction_event(event: XactEvent::Type, _argument: *mut c_void) {
-    let work = || {
-        match event {
-            XactEvent::XACT_EVENT_PRE_COMMIT | XactEvent::XACT_EVENT_PRE_PREPARE => {
-                (hooks().before_use)()?;
-            }
-            XactEvent::XACT_EVENT_COMMIT
-            | XactEvent::XACT_EVENT_PREPARE
-            | XactEvent::XACT_EVENT_ABORT => (hooks().at_end)(),
-            _ => {}
-        }
-        Ok(())
-    };
-    // SAFETY: PostgreSQL calls this, and this frame has nothing to drop.
-    unsafe { raising(work) }
+    if matches!(event, XactEvent::XACT_EVENT_PRE_COMMIT | XactEvent::XACT_EVENT_PRE_PREPARE) {
+        // SAFETY: PostgreSQL calls this, and this frame has nothing to drop.
+        unsafe { raising(hooks().before_use) }
+    }
 }
 
 unsafe extern "C-unwind" fn executor_start(query: *mut QueryDesc, flags: c_int) {

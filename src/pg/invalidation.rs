@@ -35,8 +35,11 @@ pub fn watch(tables: &[Oid]) {
 }
 
 /// Takes in what other transactions have announced. A running statement does not by itself.
+///
+/// Each look at a definition comes here, so a loop over generators or scopes ends on a cancel.
 pub fn accept() {
     transaction::assert_open();
+    transaction::check_for_interrupts();
     // SAFETY: a transaction is in progress.
     unsafe { pg_sys::AcceptInvalidationMessages() };
 }

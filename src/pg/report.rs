@@ -7,7 +7,7 @@ use std::panic::{self, AssertUnwindSafe};
 use pgrx::pg_sys::panic::{CaughtError, ErrorReport};
 use pgrx::pg_sys::{self, ErrorData, PgTryBuilder};
 
-use super::text;
+use super::{memory, text};
 use crate::error::{Error, Report, Result};
 
 unsafe extern "C-unwind" {
@@ -60,9 +60,18 @@ fn sqlstate(code: &str) -> i32 {
 }
 
 /// Unwinds as an error of PostgreSQL's does. The error's text must be ASCII.
+#[cold]
 pub(super) fn throw(error: Error) -> ! {
     let Report { code, message, hint } = error.report();
     panic::panic_any(ErrorReport::new(sqlstate(&code).into(), message, "segid").set_hint(hint))
+}
+
+/// Raises an error unless there is ample room for this many more bytes.
+#[inline(always)]
+pub(super) fn require_memory(bytes: usize) {
+    if memory::is_short(bytes) {
+        throw(Error::OutOfMemory);
+    }
 }
 
 /// Runs `work` for PostgreSQL, and raises its error once no Rust frame is left to unwind.
@@ -71,9 +80,16 @@ pub(super) fn throw(error: Error) -> ! {
 /// The callers up to PostgreSQL must have nothing to drop.
 #[inline(always)]
 pub(super) unsafe fn raising<T>(work: impl FnOnce() -> Result<T>) -> T {
-    // SAFETY: the caller's promise. Each arm that raises has moved or dropped all else.
+    // SAFETY: the caller's promise. Each arm that raises has moved or dropped all else. The
+    // callback is on PostgreSQL's stack only while this frame lasts.
     unsafe {
-        match panic::catch_unwind(AssertUnwindSafe(|| work().map_err(Prepared::error))) {
+        let (previous, arg) = (pg_sys::error_context_stack, std::ptr::null_mut());
+        let callback = Some(memory::make_room_for_error as _);
+        let mut on_error = pg_sys::ErrorContextCallback { previous, callback, arg };
+        pg_sys::error_context_stack = &raw mut on_error;
+        let result = panic::catch_unwind(AssertUnwindSafe(|| work().map_err(Prepared::error)));
+        pg_sys::error_context_stack = previous;
+        match result {
             Ok(Ok(value)) => value,
             Ok(Err(prepared)) => prepared.raise(),
             Err(panic) => match panic.downcast().map(|prepared: Box<Prepared>| *prepared) {
@@ -99,6 +115,7 @@ pub(super) fn faithfully<T>(work: impl FnOnce() -> T) -> T {
     unsafe extern "C-unwind" fn keep(kept: *mut c_void) {
         // SAFETY: the argument is the `Kept` below. The copy goes to the caller's memory.
         unsafe {
+            memory::make_room_for_error(kept);
             let kept = &*kept.cast::<Kept>();
             let outer = pg_sys::MemoryContextSwitchTo(kept.context);
             let copy = pg_sys::CopyErrorData();

@@ -8,7 +8,7 @@ use std::ptr::{null, null_mut};
 use pgrx::pg_sys::{self, Oid, SPIPlanPtr};
 
 use super::datum::{ToDatum, datums};
-use super::report::faithfully;
+use super::report::{faithfully, require_memory};
 use super::row::{Row, RowVersion};
 use super::{Local, rights, text, transaction};
 use crate::error::Result;
@@ -237,6 +237,7 @@ unsafe fn drain(cursor: pg_sys::Portal, mut visit: impl FnMut(&Row) -> Result<()
 /// All that `work` allocates in PostgreSQL's memory is freed when it ends.
 fn connected<T>(work: impl FnOnce() -> T) -> T {
     transaction::assert_open();
+    transaction::check_for_interrupts();
     // SAFETY: the two calls pair up.
     unsafe { pg_sys::SPI_connect() };
     let result = work();
@@ -251,6 +252,7 @@ unsafe fn last_rows() -> Vec<Row> {
     // SAFETY: the caller's promise. A statement that returns no columns leaves no table.
     unsafe {
         let Some(table) = pg_sys::SPI_tuptable.as_ref() else { return vec![] };
+        require_memory(table.numvals as usize * size_of::<Row>());
         let row = |i| Row { tuple: *table.vals.add(i), shape: table.tupdesc };
         (0..table.numvals as usize).map(row).collect()
     }

@@ -3,7 +3,7 @@
 use pgrx::pg_sys::{self, TransactionId};
 
 use super::datum::POSTGRES_EPOCH;
-use super::report::catch;
+use super::report::{self, catch};
 use crate::error::{Error, Report, Result};
 use crate::segment::counter::Owner;
 use crate::time::Instant;
@@ -39,8 +39,9 @@ pub fn refuse_parallel_mode() -> Result<()> {
     if unsafe { pg_sys::IsInParallelMode() } { Err(Error::InParallel.into()) } else { Ok(()) }
 }
 
-/// Raises an error if the statement was cancelled.
+/// Raises an error if the statement was cancelled, or if memory is running out.
 pub fn check_for_interrupts() {
+    report::require_memory(0);
     pg_sys::check_for_interrupts!();
 }
 

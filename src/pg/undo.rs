@@ -1,114 +1,148 @@
-//! A value in this process's memory that a rollback to a savepoint restores.
+//! Undoing changes to this process's memory when a transaction or a savepoint is rolled back.
+//!
+//! One log has all that is to be undone, in the order in which it was done. Subtransactions are
+//! numbered as they begin. So the entries of an open one, and of those released inside it, are the
+//! ones at the end of the log whose number is at least its own. A release need not visit them.
 
-use std::cell::{Ref, RefCell};
+use std::cell::{Cell, Ref, RefCell};
+use std::collections::LinkedList;
 use std::ffi::c_void;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::sync::Once;
 
-use pgrx::pg_sys::{self, SubTransactionId, SubXactEvent};
+use pgrx::pg_sys::{self, SubTransactionId, SubXactEvent, XactEvent};
 
-use super::Local;
+use super::{Local, transaction};
 
-/// The number that PostgreSQL gives to a transaction outside any savepoint.
-const TOP: SubTransactionId = 1;
+/// A number below that of every transaction and subtransaction.
+const NEVER: SubTransactionId = 0;
 
-/// A value whose changes are undone when their subtransaction is rolled back. Its user must reset
-/// it when the whole transaction ends.
-///
-/// It keeps one copy for each open subtransaction that has changed it. So unlike
-/// [`super::rollback::on_rollback`], it does not grow with the savepoints that were released.
-pub struct Undoable<T>(Rc<History<T>>);
-
-struct History<T> {
-    current: RefCell<T>,
-    /// The value as each of those subtransactions found it, the outermost first.
-    earlier: RefCell<Vec<(SubTransactionId, T)>>,
+struct Entry {
+    made_in: SubTransactionId,
+    /// The subtransaction that made the previous copy of the same value, or [`NEVER`].
+    previous: SubTransactionId,
+    end: Box<dyn FnOnce(Ending)>,
 }
 
-impl<T: Clone + 'static> Undoable<T> {
-    pub fn new(value: T) -> Self {
-        Self(Rc::new(History { current: RefCell::new(value), earlier: RefCell::default() }))
-    }
+/// Why an entry leaves the log.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ending {
+    RolledBack,
+    Committed,
+    /// Any rollback that can still reach this copy also reaches the previous one.
+    Redundant,
+}
 
-    #[inline]
-    pub fn get(&self) -> Ref<'_, T> {
-        self.0.current.borrow()
-    }
+static LOG: Local<RefCell<LinkedList<Entry>>> = Local(RefCell::new(LinkedList::new()));
 
-    #[inline]
-    pub fn change(&self, change: impl FnOnce(&mut T)) {
-        // SAFETY: it only reads the state of this process.
-        let subtransaction = unsafe { pg_sys::GetCurrentSubTransactionId() };
-        if subtransaction > TOP && !self.0.has_copy_for(subtransaction) {
-            self.0.earlier.borrow_mut().push((subtransaction, self.get().clone()));
-            listen();
-            CHANGED.0.borrow_mut().push((subtransaction, self.0.clone()));
+/// Runs `action` on a rollback, before the locks are released, and also on PREPARE, after which
+/// the outcome is not known here. It must not fail, or use the database.
+pub fn on_rollback(action: impl FnOnce() + 'static) {
+    transaction::assert_open();
+    push(NEVER, |ending| {
+        if ending == Ending::RolledBack {
+            action();
         }
-        change(&mut self.0.current.borrow_mut());
-    }
-}
-
-impl<T> History<T> {
-    fn has_copy_for(&self, subtransaction: SubTransactionId) -> bool {
-        self.earlier.borrow().last().is_some_and(|(owner, _)| *owner == subtransaction)
-    }
-}
-
-/// What happens to the latest copy when its subtransaction ends.
-trait Ending {
-    fn roll_back(&self);
-
-    /// Returns whether `parent` has taken over the copy, which it does if it has none of its own.
-    fn release_to(&self, parent: SubTransactionId) -> bool;
-}
-
-impl<T> Ending for History<T> {
-    fn roll_back(&self) {
-        let (_, value) = self.earlier.borrow_mut().pop().expect("the subtransaction made a copy");
-        self.current.replace(value);
-    }
-
-    fn release_to(&self, parent: SubTransactionId) -> bool {
-        let (_, value) = self.earlier.borrow_mut().pop().expect("the subtransaction made a copy");
-        let is_needed = parent > TOP && !self.has_copy_for(parent);
-        self.earlier.borrow_mut().extend(is_needed.then_some((parent, value)));
-        is_needed
-    }
-}
-
-type Changed = (SubTransactionId, Rc<dyn Ending>);
-
-/// The values that each open subtransaction has changed, the outermost first.
-static CHANGED: Local<RefCell<Vec<Changed>>> = Local(RefCell::new(Vec::new()));
-
-/// pgrx's callbacks would have to be registered again in each transaction.
-fn listen() {
-    static LISTENING: Once = Once::new();
-    // SAFETY: a library is never unloaded.
-    LISTENING.call_once(|| unsafe {
-        pg_sys::RegisterSubXactCallback(Some(subtransaction_ended), std::ptr::null_mut());
     });
 }
 
-#[pgrx::pg_guard]
-extern "C-unwind" fn subtransaction_ended(
+/// A value that a rollback to a savepoint restores. However the transaction ends, it then has its
+/// default again.
+#[derive(Default)]
+pub struct Undoable<T> {
+    value: RefCell<T>,
+    /// The subtransaction that made the latest copy in the log.
+    copied_in: Cell<SubTransactionId>,
+}
+
+impl<T> Undoable<T> {
+    #[inline]
+    pub fn get(&self) -> Ref<'_, T> {
+        self.value.borrow()
+    }
+}
+
+/// What holds an [`Undoable`]. Once it has changed that, it lives until the change is undone.
+pub trait HasUndoable: 'static {
+    type Value: Clone;
+
+    fn undoable(&self) -> &Undoable<Self::Value>;
+
+    /// Runs when an earlier value is back. It must not fail, or use the database.
+    fn restored(self: &Rc<Self>);
+
+    #[inline]
+    fn change(self: &Rc<Self>, change: impl FnOnce(&mut Self::Value)) {
+        let Undoable { value, copied_in } = self.undoable();
+        if copied_in.get() < current() {
+            let (holder, copy, previous) = (self.clone(), value.borrow().clone(), copied_in.get());
+            push(previous, move |ending| {
+                holder.undoable().copied_in.set(previous);
+                if ending != Ending::Redundant {
+                    holder.undoable().value.replace(copy);
+                    holder.restored();
+                }
+            });
+            copied_in.set(current());
+        }
+        change(&mut value.borrow_mut());
+    }
+}
+
+#[inline]
+fn current() -> SubTransactionId {
+    // SAFETY: it only reads the state of this process.
+    unsafe { pg_sys::GetCurrentSubTransactionId() }
+}
+
+fn push(previous: SubTransactionId, end: impl FnOnce(Ending) + 'static) {
+    // pgrx's callbacks would have to be registered again in each transaction.
+    static LISTENING: Once = Once::new();
+    // SAFETY: a library is never unloaded.
+    LISTENING.call_once_force(|_| unsafe {
+        pg_sys::RegisterXactCallback(Some(transaction_event), std::ptr::null_mut());
+        pg_sys::RegisterSubXactCallback(Some(subtransaction_event), std::ptr::null_mut());
+    });
+    // An allocation that fails may roll back at once, so none is made while the log is borrowed.
+    let mut new = LinkedList::from([Entry { made_in: current(), previous, end: Box::new(end) }]);
+    LOG.0.borrow_mut().append(&mut new);
+}
+
+/// Ends the latest entry, for as long as that `is_due`.
+fn pop_while(ending: Ending, is_due: impl Fn(&Entry) -> bool) {
+    while LOG.0.borrow().back().is_some_and(&is_due) {
+        let entry = LOG.0.borrow_mut().pop_back().expect("it was just there");
+        // When `memory.rs` ends the session, an entry may find its data borrowed. That data dies
+        // with the process, but the rollback must go on and release the locks.
+        _ = catch_unwind(AssertUnwindSafe(|| (entry.end)(ending)));
+    }
+}
+
+extern "C-unwind" fn transaction_event(event: XactEvent::Type, _argument: *mut c_void) {
+    match event {
+        XactEvent::XACT_EVENT_COMMIT => pop_while(Ending::Committed, |_| true),
+        // Nobody can finish a prepared transaction, and so free its locks, until this has returned.
+        XactEvent::XACT_EVENT_ABORT | XactEvent::XACT_EVENT_PREPARE => {
+            pop_while(Ending::RolledBack, |_| true);
+        }
+        _ => {}
+    }
+}
+
+extern "C-unwind" fn subtransaction_event(
     event: SubXactEvent::Type,
     ended: SubTransactionId,
     parent: SubTransactionId,
     _argument: *mut c_void,
 ) {
-    let is_released = match event {
-        SubXactEvent::SUBXACT_EVENT_COMMIT_SUB => true,
-        SubXactEvent::SUBXACT_EVENT_ABORT_SUB => false,
-        _ => return,
-    };
-    let mut changed = CHANGED.0.borrow_mut();
-    let first = changed.partition_point(|(owner, _)| *owner < ended);
-    for (_, value) in changed.split_off(first) {
-        if !is_released {
-            value.roll_back();
-        } else if value.release_to(parent) {
-            changed.push((parent, value));
+    match event {
+        SubXactEvent::SUBXACT_EVENT_ABORT_SUB => {
+            pop_while(Ending::RolledBack, |entry| entry.made_in >= ended);
         }
+        SubXactEvent::SUBXACT_EVENT_COMMIT_SUB => {
+            pop_while(Ending::Redundant, |entry| entry.previous >= parent);
+        }
+        _ => {}
     }
 }

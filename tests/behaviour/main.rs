@@ -8,6 +8,7 @@ mod check_schemes;
 mod checks;
 mod column_defaults;
 mod columns;
+mod costs;
 mod counters;
 mod date_fields;
 mod declarations;

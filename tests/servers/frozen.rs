@@ -67,7 +67,7 @@ fn a_member_shuts_down_in_the_middle_of_a_request_to_a_frozen_hub() {
 }
 
 #[test]
-fn a_join_a_leave_and_their_commits_give_up_on_a_frozen_hub_and_on_no_other_server() {
+fn a_join_a_leave_and_their_commits_give_up_on_a_frozen_hub() {
     let (hub, other) = (fleet::own_hub(), fleet::database_on(0));
     let applicants = [1, 2, 3].map(|node| fleet::applicant(&hub, node));
     let [mut joining, mut leaving, mut committing] = applicants.each_ref().map(|db| {

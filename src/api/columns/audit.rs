@@ -187,7 +187,7 @@ fn add_last_issued(facts: &mut Facts, generator: &Generator) -> Result<()> {
     if !generator.spec.gapless {
         return Ok(());
     }
-    gapless::write_all()?;
+    gapless::write_all(&*Catalog::get()?, generator.name(), None)?;
     let counters = segments::of(&*Catalog::get()?, generator.name())?;
     counters.iter().try_for_each(|row| {
         facts.add(&row.scope, row.period, row.max_id.value(), &Fact::LastIssued)

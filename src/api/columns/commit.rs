@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::pg::datum::Day;
 use crate::pg::row::{Cells, Row, RowVersion};
 use crate::pg::trigger::{Trigger, TriggerRow};
-use crate::pg::{Local, clock, invalidation, rights, rollback, spi};
+use crate::pg::{Local, clock, invalidation, rights, spi, undo};
 use crate::runtime::counters::hold_gapless;
 use crate::runtime::cursors::definitions;
 
@@ -36,7 +36,7 @@ pub fn expect(plan: &Plan, row: &dyn Cells) -> Result<()> {
     let period = date.map(|date| Day::of(of_scope.generator.period(date)));
     let expected = (generator.name().to_owned(), scope, period);
     if generator.spec.gapless && EXPECTED.0.borrow_mut().insert(expected.clone()) {
-        rollback::on_rollback(move || _ = EXPECTED.0.borrow_mut().remove(&expected));
+        undo::on_rollback(move || _ = EXPECTED.0.borrow_mut().remove(&expected));
     }
     Ok(())
 }
@@ -47,7 +47,7 @@ fn hold_expected() -> Result<()> {
     let expected = EXPECTED.0.take();
     if !expected.is_empty() {
         let undo = expected.clone();
-        rollback::on_rollback(move || EXPECTED.0.borrow_mut().extend(undo));
+        undo::on_rollback(move || EXPECTED.0.borrow_mut().extend(undo));
     }
     // A single counter is best held as late as possible, which is by the draw.
     if expected.len() < 2 {

@@ -14,7 +14,7 @@ use crate::numbering::attachment::OnDelete;
 use crate::pg::datum::Day;
 use crate::pg::row::RowVersion;
 use crate::pg::trigger::TriggerRow;
-use crate::pg::{Local, rights, rollback};
+use crate::pg::{Local, rights, undo};
 
 pub fn after_delete(plan: &Plan, row: &TriggerRow) -> Result<()> {
     if MOVED.0.borrow_mut().remove(&(plan.attachment.key.clone(), row.version())) {
@@ -33,7 +33,7 @@ static MOVED: Local<RefCell<BTreeSet<(String, RowVersion)>>> = Local(RefCell::ne
 pub fn note_arrival(plan: &Plan, from: RowVersion) {
     let moved = (plan.attachment.key.clone(), from);
     MOVED.0.borrow_mut().insert(moved.clone());
-    rollback::on_rollback(move || _ = MOVED.0.borrow_mut().remove(&moved));
+    undo::on_rollback(move || _ = MOVED.0.borrow_mut().remove(&moved));
 }
 
 /// The table is read as its owner, from whom row security must hide nothing here.

@@ -7,7 +7,7 @@ use pgrx::pg_sys::{Datum, FunctionCallInfo};
 use super::call::Call;
 use super::signature::Signature;
 use crate::error::Result;
-use crate::pg::report::raising;
+use crate::pg::report::{raising, require_memory};
 
 /// Checks the declaration, runs `body`, and raises its error once no Rust frame is left to unwind.
 ///
@@ -23,7 +23,10 @@ pub unsafe fn enter(
     let call = Call { info, signature, lifetime: PhantomData };
     // SAFETY: the caller's promises.
     unsafe {
-        let datum = raising(|| call.check_once().and_then(|()| body(call)));
+        let datum = raising(|| {
+            require_memory(0);
+            call.check_once().and_then(|()| body(call))
+        });
         (*info).isnull = datum.is_none();
         datum.unwrap_or(Datum::null())
     }
