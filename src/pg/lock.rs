@@ -56,8 +56,13 @@ impl Lock {
     }
 
     /// Takes it until the transaction ends, and learns of what its last holder changed.
+    /// It must not be called within [`Self::during`] of the same lock.
     pub fn take(self, mode: Mode) {
-        self.acquire(mode);
+        // PostgreSQL lists each open savepoint that takes a lock, and searches that list whenever
+        // one ends. An outer one's hold lasts long enough.
+        if !self.is_held(mode as i32) {
+            self.acquire(mode);
+        }
         super::invalidation::accept();
     }
 
@@ -121,13 +126,17 @@ impl Lock {
 
     /// Whether this process keeps others from taking it as [`Mode::Shared`].
     pub fn is_mine(self) -> bool {
+        (pg_sys::ShareLock..=pg_sys::AccessExclusiveLock).any(|mode| self.is_held(mode as i32))
+    }
+
+    fn is_held(self, mode: i32) -> bool {
         // SAFETY: the tag is complete.
-        (pg_sys::ShareLock..=pg_sys::AccessExclusiveLock).any(|mode| unsafe {
+        unsafe {
             #[cfg(any(feature = "pg15", feature = "pg16"))]
-            return pg_sys::LockHeldByMe(&self.0, mode as i32);
+            return pg_sys::LockHeldByMe(&self.0, mode);
             #[cfg(any(feature = "pg17", feature = "pg18"))]
-            return pg_sys::LockHeldByMe(&self.0, mode as i32, false);
-        })
+            return pg_sys::LockHeldByMe(&self.0, mode, false);
+        }
     }
 }
 

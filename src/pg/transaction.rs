@@ -8,14 +8,19 @@ use crate::error::{Error, Report, Result};
 use crate::segment::counter::Owner;
 use crate::time::Instant;
 
+/// Whether a transaction is in progress.
+pub fn is_open() -> bool {
+    // SAFETY: it only reads the state of this process.
+    unsafe { pg_sys::IsTransactionState() }
+}
+
 /// Panics unless a transaction is in progress.
 ///
 /// None is while the worker is idle, or while a rollback runs its actions. PostgreSQL does not
 /// check for that, and would crash on reading a catalog or opening a table.
 #[track_caller]
 pub(super) fn assert_open() {
-    // SAFETY: it only reads the state of this process.
-    assert!(unsafe { pg_sys::IsTransactionState() }, "this needs a transaction in progress");
+    assert!(is_open(), "this needs a transaction in progress");
 }
 
 /// Panics if this process holds a lightweight lock. A rollback would release that lock, while

@@ -7,7 +7,7 @@
 use std::cell::{Cell, Ref, RefCell};
 use std::collections::LinkedList;
 use std::ffi::c_void;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::rc::Rc;
 use std::sync::Once;
 
@@ -115,10 +115,16 @@ fn pop_while(ending: Ending, is_due: impl Fn(&Entry) -> bool) {
         let entry = LOG.0.borrow_mut().pop_back().expect("it was just there");
         // When `memory.rs` ends the session, an entry may find its data borrowed. That data dies
         // with the process, but the rollback must go on and release the locks.
-        _ = catch_unwind(AssertUnwindSafe(|| (entry.end)(ending)));
+        // SAFETY: the flag is this process's own.
+        let is_exiting = unsafe { pg_sys::proc_exit_inprogress };
+        match catch_unwind(AssertUnwindSafe(|| (entry.end)(ending))) {
+            Err(panic) if !is_exiting => resume_unwind(panic),
+            _ => {}
+        }
     }
 }
 
+#[pgrx::pg_guard]
 extern "C-unwind" fn transaction_event(event: XactEvent::Type, _argument: *mut c_void) {
     match event {
         XactEvent::XACT_EVENT_COMMIT => pop_while(Ending::Committed, |_| true),
@@ -130,6 +136,7 @@ extern "C-unwind" fn transaction_event(event: XactEvent::Type, _argument: *mut c
     }
 }
 
+#[pgrx::pg_guard]
 extern "C-unwind" fn subtransaction_event(
     event: SubXactEvent::Type,
     ended: SubTransactionId,

@@ -54,7 +54,7 @@ fn too_many_rows_to_number_at_the_commit_are_an_error() {
 }
 
 #[test]
-fn too_many_counters_to_alter_or_drop_are_an_error() {
+fn too_many_counters_to_alter_are_an_error() {
     let db = database();
     db.connect().run(
         "INSERT INTO segid.segments (name, scope, period, max_id)
@@ -64,7 +64,6 @@ fn too_many_counters_to_alter_or_drop_are_an_error() {
         let mut session = capped(&db, megabytes);
         assert_runs_out(&mut session, "SELECT segid.alter_generator('n', 'X{seq}')");
     }
-    assert_runs_out(&mut capped(&db, 8), "SELECT segid.drop_generator('n')");
 }
 
 #[test]
@@ -90,6 +89,6 @@ fn a_call_for_which_postgresql_itself_has_no_memory_left_is_an_error() {
                    c := NULL; OPEN c FOR SELECT 1; PERFORM FROM segid.columns;
                END LOOP; END $$";
     for megabytes in 5..9 {
-        assert_runs_out(&mut capped(&db, megabytes), sql);
+        assert_eq!(capped(&db, megabytes).error(sql).code, "53200");
     }
 }

@@ -8,7 +8,7 @@ use crate::catalog::{Catalog, reservations};
 use crate::error::Result;
 use crate::number::Position;
 use crate::pg::transaction::{self, is_mine};
-use crate::pg::{Local, rollback};
+use crate::pg::{Local, undo};
 use crate::runtime::jobs::refill::perform;
 use crate::runtime::jobs::submit;
 use crate::runtime::shared::job::{Job, Outcome};
@@ -56,7 +56,7 @@ pub fn before_use(
         return Ok(());
     }
     if RECORDED_IN.0.replace(transaction::owner()) != transaction::owner() {
-        rollback::on_rollback(|| _ = submit::in_background(Job::MergeReservations));
+        undo::on_rollback(|| _ = submit::in_background(Job::MergeReservations));
     }
     reservations::record(&*Catalog::get()?, &definition.generator, key.address(), last)
 }

@@ -1,7 +1,7 @@
 //! Queueing a job, and getting a worker to do it.
 
 use crate::error::Result;
-use crate::pg::{self, class, clock, launch};
+use crate::pg::{self, class, clock, launch, transaction};
 use crate::runtime::shared::job::Job;
 use crate::runtime::shared::roster::{Need, UserFile};
 use crate::runtime::shared::{self, Shared, Signal};
@@ -14,11 +14,14 @@ pub fn in_background(job: Job) -> Result<()> {
 
 /// Launches the keeper, unless it runs, and has it stay for as long as this database has segid.
 pub fn ensure_keeper() -> Result<()> {
-    // The keeper cannot read a catalog, so it watches a file. Unlike a table's, that of a sequence
-    // is never empty, and no VACUUM or TRUNCATE replaces it.
-    let file = class::named(c"stamp_horizon").and_then(class::file).map(|f| UserFile::new(&f));
     let shared = shared::get()?;
-    shared.with(|s| s.roster.add_user(file));
+    // A rollback cannot read a catalog. It only follows up a draw that has been here.
+    if transaction::is_open() {
+        // Nor can the keeper, so it watches a file. Unlike a table's, that of a sequence is never
+        // empty, and no VACUUM or TRUNCATE replaces it.
+        let file = class::named(c"stamp_horizon").and_then(class::file).map(|f| UserFile::new(&f));
+        shared.with(|s| s.roster.add_user(file));
+    }
     launch_keeper(shared);
     Ok(())
 }
