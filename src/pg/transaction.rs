@@ -3,10 +3,16 @@
 use pgrx::pg_sys::{self, TransactionId};
 
 use super::datum::POSTGRES_EPOCH;
-use super::report::catch;
+use super::report::{self, catch};
 use crate::error::{Error, Report, Result};
 use crate::segment::counter::Owner;
 use crate::time::Instant;
+
+/// Whether a transaction is in progress.
+pub fn is_open() -> bool {
+    // SAFETY: it only reads the state of this process.
+    unsafe { pg_sys::IsTransactionState() }
+}
 
 /// Panics unless a transaction is in progress.
 ///
@@ -14,8 +20,7 @@ use crate::time::Instant;
 /// check for that, and would crash on reading a catalog or opening a table.
 #[track_caller]
 pub(super) fn assert_open() {
-    // SAFETY: it only reads the state of this process.
-    assert!(unsafe { pg_sys::IsTransactionState() }, "this needs a transaction in progress");
+    assert!(is_open(), "this needs a transaction in progress");
 }
 
 /// Panics if this process holds a lightweight lock. A rollback would release that lock, while
@@ -39,8 +44,9 @@ pub fn refuse_parallel_mode() -> Result<()> {
     if unsafe { pg_sys::IsInParallelMode() } { Err(Error::InParallel.into()) } else { Ok(()) }
 }
 
-/// Raises an error if the statement was cancelled.
+/// Raises an error if the statement was cancelled, or if memory is running out.
 pub fn check_for_interrupts() {
+    report::require_memory(0);
     pg_sys::check_for_interrupts!();
 }
 

@@ -8,7 +8,7 @@ use crate::catalog::{Catalog, reservations};
 use crate::error::Result;
 use crate::number::Position;
 use crate::pg::transaction::{self, is_mine};
-use crate::pg::{self, Local, rollback};
+use crate::pg::{self, Local, undo};
 use crate::runtime::jobs::refill::perform;
 use crate::runtime::jobs::submit;
 use crate::runtime::shared::Locked;
@@ -54,7 +54,7 @@ pub fn record(definition: &Definition, key: &CounterKey, date: Date, last: Posit
     /// The subtransaction that recorded last, and so will ask for a merge if it is rolled back.
     static RECORDED_IN: Local<Cell<Owner>> = Local(Cell::new(0));
     if RECORDED_IN.0.replace(transaction::owner()) != transaction::owner() {
-        rollback::on_rollback(|| _ = submit::in_background(Job::MergeReservations));
+        undo::on_rollback(|| _ = submit::in_background(Job::MergeReservations));
     }
     reservations::record(&*Catalog::get()?, &definition.generator, key.address(), date, last)
 }
@@ -64,6 +64,6 @@ pub fn record(definition: &Definition, key: &CounterKey, date: Date, last: Posit
 pub fn spend_on_rollback(until: Instant) -> Result<()> {
     let shared = restored()?;
     let spend = move |s: &mut Locked| s.horizons.spend(pg::database(), until - MICROSECOND);
-    rollback::on_rollback(move || shared.with(spend));
+    undo::on_rollback(move || shared.with(spend));
     Ok(())
 }
