@@ -10,9 +10,6 @@ mod generator;
 mod hash;
 mod interrupt;
 mod number;
-mod numbering;
-mod segment;
-mod snowflake;
 mod time;
 
 // PostgreSQL, behind safe wrappers.
@@ -21,7 +18,14 @@ mod pg;
 
 // The tables, and the state in memory that serves draws from them.
 mod catalog;
-mod runtime;
+mod clock;
+mod columns;
+mod counter;
+mod draw;
+mod gapless;
+mod hub;
+mod manage;
+mod worker;
 
 // The SQL functions.
 mod api;

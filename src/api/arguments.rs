@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use crate::catalog::Catalog;
 use crate::catalog::generators::Definition;
+use crate::draw::definitions;
 use crate::error::{Error, Result};
 use crate::generator::{Generator, clean_name};
 use crate::pg::datum::Day;
 use crate::pg::lock::Mode;
 use crate::pg::{rights, transaction};
-use crate::runtime::cursors::definitions;
 use crate::time::calendar::Date;
 
 /// A generator's name as the catalog stores it, or an error if it is too long.

@@ -3,12 +3,12 @@
 use std::rc::Rc;
 
 use super::arguments;
+use crate::draw::cursor::Cursor;
 use crate::error::{Error, Result};
 use crate::number::Value;
 use crate::pg::datum::Day;
 use crate::pg::function::{CallSite, Lazy, Out, Record, ResultMemory, Scope, Text, sql_function};
 use crate::pg::transaction;
-use crate::runtime::cursors::Cursor;
 
 const MAX_RESERVE: i64 = 10_000_000;
 

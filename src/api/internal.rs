@@ -6,20 +6,21 @@ use std::sync::Arc;
 use super::arguments;
 use crate::catalog::generators::{self, Definition, Origin};
 use crate::catalog::horizons::{self, Kind};
-use crate::catalog::hub;
 use crate::catalog::segments::BumpResult;
 use crate::catalog::{Catalog, scopes};
+use crate::clock::horizon;
+use crate::counter::shared::key::CounterKey;
+use crate::counter::shared::refill::Refill;
+use crate::counter::{adjust, bump};
+use crate::draw::definitions;
 use crate::error::{Error, Result, excerpt};
 use crate::generator::looks_like_prefix;
+use crate::hub::member;
 use crate::number::Position;
 use crate::pg::datum::Day;
 use crate::pg::function::{Out, Record, sql_function};
 use crate::pg::trigger::{Trigger, TriggerResult};
 use crate::pg::{Oid, invalidation, rights, settings, standby};
-use crate::runtime::cursors::definitions;
-use crate::runtime::shared::key::CounterKey;
-use crate::runtime::shared::refill::Refill;
-use crate::runtime::{counters, horizon, jobs};
 use crate::time::Instant;
 
 #[sql_function]
@@ -41,7 +42,7 @@ fn invalidate(trigger: Option<Trigger<'_>>) -> Result<TriggerResult<'_>> {
 
 #[sql_function]
 fn discard_buffers(name: String) -> Result<bool> {
-    counters::discard(&*Catalog::get()?, &name).map(|()| true)
+    adjust::discard(&*Catalog::get()?, &name).map(|()| true)
 }
 
 #[sql_function]
@@ -104,9 +105,9 @@ fn share_segment(
             let key = CounterKey::new(&catalog, generator, generator.scope(Some(&scope))?, period);
             let count = count.clamp(1, 1 << 40);
             let refill = Refill::new(&definition, &key, floor, count);
-            let bump = jobs::refill::perform(&refill.starting_by(Some(latest_start)))?;
+            let bump = bump::perform(&refill.starting_by(Some(latest_start)))?;
             if let BumpResult::Won(won) = bump {
-                counters::follow_row(&key, won.found, won.left)?;
+                adjust::follow_row(&key, won.found, won.left)?;
             }
             bump
         }
@@ -127,7 +128,7 @@ fn confirm_commit() -> Result<bool> {
 
 #[sql_function]
 fn send_request(sender: Oid, request: String, unanswered: String) -> Result<Option<String>> {
-    hub::send(sender, &request, &unanswered)
+    member::send(sender, &request, &unanswered)
 }
 
 #[sql_function]
@@ -140,5 +141,5 @@ fn skip_values(name: String, scope: String, period: Day, past: Position) -> Resu
     let Ok(scope) = definition.generator.scope(Some(&scope)) else { return Ok(false) };
     let Ok(definition) = definitions::of_scope(&definition, scope) else { return Ok(false) };
     let key = CounterKey::new(&catalog, &definition.generator, scope, period);
-    counters::skip_through(&key, past).map(|()| true)
+    adjust::skip_through(&key, past).map(|()| true)
 }

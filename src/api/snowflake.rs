@@ -1,11 +1,10 @@
 //! Snowflakes, their decoders and `segid.reset_clock`.
 
+use crate::clock::layout::Layout;
+use crate::clock::{reset, snowflake};
 use crate::error::{Error, Result};
 use crate::pg::function::{CallSite, Lazy, Out, Record, sql_function};
 use crate::pg::{rights, transaction};
-use crate::runtime::counters::snowflake;
-use crate::runtime::horizon;
-use crate::snowflake::layout::Layout;
 use crate::time::Instant;
 
 #[sql_function]
@@ -73,5 +72,5 @@ fn reset_clock() -> Result<bool> {
         return Err(Error::NotSuperuser("reset_clock".into()).into());
     }
     transaction::require_writable("segid.reset_clock")?;
-    horizon::reset::run()
+    reset::run()
 }

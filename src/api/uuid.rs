@@ -1,12 +1,12 @@
 //! Version 7 UUIDs, ULIDs and TypeIDs.
 
+use crate::clock::snowflake;
+use crate::clock::tick::Family;
+use crate::clock::uuid::{self, TypeId};
 use crate::error::Result;
 use crate::pg::datum::Uuid;
 use crate::pg::function::{CallSite, Lazy, ResultMemory, Text, sql_function};
 use crate::pg::{random, transaction};
-use crate::runtime::counters::snowflake;
-use crate::snowflake::tick::Family;
-use crate::snowflake::uuid::{self, TypeId};
 use crate::time::Instant;
 
 #[sql_function]

@@ -5,10 +5,10 @@ use std::ops::RangeInclusive;
 
 use super::Catalog;
 use super::segments::Address;
+use crate::columns::findings::{Explanation, Reason};
 use crate::error::{Error, Result};
 use crate::generator::Spec;
 use crate::number::Value;
-use crate::numbering::findings::{Explanation, Reason};
 use crate::pg::datum::{Day, ToDatum};
 use crate::pg::rights;
 use crate::pg::row::Row;

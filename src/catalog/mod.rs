@@ -1,13 +1,11 @@
 //! The extension's tables: every read of them, and every statement on them.
 
 pub mod copies;
-pub mod gapless;
 pub mod generators;
 pub mod horizons;
-pub mod hub;
 pub mod journal;
-pub mod numbered;
 pub mod reservations;
+pub mod scope_cache;
 pub mod scopes;
 pub mod segments;
 
@@ -39,7 +37,7 @@ impl Relation {
     ///
     /// Statements name their tables, and the database's owner could put others under those names.
     /// The lock keeps the extension from being dropped, and then the name must still be ours.
-    fn enter<T>(self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub fn enter<T>(self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         self.lock()?;
         let _entered = Entered(IS_ENTERED.0.replace(true));
         rights::as_role(self.owner, work)
@@ -57,7 +55,7 @@ impl Relation {
 }
 
 /// Whether [`Relation::enter`] is running.
-static IS_ENTERED: Local<Cell<bool>> = Local(Cell::new(false));
+pub static IS_ENTERED: Local<Cell<bool>> = Local(Cell::new(false));
 
 /// Puts back what [`IS_ENTERED`] was before, also after an error.
 struct Entered(bool);

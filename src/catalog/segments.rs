@@ -3,6 +3,9 @@
 use std::num::NonZeroU64;
 
 use super::Catalog;
+use crate::counter::buffer::Span;
+use crate::counter::carryover::RowMark;
+use crate::counter::state::Grant;
 use crate::error::Result;
 use crate::hash::Digest;
 use crate::number::Position;
@@ -11,9 +14,6 @@ use crate::pg::row::Row;
 use crate::pg::spi::{DATE, INT, Statement, TEXT, TIME};
 use crate::pg::table::{self, Key};
 use crate::pg::transaction;
-use crate::segment::buffer::Span;
-use crate::segment::carryover::RowMark;
-use crate::segment::counter::Grant;
 use crate::time::Instant;
 
 /// The primary key of a counter's row.

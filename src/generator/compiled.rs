@@ -6,6 +6,8 @@ use super::ended::{Ended, ended_series};
 use super::rules;
 use super::settings::Settings;
 use super::spec::{Overflow, Spec};
+use super::step::Sizing;
+use crate::counter::wrap::Cycle;
 use crate::error::{Error, Result, within_limit};
 use crate::format::checks;
 use crate::format::reader::{self, Reading};
@@ -13,8 +15,6 @@ use crate::format::scramble::Scrambler;
 use crate::format::stencil::{Context, Stencil};
 use crate::format::template::{Field, Template};
 use crate::number::{Position, Value};
-use crate::segment::step::Sizing;
-use crate::segment::wrap::Cycle;
 use crate::time::calendar::{Date, Moment, Part, Reset};
 
 pub const MAX_NAME_BYTES: usize = 63;

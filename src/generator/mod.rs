@@ -19,6 +19,7 @@ mod rules;
 mod scope;
 mod settings;
 mod spec;
+pub mod step;
 #[cfg(test)]
 mod tests;
 mod typed;

@@ -4,8 +4,8 @@ use pgrx::pg_sys::{self, TransactionId};
 
 use super::datum::POSTGRES_EPOCH;
 use super::report::{self, catch};
+use crate::counter::state::Owner;
 use crate::error::{Error, Report, Result};
-use crate::segment::counter::Owner;
 use crate::time::Instant;
 
 /// Whether a transaction is in progress.

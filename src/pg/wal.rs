@@ -1,7 +1,8 @@
 //! Sequences, and the write-ahead log that makes them last.
 
-use crate::time::{Instant, SECOND};
 use pgrx::pg_sys::{self, Datum, Oid};
+
+use crate::time::{Instant, SECOND};
 
 /// What `setval` last stored; 0 for a new sequence.
 pub fn read_sequence(sequence: Oid) -> i64 {

@@ -1,0 +1,51 @@
+//! The trigger `segid.assign`.
+
+use std::rc::Rc;
+
+use super::attachment::Roles;
+use super::fields::Fields;
+use crate::draw::cursor::Cursor;
+use crate::draw::definitions;
+use crate::error::{Error, Result};
+use crate::generator::clean_name;
+use crate::pg::column::Kind;
+use crate::pg::function::{CallSite, sql_function};
+use crate::pg::transaction;
+use crate::pg::trigger::{Trigger, TriggerResult};
+
+/// The call site remembers the generator's name and the columns. Each partition has its own.
+#[sql_function]
+fn assign<'call>(
+    trigger: Option<Trigger<'call>>,
+    site: CallSite<'call, Rc<(String, Fields)>>,
+) -> Result<TriggerResult<'call>> {
+    let trigger = trigger.ok_or(Error::Trigger("must be called as a trigger"))?;
+    let row = trigger
+        .new_row()
+        .ok_or(Error::Trigger("must fire for each row, before an insert or update"))?;
+    if site.recall().is_none() {
+        let (name, columns, roles) = Roles::of_assign(&trigger.listed().arguments)?;
+        let fields = Fields::named(trigger.table(), &columns, roles)?.refuse_generated()?;
+        site.remember(Rc::new((clean_name(Some(&name))?.into(), fields)))?;
+    }
+    let (name, fields) = &*site.recall().expect("just remembered").clone();
+    if fields.id(&row).is_some() {
+        return Ok(row.store());
+    }
+
+    transaction::require_writable("segid.assign")?;
+    let scope = fields.scope(&row)?;
+    loop {
+        let date = fields.date(&row, || definitions::for_drawing(name))?;
+        let cursor = Cursor::open(name, scope.as_deref(), date)?;
+        let is_number = fields.numbered().kind() == Kind::Integer;
+        if is_number {
+            cursor.check_numeric()?;
+        }
+        if let Some(value) = cursor.next()? {
+            return Ok(row
+                .with(fields.numbered(), &cursor.render_text(value, is_number)?)?
+                .store());
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! Columns of IDs in users' tables: numbering them, and reading them back.
+//!
+//! An *attachment* is five triggers that `segid.attach` puts on a table:
+//!
+//! | Trigger | Fires | Job |
+//! |---|---|---|
+//! | `number` | Before a row is inserted, or one of the attachment's columns is updated | Draws, and checks a supplied value (`passage.rs`) |
+//! | `update` | Before any update | The same, unless `number` has fired |
+//! | `stored` | After that, or at the commit | Its condition uses the number. Its function numbers a row that still lacks one (`commit.rs`) |
+//! | `deleted` | After a row is deleted | Journals or refuses (`removal.rs`). It also stores the options (`plan.rs`) |
+//! | `truncate` | Before a TRUNCATE | The same for all rows |
+
+pub mod adopt;
+pub mod altered;
+pub mod assign;
+pub mod attach;
+pub mod attachment;
+pub mod audit;
+pub mod commit;
+pub mod facts;
+pub mod fields;
+pub mod findings;
+pub mod fit;
+pub mod listing;
+pub mod numbered;
+pub mod parse;
+pub mod passage;
+pub mod plan;
+pub mod removal;
+pub mod restore;
+pub mod sort_key;
+pub mod supplied;
+pub mod trigger_set;
+pub mod triggers;
+
+pub use altered::{after_alteration, after_drop_of_scope};
+pub use listing::before_drop;

@@ -1,0 +1,164 @@
+//! The columns of users' tables that draw from a generator, as PostgreSQL's catalog shows them.
+
+use super::attachment::{Attachment, Roles};
+use crate::error::{Error, Result};
+use crate::pg::column::Column;
+use crate::pg::datum::ToDatum;
+use crate::pg::rights;
+use crate::pg::row::Row;
+use crate::pg::spi::{OID, Statement, TEXT};
+use crate::pg::user_table::Table;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Attached,
+    /// A trigger calls `segid.assign`.
+    Trigger,
+    Default,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        ["attached", "trigger", "default"][self as usize]
+    }
+}
+
+pub struct Numbered {
+    pub kind: Kind,
+    pub generator: String,
+    pub table: Table,
+    /// The names of the numbered column and of those that `roles` refers to.
+    pub columns: Vec<String>,
+    pub roles: Roles,
+    /// Of an attachment, its key.
+    pub key: String,
+}
+
+/// The columns that a trigger numbers, whoever owns their tables. With a table, only its own and
+/// those of its partitions and of the tables that it is a partition of. A partition's copy of its
+/// parent's trigger is left out.
+pub fn by_trigger(related_to: Option<Table>) -> Result<Vec<Numbered>> {
+    static SELECT: Statement = Statement::new(
+        &[OID],
+        c"SELECT proname::text AS function, tgrelid AS tbl,
+                 ARRAY(SELECT convert_from(decode(hex[1], 'hex'), getdatabaseencoding())
+                       FROM regexp_matches(encode(tgargs, 'hex'), '((?:[^0].|0[^0])*)00', 'g') hex)
+                 AS arguments,
+                 ARRAY(SELECT attname::text FROM unnest(tgattr) WITH ORDINALITY k(number, place)
+                       JOIN pg_attribute ON (attrelid, attnum) = (tgrelid, number) ORDER BY place)
+                 AS columns
+          FROM pg_proc p JOIN pg_trigger ON tgfoid = p.oid
+          WHERE proname IN ('attached', 'assign') AND pronamespace = 'segid'::regnamespace
+            AND tgparentid = 0 AND tgnargs > 1
+            AND ($1 IS NULL OR tgrelid IN (SELECT $1 UNION SELECT relid FROM pg_partition_tree($1)
+                                           UNION SELECT relid FROM pg_partition_ancestors($1)))
+          ORDER BY tbl, proname DESC",
+    );
+    find(&SELECT, &[&related_to.map(Table::oid)])
+}
+
+/// The columns whose default draws. The generator's name is read from the default's text, in which
+/// a string constant is printed in one way only.
+///
+/// `pg_get_expr` locks the table that it is given, to name its columns. Only the expression of a
+/// generated column has any, so it is given none.
+pub fn by_default() -> Result<Vec<Numbered>> {
+    static SELECT: Statement = Statement::new(
+        &[],
+        c"SELECT DISTINCT NULL::text AS function, adrelid AS tbl, ARRAY[attname::text] AS columns,
+                 ARRAY[replace((regexp_match(pg_get_expr(adbin, 0),
+                     'next_(?:business_)?id[(](?:.*name => )?[(]?''((?:[^'']|'''')*)''::'))[1],
+                     '''''', '''')] AS arguments
+          FROM pg_proc p JOIN pg_depend ON (refclassid, refobjid) = (p.tableoid, p.oid)
+          JOIN pg_attrdef d ON (classid, objid) = (d.tableoid, d.oid)
+          JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
+          WHERE proname IN ('next_business_id', 'next_id') AND prosrc = 'segid_' || proname
+            AND probin IS NOT NULL AND attgenerated = ''
+          ORDER BY tbl",
+    );
+    find(&SELECT, &[])
+}
+
+/// Leaves out what cannot work, what is on a view, and the temporary tables of other sessions.
+fn find(statement: &Statement, values: &[&dyn ToDatum]) -> Result<Vec<Numbered>> {
+    let found = query(statement, values, read)?.into_iter().filter_map(Result::ok);
+    Ok(found.filter(|one| !one.table.is_of_another_session()).collect())
+}
+
+pub fn with_partitions(table: Table) -> Result<Vec<Table>> {
+    static SELECT: Statement =
+        Statement::new(&[OID], c"SELECT relid::oid FROM pg_partition_tree($1) UNION SELECT $1");
+    let read = |row: &Row| Table::readable(row.get(c"relid").ok_or(Error::NoCatalog)?);
+    query(&SELECT, &[&table.oid()], read)?.into_iter().collect()
+}
+
+/// Whether one transaction gave the trigger of this name to a partition and to all tables above it.
+pub fn is_as_old_as_on_ancestors(partition: Table, trigger: &str) -> Result<bool> {
+    static SELECT: Statement = Statement::new(
+        &[OID, TEXT],
+        c"SELECT true FROM pg_trigger
+          WHERE tgrelid IN (SELECT relid FROM pg_partition_ancestors($1)) AND tgname = $2
+          HAVING count(DISTINCT xmin::text) = 1",
+    );
+    Ok(!query(&SELECT, &[&partition.oid(), &trigger], |_| ())?.is_empty())
+}
+
+impl Numbered {
+    /// The numbered column, for a message.
+    pub fn describe(&self) -> Result<String> {
+        Ok(format!("column \"{}\" of {}", self.columns[0], self.table.quoted()?))
+    }
+}
+
+/// Whether the column fills itself, with anything but NULL or `''`.
+pub fn has_default(table: Table, column: &Column) -> Result<bool> {
+    static SELECT: Statement = Statement::new(
+        &[OID, TEXT],
+        c"SELECT true FROM pg_attribute LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
+          WHERE attrelid = $1 AND attname = $2
+            AND (attidentity <> '' OR
+                 pg_get_expr(adbin, adrelid) !~ '^[(]?(NULL|'''')::[^(|]*$')",
+    );
+    Ok(!query(&SELECT, &[&table.oid(), &column.name], |_| ())?.is_empty())
+}
+
+/// Runs a statement with the caller's rights, but out of reach of the caller's `search_path`.
+fn query<T>(
+    statement: &Statement,
+    values: &[&dyn ToDatum],
+    read: impl Fn(&Row) -> T,
+) -> Result<Vec<T>> {
+    rights::as_role(rights::current_role(), || statement.run(values, read))
+}
+
+fn read(row: &Row) -> Result<Numbered> {
+    let texts = |column| -> Vec<String> {
+        row.get::<Vec<Option<String>>>(column).into_iter().flatten().flatten().collect()
+    };
+    let (mut arguments, columns) = (texts(c"arguments"), texts(c"columns"));
+    let table = Table::with_oid(row.get(c"tbl").ok_or(Error::NoCatalog)?)?;
+    let numbered = |kind, generator: &str, columns, roles, key| Numbered {
+        kind,
+        generator: generator.trim().into(),
+        table,
+        columns,
+        roles,
+        key,
+    };
+    Ok(match row.get::<String>(c"function").as_deref() {
+        Some("attached") => {
+            let Attachment { key, generator, roles, .. } =
+                Attachment::from_arguments(&arguments, columns.len())?;
+            numbered(Kind::Attached, &generator, columns, roles, key)
+        }
+        Some("assign") => {
+            let (generator, mut columns, roles) = Roles::of_assign(&arguments)?;
+            columns[0] = table.column(&columns[0])?.name;
+            numbered(Kind::Trigger, &generator, columns, roles, String::new())
+        }
+        _ => {
+            let generator = arguments.pop().ok_or(Error::Null("name"))?;
+            numbered(Kind::Default, &generator, columns, Roles::default(), String::new())
+        }
+    })
+}

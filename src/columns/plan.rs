@@ -1,0 +1,149 @@
+//! An attachment as one of its triggers finds it.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::attachment::Attachment;
+use super::fields::Fields;
+use crate::api::arguments::require_manager_of;
+use crate::catalog::generators::Definition;
+use crate::catalog::journal::{Action, Entry};
+use crate::draw::cursor::Cursor;
+use crate::draw::definitions;
+use crate::error::{Error, Result};
+use crate::generator::Generator;
+use crate::pg::datum::Day;
+use crate::pg::row::Cells;
+use crate::pg::trigger::Trigger;
+use crate::pg::trigger_list::{self, Listed};
+use crate::pg::user_table::Table;
+use crate::pg::{Local, Oid, invalidation, rights};
+use crate::time::calendar::Date;
+
+pub struct Plan {
+    pub attachment: Attachment,
+    /// The table that was attached. The trigger may be on one of its partitions.
+    pub table: Table,
+    pub owner: Oid,
+    /// In the rows of the trigger's table.
+    pub fields: Fields,
+    /// In the arguments that the condition of the trigger `stored` passes.
+    pub listed: Fields,
+    /// The cursor of the last row that was numbered.
+    cursor: RefCell<Option<Rc<Cursor>>>,
+}
+
+/// The schema version, and the plans that were read in it, by the OID of their trigger.
+type Plans = (u64, BTreeMap<u32, Rc<Plan>>);
+
+impl Plan {
+    pub fn of(trigger: &Trigger) -> Result<Rc<Self>> {
+        static KEPT: Local<RefCell<Plans>> = Local(RefCell::new((0, BTreeMap::new())));
+        let (version, oid) = (invalidation::schema_version(), trigger.oid().into());
+        if KEPT.0.borrow().0 != version {
+            KEPT.0.replace((version, BTreeMap::new()));
+        }
+        if let Some(plan) = KEPT.0.borrow().1.get(&oid) {
+            return Ok(plan.clone());
+        }
+        // If the version ends meanwhile, the next call forgets this plan.
+        let plan = Rc::new(Self::read(trigger)?);
+        KEPT.0.borrow_mut().1.insert(oid, plan.clone());
+        Ok(plan)
+    }
+
+    /// Anyone can write these triggers by hand, or drop or disable some of them. If `stored` did not
+    /// fire after `number`, every row would get the same number.
+    fn read(trigger: &Trigger) -> Result<Self> {
+        let (own, all) =
+            (trigger.listed(), trigger_list::calling(trigger.table(), trigger.function()));
+        let siblings = || all.iter().filter(|other| other.key() == own.key());
+        let options = siblings().find(|other| has_options(other)).ok_or(Error::BrokenAttachment)?;
+        let is_stored_in_step = siblings()
+            .any(|other| other.fires_after_each_insert_and_update() && other.mode == own.mode);
+        let has_rival = all.iter().any(|other| {
+            has_options(other)
+                && other.key() != own.key()
+                && other.columns.first() == options.columns.first()
+        });
+        if has_rival || (trigger.new_row().is_some() && !is_stored_in_step) {
+            return Err(Error::BrokenAttachment.into());
+        }
+
+        let attachment = Attachment::from_arguments(&options.arguments, options.columns.len())?;
+        let columns = options.columns.iter().map(|&number| trigger.table().column_numbered(number));
+        let fields = Fields::new(columns.collect::<Result<_>>()?, attachment.roles.clone())?
+            .refuse_generated()?;
+        let (mut table, mut is_copy) = (trigger.table(), options.is_copy);
+        while is_copy && let Some(parent) = table.parent() {
+            table = parent;
+            let above = trigger_list::calling(table, trigger.function());
+            is_copy = above.iter().any(|other| other.key() == own.key() && other.is_copy);
+        }
+        let (owner, listed) = (table.owner()?, fields.listed());
+        Ok(Self { attachment, table, owner, fields, listed, cursor: RefCell::new(None) })
+    }
+
+    /// The generator, which is never created on first use.
+    pub fn definition(&self) -> Result<Arc<Definition>> {
+        definitions::for_column(&self.attachment.generator)
+    }
+
+    /// The cursor for a row with this scope and date.
+    pub fn cursor(&self, scope: Option<&str>, date: Option<Date>) -> Result<Rc<Cursor>> {
+        invalidation::accept();
+        if let Some(last) = &*self.cursor.borrow()
+            && last.is_current()
+            && last.is_for(scope, date)
+        {
+            return Ok(last.clone());
+        }
+        let cursor = Cursor::for_column(&self.attachment.generator, scope, date)?;
+        self.cursor.replace(Some(cursor.clone()));
+        Ok(cursor)
+    }
+
+    /// The generator if it is gapless, since only then does anyone keep track of its numbers.
+    pub fn gapless_definition(&self) -> Result<Option<Arc<Definition>>> {
+        let found = definitions::find(&self.attachment.generator)?;
+        Ok(found.filter(|definition| definition.generator.spec.gapless))
+    }
+
+    pub fn is_due(&self, fields: &Fields, row: &dyn Cells) -> bool {
+        fields.is_due(row, &self.attachment.when_values)
+    }
+
+    /// Refuses unless the table's owner may manage the generator, and may draw from it.
+    pub fn require_managing_owner(&self, generator: &Generator) -> Result<()> {
+        rights::acting_as(self.owner, || {
+            let table = || self.table.quoted().unwrap_or_default();
+            require_manager_of(generator.name(), "manage generators")
+                .map_err(|_| Error::OwnerNotManager { table: table() })?;
+            definitions::require_usage(generator)
+        })
+    }
+
+    /// Begins an entry of the journal. `note` gets the name of the table.
+    pub fn entry<'a>(
+        &self,
+        action: Action,
+        generator: &'a Generator,
+        (scope, period): (&'a str, Day),
+        note: impl FnOnce(&str) -> String,
+    ) -> Result<Entry<'a>> {
+        self.require_managing_owner(generator)?;
+        Ok(Entry::new(action, &generator.spec, scope, period, note(&self.table.quoted()?)))
+    }
+
+    /// The numbered column, for a message.
+    pub fn describe(&self) -> String {
+        self.fields.describe(self.table)
+    }
+}
+
+/// The other triggers have the key as their only argument.
+fn has_options(trigger: &Listed) -> bool {
+    trigger.arguments.len() > 1
+}

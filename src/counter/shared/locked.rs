@@ -1,0 +1,171 @@
+//! What the holder of the shared lock sees, and how counters move between slots and rest.
+
+use super::births::Births;
+use super::chunks::Chunks;
+use super::horizons::Horizons;
+use super::key::{CounterKey, GeneratorTag, KeyDigest};
+use super::queue::Queue;
+use super::resting::Record;
+use super::roster::Roster;
+use super::slots::{Slot, Slots};
+use crate::catalog::horizons::Kind;
+use crate::counter::carryover::Carryover;
+use crate::counter::gate::Gate;
+use crate::counter::state::Counter;
+use crate::pg::{clock, settings};
+
+/// Everything that the shared lock guards.
+pub struct Locked<'a> {
+    pub queue: &'a mut Queue,
+    pub roster: &'a mut Roster,
+    pub horizons: &'a mut Horizons,
+    pub slots: Slots<'a>,
+    pub(super) births: &'a mut Births,
+    pub(super) chunks: &'a mut Chunks,
+    pub(super) eviction: &'a mut Eviction,
+}
+
+#[derive(Default)]
+pub struct Eviction {
+    /// The slot at which the last search for a victim stopped.
+    last_victim: usize,
+    /// Whether a counter was forgotten because `segid.max_resting_counters` others rested.
+    pub(super) has_met_limit: bool,
+}
+
+/// Why a counter could not be put to rest. Nothing has changed.
+pub(super) enum NoRoom {
+    /// The caller is to add a chunk, and try again.
+    NeedsChunk,
+    /// No chunk can be had, and no counter may be forgotten.
+    OutOfMemory,
+}
+
+impl Locked<'_> {
+    /// Returns the index of a counter's slot. If it has none and all are taken, another counter
+    /// is evicted.
+    pub(super) fn load(&mut self, key: &CounterKey) -> Result<usize, NoRoom> {
+        if let Some(index) = self.slots.find(key) {
+            return Ok(index);
+        }
+        // If the counter rested, its record is now free, and so the eviction cannot fail.
+        let digest = self.digest(key);
+        let mut table = self.chunks.table();
+        let rested = table.find(&digest).map(|index| table.remove(index).carryover);
+        let victim = self.slots.is_full().then(|| self.evict()).transpose()?;
+        let mut carryover = rested.unwrap_or_default();
+        // No stamp is beyond the horizon, unless `reset_clock` has lowered the horizon since.
+        if let Some(horizon) = self.horizons.get(key.database, Kind::Stamp) {
+            carryover.spent = carryover.spent.min(horizon.recorded.max(horizon.spent));
+        }
+        Ok(self.slots.insert(key, Counter::load(carryover), victim))
+    }
+
+    /// Puts the counter of some slot to rest, and returns that slot's index.
+    fn evict(&mut self) -> Result<usize, NoRoom> {
+        for _ in 0..self.slots.count() {
+            let index = self.choose_victim();
+            let (Slot { key, counter, .. }, gate) = self.slots.get(index);
+            let (key, carryover) = (*key, counter.carryover(gate));
+            match self.rest(Record { key: self.digest(&key), carryover }) {
+                Err(NoRoom::OutOfMemory) => {}
+                result => return result.map(|()| index),
+            }
+        }
+        Err(NoRoom::OutOfMemory)
+    }
+
+    /// Reads or changes a counter where it is, in a slot or at rest. Returns `None` if it is in
+    /// neither.
+    pub fn visit<T>(
+        &mut self,
+        key: &CounterKey,
+        visit: impl FnOnce(&mut Counter, &Gate) -> T,
+    ) -> Option<T> {
+        if let Some(index) = self.slots.find(key) {
+            let (slot, gate) = self.slots.get(index);
+            return Some(visit(&mut slot.counter, gate));
+        }
+        let digest = self.digest(key);
+        let index = self.chunks.table().find(&digest)?;
+        self.visit_resting(index, visit)
+    }
+
+    /// Visits every resting counter whose tag is wanted. That reads the whole table.
+    pub fn visit_all_resting(
+        &mut self,
+        is_wanted: impl Fn(GeneratorTag) -> bool,
+        mut visit: impl FnMut(&mut Counter, &Gate),
+    ) {
+        let indexes = self.chunks.table().with_tag(is_wanted);
+        for index in indexes {
+            self.visit_resting(index, &mut visit);
+        }
+    }
+
+    /// Wakes the counter of a record for the length of `visit`, behind a gate that nobody knows.
+    pub(super) fn visit_resting<T>(
+        &mut self,
+        index: usize,
+        visit: impl FnOnce(&mut Counter, &Gate) -> T,
+    ) -> Option<T> {
+        let mut table = self.chunks.table();
+        let (mut counter, gate) = (Counter::load(table.get(index)?.carryover), Gate::default());
+        let result = visit(&mut counter, &gate);
+        table.replace(index, counter.carryover(&gate));
+        Some(result)
+    }
+
+    fn digest(&self, key: &CounterKey) -> KeyDigest {
+        key.digest(self.chunks.header.secret)
+    }
+
+    /// Keeps a counter that has no slot. Without room, it or another counter is forgotten, which
+    /// leaves a gap. One that [must be kept](Carryover::must_be_kept) may go beyond the limit.
+    pub(super) fn rest(&mut self, record: Record) -> Result<(), NoRoom> {
+        if record.carryover.is_blank() {
+            return Ok(());
+        }
+        let (now, may_grow) = (clock::now(), self.chunks.may_grow(clock::steady()));
+        let may_go = |carryover: &Carryover| !carryover.must_be_kept(now);
+        let mut table = self.chunks.table();
+        let is_at_limit = table.count() >= settings::max_resting_counters();
+        if !is_at_limit && !table.is_full() {
+            table.insert(record);
+            return Ok(());
+        }
+        if !is_at_limit && may_grow {
+            return Err(NoRoom::NeedsChunk);
+        }
+        let forgotten = match table.remove_old(may_go) {
+            None if may_go(&record.carryover) => Some(record),
+            None if table.is_full() && may_grow => return Err(NoRoom::NeedsChunk),
+            None if table.is_full() => return Err(NoRoom::OutOfMemory),
+            other => {
+                table.insert(record);
+                other
+            }
+        };
+        if let Some(Record { key, carryover }) = forgotten {
+            self.eviction.has_met_limit |= is_at_limit;
+            self.horizons.spend(key.generator.database, carryover.spent);
+        }
+        Ok(())
+    }
+
+    /// Goes round the slots, and chooses the first that nobody has drawn from since the last round
+    /// and that no job is refilling. After two rounds, any slot will do.
+    fn choose_victim(&mut self) -> usize {
+        let (count, index) = (self.slots.count(), &mut self.eviction.last_victim);
+        for _ in 0..2 * count {
+            *index = (*index + 1) % count;
+            let (slot, gate) = self.slots.get(*index);
+            let activity = Some(gate.activity());
+            let is_idle = std::mem::replace(&mut slot.last_activity, activity) == activity;
+            if is_idle && self.queue.pending(slot.last_job).is_none() {
+                break;
+            }
+        }
+        *index
+    }
+}

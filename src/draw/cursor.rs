@@ -1,0 +1,196 @@
+//! Cursors: what one backend keeps ready, so that most draws need no lock and no catalog.
+//!
+//! - A *cursor* belongs to one generator, one scope and, if the caller gave one, one date.
+//! - A *definition* is a generator's row, checked and compiled. Each backend caches those it uses.
+//! - A backend's *generation* rises with each change to the catalog. A cursor is *current* only in
+//!   the generation in which it was made.
+//! - A *dated stencil* is all of an ID but its counter, for as long as the clock leaves it the
+//!   same.
+//! - A *lease* is the cursor's hold on a window of the shared counter.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::dated_stencil::DatedStencil;
+use super::definitions;
+use crate::catalog::Catalog;
+use crate::catalog::generators::Definition;
+use crate::counter::lease::Lease;
+use crate::counter::log;
+use crate::error::Result;
+use crate::gapless::{Counter, Turn};
+use crate::generator::Generator;
+use crate::number::Value;
+use crate::pg::{Oid, clock, invalidation, transaction};
+use crate::time::calendar::Date;
+
+pub struct Cursor {
+    pub(super) generation: u64,
+    /// The OID of `segid.segments`.
+    pub(super) table: Oid,
+    pub(super) definition: Arc<Definition>,
+    pub(super) scope: String,
+    pub(super) on_date: Option<Date>,
+    pub(super) node: i64,
+    /// Whether what an ID shows depends on the clock.
+    pub(super) is_timed: bool,
+    /// Whether an ID is its value, with nothing to render or check.
+    pub is_bare: bool,
+    /// Whether it passes [`Self::check_numeric`].
+    pub is_numeric: bool,
+    /// This is never borrowed across a statement or a wait, in which a trigger could draw.
+    pub(super) state: RefCell<State>,
+}
+
+pub(super) struct State {
+    pub(super) dated: DatedStencil,
+    /// The lease is for the stencil's period and, if the counter cycles, for the stencil's stamp.
+    pub(super) lease: Option<Lease<'static>>,
+    /// What a gapless generator has in place of a lease: its counter in the stencil's period, and
+    /// the turn in which this cursor last held that.
+    pub(super) counter: Option<(Rc<Counter>, Option<Turn>)>,
+    /// A value above this one goes through [`Cursor::check_value`].
+    pub(super) warn_above: Value,
+}
+
+impl Cursor {
+    pub(super) fn new(
+        find: impl FnOnce() -> Result<Arc<Definition>>,
+        scope: Option<&str>,
+        on_date: Option<Date>,
+    ) -> Result<Self> {
+        transaction::refuse_parallel_mode()?;
+        let (generation, catalog) = (invalidation::generation(), Catalog::get()?);
+        let (node, table, base) = (catalog.node()?, catalog.segments.oid, find()?);
+        let scope = base.generator.scope(scope)?;
+        let definition = definitions::of_scope(&base, scope)?;
+        let generator = &definition.generator;
+        generator.check_on_date(on_date)?;
+        Ok(Self {
+            generation,
+            table,
+            scope: scope.into(),
+            is_numeric: generator.check_numeric(scope).is_ok(),
+            on_date,
+            node,
+            is_bare: generator.is_bare(),
+            is_timed: on_date.is_none() && generator.is_dated(),
+            state: RefCell::new(State {
+                dated: DatedStencil::default(),
+                lease: None,
+                counter: None,
+                warn_above: generator.warn_above(),
+            }),
+            definition,
+        })
+    }
+
+    /// Takes over the cached values of a cursor of an earlier generation, unless the change of the
+    /// catalog concerned it. A cycling counter must read its horizon again, and so takes none.
+    pub(super) fn succeed(&self, earlier: &Self) {
+        let terms = |cursor: &Self| {
+            (
+                cursor.table,
+                cursor.node,
+                cursor.definition.origin,
+                cursor.generator().spec.fingerprint(),
+            )
+        };
+        if terms(self) == terms(earlier)
+            && self.generator().cycle().is_none()
+            && let Ok(mut old) = earlier.state.try_borrow_mut()
+        {
+            let new = &mut *self.state.borrow_mut();
+            std::mem::swap(&mut new.dated, &mut old.dated);
+            new.lease = old.lease.take();
+        }
+    }
+
+    pub fn generator(&self) -> &Generator {
+        &self.definition.generator
+    }
+
+    pub fn check_numeric(&self) -> Result<()> {
+        self.generator().check_numeric(&self.scope)
+    }
+
+    #[inline]
+    pub fn is_current(&self) -> bool {
+        self.generation == invalidation::generation()
+    }
+
+    /// Whether it draws for this scope, which has no spaces around it, and for this date.
+    pub fn is_for(&self, scope: Option<&str>, on_date: Option<Date>) -> bool {
+        self.scope == scope.unwrap_or_default() && self.on_date == on_date
+    }
+
+    /// Returns the next value, if that needs no lock and no call to PostgreSQL.
+    #[inline(always)]
+    pub fn take(&self) -> Result<Option<Value>> {
+        let spec = &self.definition.generator.spec;
+        let mut state = self.state.borrow_mut();
+        let State { dated, lease: Some(lease), warn_above, .. } = &mut *state else {
+            return Ok(None);
+        };
+        if !self.is_current()
+            || spec.usage_role.is_some()
+            || lease.window.owner.is_some()
+            || (self.is_timed && !clock::is_within(dated.from, dated.until))
+        {
+            return Ok(None);
+        }
+        match lease.take(spec.cache) {
+            Some(value) if value > *warn_above => self.check_value(warn_above, value).map(Some),
+            value => Ok(value),
+        }
+    }
+
+    /// Returns the next value, however long that takes, or `None` if the cursor is no longer current.
+    #[inline]
+    pub fn next(&self) -> Result<Option<Value>> {
+        if self.generator().spec.gapless { self.next_gapless() } else { self.next_shared() }
+    }
+
+    /// The ID for a column, which may be one of integers.
+    pub fn render_text(&self, value: Value, is_number: bool) -> Result<String> {
+        self.render(value, |id| {
+            if is_number {
+                self.generator().check_leading_zero(id)?;
+            }
+            Ok(String::from_utf8_lossy(id).into_owned())
+        })
+    }
+
+    /// Renders the value that was just drawn, and passes the ID to `receive` in UTF-8.
+    #[inline(always)]
+    pub fn render<T>(&self, value: Value, receive: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+        let dated = &mut self.state.borrow_mut().dated;
+        let value = dated.laps.as_ref().map_or(value, |laps| laps.value_at(value.position()));
+        let id =
+            dated.stencil.render(dated.scrambler.as_ref().map_or(value, |s| s.scramble(value)))?;
+        self.definition.generator.check_length(id)?;
+        receive(id)
+    }
+
+    /// Refuses a value beyond the limit, and logs the first that is near the limit or has outgrown
+    /// its padding.
+    #[inline(never)]
+    pub(super) fn check_value(&self, warn_above: &mut Value, value: Value) -> Result<Value> {
+        let generator = self.generator();
+        let (name, limit, widest) = (generator.name(), generator.limit(), generator.widest());
+        if value > limit {
+            // It was reserved before the generator was altered to stop here.
+            return Err(generator.exhausted());
+        }
+        if value > *warn_above {
+            *warn_above = limit;
+            if limit == generator.last() || value <= widest {
+                log::near_end(name, value, limit)?;
+            } else if value - widest <= widest.0 / 10 + 1 {
+                log::widened(name, value)?;
+            }
+        }
+        Ok(value)
+    }
+}

@@ -1,0 +1,20 @@
+//! The part of an ID that changes with the clock, and not with each draw.
+
+use crate::counter::wrap::Cycle;
+use crate::format::scramble::Scrambler;
+use crate::format::stencil::Stencil;
+use crate::time::Instant;
+use crate::time::calendar::Date;
+
+/// All of an ID but its counter, as it is shown at the instants `from..until`.
+#[derive(Default)]
+pub struct DatedStencil {
+    pub from: Instant,
+    pub until: Instant,
+    pub date: Option<Date>,
+    pub period: Option<Date>,
+    pub stencil: Stencil,
+    /// The laps of a counter whose IDs repeat. What is drawn from it is a position.
+    pub laps: Option<Cycle>,
+    pub scrambler: Option<Scrambler>,
+}

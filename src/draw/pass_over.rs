@@ -1,0 +1,66 @@
+//! Moving a counter past a value that a client has supplied.
+//!
+//! `segid.advance` moves the row in its caller's transaction, which keeps the counter's refills
+//! waiting until that ends. Here the worker moves it, by an ordinary refill, so no draw waits.
+
+use super::refill::{Empty, prefetch, refill};
+use crate::catalog::generators::Definition;
+use crate::catalog::{Catalog, segments};
+use crate::counter::adjust::follow_row;
+use crate::counter::buffer::Run;
+use crate::counter::inspect::state;
+use crate::counter::shared::key::CounterKey;
+use crate::counter::shared::saved::restored;
+use crate::error::{Error, Result};
+use crate::number::Position;
+use crate::pg::transaction::is_mine;
+use crate::worker::attempts::Attempts;
+use crate::worker::submit;
+
+/// Makes one attempt to have every later draw exceed `past`. Returns whether that now holds.
+pub fn pass_over(
+    attempts: &mut Attempts,
+    definition: &Definition,
+    key: &CounterKey,
+    past: Position,
+) -> Result<bool> {
+    let Some(empty) = give_up_through(definition, key, past, false)? else { return Ok(true) };
+    match refill(attempts, definition, key, empty, Some(Run::reaching(past))) {
+        // The row is at its end, which is no lower than `past`.
+        Err(error) if matches!(*error, Error::Exhausted { .. }) => {
+            // A shutdown may have saved `past` under the row's present mark.
+            if state(key)?.has_saved() {
+                let [found, left] = segments::raise_version(&*Catalog::get()?, key.address())?;
+                follow_row(key, found, left)?;
+            }
+            give_up_through(definition, key, past, true).map(|_| true)
+        }
+        result => result.map(|()| false),
+    }
+}
+
+/// Returns `None` if the catalog's row is known to have reached `past`.
+fn give_up_through(
+    definition: &Definition,
+    key: &CounterKey,
+    past: Position,
+    is_reserved: bool,
+) -> Result<Option<Empty>> {
+    let (empty, prefetches) = restored()?.with_slot(key, |s, index| {
+        let (slot, gate) = s.slots.get(index);
+        if !is_reserved && !slot.counter.has_reserved(past, is_mine) {
+            return (Some(Empty(slot.counter.refills)), false);
+        }
+        // Values in a backend's cache can be taken back only all together.
+        if is_reserved || definition.generator.spec.cache > 1 {
+            slot.counter.skip_through(gate, past);
+        } else {
+            slot.counter.pass_over(gate, past);
+        }
+        (None, prefetch(s, index, definition))
+    })?;
+    if prefetches {
+        submit::wake_workers()?;
+    }
+    Ok(empty)
+}

@@ -1,0 +1,373 @@
+//! Gapless counters, and how a transaction holds them.
+//!
+//! A transaction's first draw locks the counter's row by moving it on by one, which is all that most
+//! transactions need. From then on it counts in its own memory. If it has used more numbers or none,
+//! it writes the row once more, just before it commits or prepares. Nobody else can move the row
+//! meanwhile, and a crash loses the count together with the rows that were numbered. So a bulk load
+//! costs two updates, however many rows and savepoints it has.
+//!
+//! The transaction itself may read or change the row earlier. Before any statement that uses
+//! `segid.segments`, the counts are therefore written and let go. The row stays locked.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::ffi::CStr;
+use std::ops::Bound::{self, Included, Unbounded};
+use std::rc::{Rc, Weak};
+
+use crate::catalog::journal::{self, Action, Entry};
+use crate::catalog::segments::{self, Address};
+use crate::catalog::{self, Catalog, reservations, scopes};
+use crate::error::{Error, Result};
+use crate::generator::Generator;
+use crate::number::Value;
+use crate::pg::datum::Day;
+use crate::pg::hooks::Hooks;
+use crate::pg::lock::{Lock, Mode};
+use crate::pg::spi::{DATE, INT, Statement, TEXT};
+use crate::pg::undo::{HasUndoable, Undoable};
+use crate::pg::update::{self, Change, LockedRow, Numbers, Outcome, Place};
+use crate::pg::{Local, Oid, class, invalidation, transaction};
+
+/// A gapless counter, which the transaction may or may not hold. A backend has at most one of these
+/// for each row of `segid.segments`.
+pub struct Counter {
+    key: Rc<Key>,
+    state: Undoable<State>,
+    /// A guess, which no rollback needs to undo.
+    place: Cell<Place>,
+    /// How often this backend has locked the row.
+    turn: Cell<u64>,
+    /// The last of the [`PASSES`] that wrote the row.
+    written_in: Cell<u64>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Key {
+    /// The OID of `segid.segments`.
+    table: u32,
+    name: String,
+    scope: String,
+    period: Day,
+}
+
+impl Key {
+    fn new(catalog: &Catalog, Address { name, scope, period }: Address) -> Self {
+        Self { table: catalog.segments.oid.into(), name: name.into(), scope: scope.into(), period }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct State {
+    /// `None` until the row is locked, and again once the count has been written.
+    count: Option<Count>,
+    /// Alive while the next number is in a row that is on its way into a table.
+    offer: Weak<()>,
+}
+
+#[derive(Clone, Copy)]
+struct Count {
+    /// The last number that is used.
+    last: Value,
+    /// The row's `max_id`.
+    written: Value,
+    row: LockedRow,
+}
+
+/// One spell of holding a counter.
+#[derive(Clone, Copy)]
+pub struct Turn(u64);
+
+/// Every [`Counter`] of this backend. Cursors keep theirs from one transaction to the next.
+static ALL: Local<RefCell<BTreeMap<Rc<Key>, Weak<Counter>>>> = Local(RefCell::new(BTreeMap::new()));
+/// The counters that have a count, which this transaction has yet to write and let go.
+static HELD: Local<RefCell<BTreeMap<Rc<Key>, Rc<Counter>>>> = Local(RefCell::new(BTreeMap::new()));
+/// `segid.segments`, as of the last time that this backend locked a counter.
+static TABLE: Local<Cell<Option<Oid>>> = Local(Cell::new(None));
+/// How often [`write_from`] has begun.
+static PASSES: Local<Cell<u64>> = Local(Cell::new(0));
+
+static HOOKS: Hooks =
+    Hooks { table: table_of_interest, before_use: || write_from(Unbounded, |_| true) };
+
+/// Brings the rows of a generator's held counters up to date, or only those of one scope, so that
+/// the caller can read or change them.
+pub fn write_all(catalog: &Catalog, name: &str, scope: Option<&str>) -> Result<()> {
+    let first =
+        Key::new(catalog, Address { name, scope: scope.unwrap_or_default(), period: Day::NONE });
+    write_from(Included(&first), |key| {
+        key.table == first.table && key.name == name && scope.is_none_or(|own| key.scope == own)
+    })
+}
+
+/// Writes the held counters from `first` on, up to one that is not wanted.
+fn write_from(first: Bound<&Key>, is_wanted: impl Fn(&Key) -> bool) -> Result<()> {
+    let pass = PASSES.0.get() + 1;
+    PASSES.0.set(pass);
+    let next = || HELD.0.borrow().range::<Key, _>((first, Unbounded)).next().map(|e| e.1.clone());
+    while let Some(counter) = next().filter(|counter| is_wanted(&counter.key)) {
+        // A write can fire a trigger on the table, which can draw from a counter that was written
+        // before. To write that again could fire the trigger again without end.
+        let is_ahead = counter.state.get().count.is_some_and(|count| count.last != count.written);
+        if is_ahead && counter.written_in.replace(pass) >= pass {
+            return Err(Error::DrawnWhileWritten(counter.key.name.clone()).into());
+        }
+        counter.write()?;
+        transaction::check_for_interrupts();
+    }
+    Ok(())
+}
+
+/// [`write_all`] for one counter.
+pub fn write(catalog: &Catalog, at: Address) -> Result<()> {
+    Counter::at(catalog, at).write()
+}
+
+/// The last number that this transaction has used of a counter, unless the row says so.
+pub fn last_held(catalog: &Catalog, at: Address) -> Option<Value> {
+    Counter::at(catalog, at).state.get().count.map(|count| count.last)
+}
+
+/// segid's own statements write what they need, and not every counter each time.
+fn table_of_interest() -> Option<Oid> {
+    TABLE.0.get().filter(|_| !catalog::IS_ENTERED.0.get() && !HELD.0.borrow().is_empty())
+}
+
+impl HasUndoable for Counter {
+    type Value = State;
+
+    fn undoable(&self) -> &Undoable<State> {
+        &self.state
+    }
+
+    fn restored(self: &Rc<Self>) {
+        self.update_held();
+    }
+}
+
+impl Drop for Counter {
+    fn drop(&mut self) {
+        ALL.0.borrow_mut().remove(&self.key);
+    }
+}
+
+impl Counter {
+    pub fn at(catalog: &Catalog, at: Address) -> Rc<Self> {
+        let key = Key::new(catalog, at);
+        let known = ALL.0.borrow().get(&key).and_then(Weak::upgrade);
+        known.unwrap_or_else(|| {
+            let (state, place, turn, written_in) = Default::default();
+            let new = Rc::new(Self { key: key.into(), state, place, turn, written_in });
+            ALL.0.borrow_mut().insert(new.key.clone(), Rc::downgrade(&new));
+            new
+        })
+    }
+
+    /// Waits for the counter's holder, and then holds it until the transaction ends. The locks also
+    /// keep the definition as it is. Returns `None` if that may have changed since `generation`.
+    pub fn hold(
+        self: &Rc<Self>,
+        catalog: &Catalog,
+        generation: u64,
+        generator: &Generator,
+    ) -> Result<Option<Turn>> {
+        // If the table has been dropped, the generation has ended.
+        Lock::table(self.table()).take(Mode::Shared);
+        catalog.generator_lock(&self.key.name).take(Mode::Shared);
+        if generation != invalidation::generation() {
+            return Ok(None);
+        }
+        HOOKS.install();
+        let was_held = self.is_held();
+        let lock = || self.lock_row(catalog, generator.spec.start - 1);
+        if scopes::while_as_in(catalog, generator, &self.key.scope, lock)?.is_none() {
+            // The news of the scope's change may not have been sent yet.
+            invalidation::forget();
+            return Ok(None);
+        }
+        if !was_held {
+            self.jump_to_start(catalog, generator)?;
+            self.jump_past_reservations(catalog, generator)?;
+        }
+        Ok(Some(Turn(self.turn.get())))
+    }
+
+    /// Whether it is held, and has not been locked anew since [`Self::hold`] gave `turn`.
+    #[inline]
+    pub fn is_held_in(&self, turn: Turn) -> bool {
+        self.turn.get() == turn.0 && self.is_held()
+    }
+
+    #[inline]
+    fn is_held(&self) -> bool {
+        self.state.get().count.is_some_and(|count| count.row.is_current())
+    }
+
+    /// The last number that is used. The counter must be held.
+    ///
+    /// It fails while the next number is on offer, since that number may yet be stored or not.
+    #[inline]
+    pub fn last(&self) -> Result<Value> {
+        let state = self.state.get();
+        if state.offer.strong_count() > 0 {
+            return Err(Error::NestedDraw(self.key.name.clone()).into());
+        }
+        Ok(state.count.expect("the counter is held").last)
+    }
+
+    /// Uses every number through this one. The counter must be held.
+    #[inline]
+    pub fn use_through(self: &Rc<Self>, number: Value) {
+        self.change(|state| state.count.as_mut().expect("the counter is held").last = number);
+    }
+
+    /// Sets the next number aside for a row that may not be stored.
+    pub fn offer(self: &Rc<Self>, number: Value) -> Result<Offer> {
+        let (previous, token) = (self.last()?, Rc::new(()));
+        self.change(|state| state.offer = Rc::downgrade(&token));
+        Ok(Offer { counter: self.clone(), previous, number, _token: token })
+    }
+
+    /// Has [`HELD`] list it if it has a count, and not otherwise.
+    fn update_held(self: &Rc<Self>) {
+        match self.state.get().count {
+            Some(_) => HELD.0.borrow_mut().insert(self.key.clone(), self.clone()),
+            None => HELD.0.borrow_mut().remove(&self.key),
+        };
+    }
+
+    fn address(&self) -> Address<'_> {
+        Address { name: &self.key.name, scope: &self.key.scope, period: self.key.period }
+    }
+
+    fn table(&self) -> Oid {
+        self.key.table.into()
+    }
+
+    /// A counter that does not exist yet is made to begin after `after`.
+    fn lock_row(self: &Rc<Self>, catalog: &Catalog, after: Value) -> Result<()> {
+        static INSERT: Statement = Statement::new(
+            &[TEXT, TEXT, DATE, INT],
+            c"INSERT INTO segid.segments (name, scope, period, max_id) VALUES ($1, $2, $3, $4)
+              ON CONFLICT DO NOTHING",
+        );
+        if self.is_held() {
+            return Ok(());
+        }
+        self.write()?;
+        TABLE.0.set(Some(self.table()));
+        self.turn.set(self.turn.get() + 1);
+        let at = self.address();
+        loop {
+            let one_on =
+                |numbers: Numbers| moved(numbers, after.0.max(numbers[0]).saturating_add(1));
+            if let Some((Change { old, new }, row)) =
+                update::lock(self.table(), &at.key(), self.place.get(), COLUMNS, one_on)?
+            {
+                self.place.set(row.place);
+                let count = Count { last: Value(old[0]), written: Value(new[0]), row };
+                self.change(|state| state.count = Some(count));
+                self.update_held();
+                return Ok(());
+            }
+            let values = [&at.name as _, &at.scope as _, &at.period as _, &after as _];
+            catalog.segments.enter(|| INSERT.insert_unless_taken(&values))?;
+            transaction::check_for_interrupts();
+        }
+    }
+
+    /// If `start` has been raised above a counter that is in use, journals the numbers between.
+    fn jump_to_start(self: &Rc<Self>, catalog: &Catalog, generator: &Generator) -> Result<()> {
+        let (last, start) =
+            (self.state.get().count.expect("it is held").last, generator.spec.start);
+        if last >= start - 1 {
+            return Ok(());
+        }
+        if segments::began_after(catalog, self.address())?.is_none_or(|began| began.value() >= last)
+        {
+            return Ok(());
+        }
+        self.use_through(start - 1);
+        let note = format!("start was raised to {start}");
+        let mut entry =
+            Entry::new(Action::Skipped, &generator.spec, &self.key.scope, self.key.period, note);
+        entry.explain(last + 1..=start - 1).and_then(|()| entry.record())
+    }
+
+    /// Passes and journals the numbers that were drawn while the generator was not gapless, by a
+    /// transaction that was rolled back.
+    fn jump_past_reservations(
+        self: &Rc<Self>,
+        catalog: &Catalog,
+        generator: &Generator,
+    ) -> Result<()> {
+        let at = self.address();
+        let Some(floor) = reservations::floor(catalog, generator, at)? else { return Ok(()) };
+        reservations::delete_covered(catalog, generator, at, floor)?;
+        let last = self.state.get().count.expect("it is held").last.max(generator.spec.start - 1);
+        if floor.value() <= last {
+            return Ok(());
+        }
+        self.use_through(floor.value());
+        journal::record_rolled_back(&generator.spec, at, last + 1..=floor.value())
+    }
+
+    fn write(self: &Rc<Self>) -> Result<()> {
+        static UPDATE: Statement = Statement::new(
+            &[TEXT, TEXT, DATE, INT],
+            c"UPDATE segid.segments SET max_id = $4, step = $4 - max_id, version = version + 1,
+                  updated_at = now()
+              WHERE name = $1 AND scope = $2 AND period = $3 RETURNING true",
+        );
+        let Some(Count { last, written, row }) = self.state.get().count else {
+            return Ok(());
+        };
+        self.change(|state| state.count = None);
+        self.update_held();
+        // The transaction may have dropped the extension since.
+        if last == written || class::owner(self.table()).is_none() {
+            return Ok(());
+        }
+        let at = self.address();
+        let change = |numbers: Numbers| (numbers[0] == written.0).then(|| moved(numbers, last.0));
+        let values = [&at.name as _, &at.scope as _, &at.period as _, &last as _];
+        let is_settled = match update::again(self.table(), &at.key(), row, COLUMNS, change)? {
+            Outcome::Updated | Outcome::Missing => true,
+            Outcome::Changed => false,
+            Outcome::NeedsExecutor => Catalog::get()?.segments.enter(|| UPDATE.finds(&values))?,
+        };
+        if is_settled { Ok(()) } else { Err(Error::CounterMoved(self.key.name.clone()).into()) }
+    }
+}
+
+const COLUMNS: [&CStr; 3] = [c"max_id", c"step", c"version"];
+
+/// Those columns once the row has moved. A negative step tells a subscriber that this is meant.
+fn moved([max_id, _, version]: Numbers, to: i64) -> Numbers {
+    [to, to.saturating_sub(max_id), version.wrapping_add(1)]
+}
+
+/// A number in a row that is on its way into a table. Unless it is accepted, the counter gives the
+/// same number to the next row.
+pub struct Offer {
+    counter: Rc<Counter>,
+    previous: Value,
+    number: Value,
+    _token: Rc<()>,
+}
+
+impl Offer {
+    /// Uses the number, now that its row is stored.
+    pub fn accept(self) -> Result<()> {
+        let Self { counter, previous, number, _token } = self;
+        drop(_token);
+        if !counter.is_held() {
+            counter.lock_row(&*Catalog::get()?, previous)?;
+        }
+        if counter.last()? != previous {
+            return Err(Error::CounterMoved(counter.key.name.clone()).into());
+        }
+        counter.use_through(number);
+        Ok(())
+    }
+}

@@ -1,0 +1,3 @@
+//! Both ends of the protocol between a hub and its members.
+
+pub mod member;

@@ -1,0 +1,8 @@
+//! Changing generators, scopes and counters.
+
+pub mod alteration;
+pub mod copies;
+pub mod counters;
+pub mod generators;
+pub mod options;
+pub mod scopes;
