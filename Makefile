@@ -99,7 +99,7 @@ lint: $(VENV)/.linters
 	scripts/setup.sh build lint
 	cargo fmt --all --check
 	scripts/cargo-pg.sh clippy --all-targets -- -D warnings
-	cargo clippy -p segid-tests -p segid-macros --all-targets -- -D warnings
+	cargo clippy -p segid-tests --all-targets -- -D warnings
 	shellcheck --external-sources --source-path=SCRIPTDIR .ci/run scripts/*.sh
 	cd examples && ../$(VENV)/bin/ruff check --config pyproject.toml . ../tests
 	cd examples && ../$(VENV)/bin/ruff format --check --config pyproject.toml . ../tests

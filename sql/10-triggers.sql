@@ -3,7 +3,7 @@
 -- under logical replication.
 
 CREATE FUNCTION segid.invalidate() RETURNS trigger
-LANGUAGE c AS 'MODULE_PATHNAME', 'segid_invalidate';
+LANGUAGE c AS 'MODULE_PATHNAME', 'invalidate_wrapper';
 COMMENT ON FUNCTION segid.invalidate IS 'internal: makes every backend read the catalog again';
 
 DO $$
@@ -22,12 +22,12 @@ BEGIN
 END $$;
 
 CREATE FUNCTION segid.discard_buffers(name text) RETURNS boolean
-LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segid_discard_buffers';
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'discard_buffers_wrapper';
 COMMENT ON FUNCTION segid.discard_buffers IS
     'internal: gives up the values of a generator that wait in shared memory';
 
 CREATE FUNCTION segid.skip_values(name text, scope text, period date, past bigint) RETURNS boolean
-LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segid_skip_values';
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'skip_values_wrapper';
 COMMENT ON FUNCTION segid.skip_values IS
     'internal: gives up the values of a counter, through past, that wait in shared memory';
 
@@ -92,7 +92,7 @@ FOR EACH ROW WHEN (NEW.updated_at <> now()) EXECUTE FUNCTION segid.follow_counte
 ALTER TABLE segid.segments ENABLE REPLICA TRIGGER replicated;
 
 CREATE FUNCTION segid.raise_horizons(reached bigint, only_name text = NULL) RETURNS bigint
-LANGUAGE c AS 'MODULE_PATHNAME', 'segid_raise_horizons';
+LANGUAGE c AS 'MODULE_PATHNAME', 'raise_horizons_wrapper';
 COMMENT ON FUNCTION segid.raise_horizons IS
     'internal: raises the horizon sequences to what another server reached; returns the highest';
 

@@ -34,7 +34,7 @@ CREATE FUNCTION segid.alter_scope(
     name text, scope text, format text = NULL, reset text = NULL, time_zone text = NULL,
     start bigint = NULL, max_value bigint = NULL, fiscal_start_month bigint = NULL,
     restart boolean = false, inherit text[] = NULL)
-RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_alter_scope';
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'alter_scope_wrapper';
 COMMENT ON FUNCTION segid.alter_scope(
     text, text, text, text, text, bigint, bigint, bigint, boolean, text[]) IS
     'changes the settings of one scope and returns a sample ID';
@@ -43,7 +43,7 @@ CREATE FUNCTION segid.alter_scope(
     name text, scope bigint, format text = NULL, reset text = NULL, time_zone text = NULL,
     start bigint = NULL, max_value bigint = NULL, fiscal_start_month bigint = NULL,
     restart boolean = false, inherit text[] = NULL)
-RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_alter_scope';
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'alter_scope_wrapper';
 COMMENT ON FUNCTION segid.alter_scope(
     text, bigint, text, text, text, bigint, bigint, bigint, boolean, text[]) IS
     'changes the settings of one scope and returns a sample ID, for a bigint scope';
@@ -52,34 +52,34 @@ CREATE FUNCTION segid.alter_scope(
     name text, scope uuid, format text = NULL, reset text = NULL, time_zone text = NULL,
     start bigint = NULL, max_value bigint = NULL, fiscal_start_month bigint = NULL,
     restart boolean = false, inherit text[] = NULL)
-RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_alter_scope';
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'alter_scope_wrapper';
 COMMENT ON FUNCTION segid.alter_scope(
     text, uuid, text, text, text, bigint, bigint, bigint, boolean, text[]) IS
     'changes the settings of one scope and returns a sample ID, for a uuid scope';
 
 CREATE FUNCTION segid.drop_scope(name text, scope text)
-RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'segid_drop_scope';
+RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'drop_scope_wrapper';
 COMMENT ON FUNCTION segid.drop_scope(text, text) IS
     'removes the settings and the counters of one scope';
 
 CREATE FUNCTION segid.drop_scope(name text, scope bigint)
-RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'segid_drop_scope';
+RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'drop_scope_wrapper';
 COMMENT ON FUNCTION segid.drop_scope(text, bigint) IS
     'removes the settings and the counters of one scope, for a bigint scope';
 
 CREATE FUNCTION segid.drop_scope(name text, scope uuid)
-RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'segid_drop_scope';
+RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'drop_scope_wrapper';
 COMMENT ON FUNCTION segid.drop_scope(text, uuid) IS
     'removes the settings and the counters of one scope, for a uuid scope';
 
 CREATE FUNCTION segid.dump_generators()
-RETURNS TABLE (statement text) LANGUAGE c AS 'MODULE_PATHNAME', 'segid_dump_generators';
+RETURNS TABLE (statement text) LANGUAGE c AS 'MODULE_PATHNAME', 'dump_generators_wrapper';
 COMMENT ON FUNCTION segid.dump_generators IS
     'the statements that recreate all generators and the settings of their scopes';
 
 -- Users' migrations name this function, so it keeps its signature.
 CREATE FUNCTION segid.restore_definition(name text, scope text, definition text)
-RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'segid_restore_definition';
+RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'restore_definition_wrapper';
 COMMENT ON FUNCTION segid.restore_definition IS
     'recreates a generator, or the settings of a scope, as segid.dump_generators wrote it';
 

@@ -5,25 +5,25 @@ CREATE FUNCTION segid.attach(
     name text, tbl regclass, col name, scope_cols name[] = NULL, date_col name = NULL,
     when_col name = NULL, when_values text[] = NULL, at_commit boolean = false,
     supplied text = 'follow', on_delete text = 'record', OUT adopted bigint, OUT skipped bigint)
-LANGUAGE c AS 'MODULE_PATHNAME', 'segid_attach';
+LANGUAGE c AS 'MODULE_PATHNAME', 'attach_wrapper';
 COMMENT ON FUNCTION segid.attach IS 'has a generator number a column, and adopts the IDs in it';
 
 CREATE FUNCTION segid.detach(tbl regclass, col name) RETURNS boolean
-LANGUAGE c AS 'MODULE_PATHNAME', 'segid_detach';
+LANGUAGE c AS 'MODULE_PATHNAME', 'detach_wrapper';
 COMMENT ON FUNCTION segid.detach IS 'stops numbering a column that was attached';
 
 -- Users' triggers and dumps name the next two functions, so they keep their signatures.
 CREATE FUNCTION segid.attached() RETURNS trigger
-LANGUAGE c AS 'MODULE_PATHNAME', 'segid_attached';
+LANGUAGE c AS 'MODULE_PATHNAME', 'attached_wrapper';
 COMMENT ON FUNCTION segid.attached IS 'internal: the triggers that segid.attach makes';
 
 CREATE FUNCTION segid.still_needs_number(VARIADIC fields "any") RETURNS boolean
-LANGUAGE c AS 'MODULE_PATHNAME', 'segid_still_needs_number';
+LANGUAGE c AS 'MODULE_PATHNAME', 'still_needs_number_wrapper';
 COMMENT ON FUNCTION segid.still_needs_number IS
     'internal: the condition of a trigger, which learns that a row of an attached table is stored';
 
 CREATE FUNCTION segid.read_columns() RETURNS TABLE (name text, tbl regclass, col name, kind text)
-LANGUAGE c AS 'MODULE_PATHNAME', 'segid_read_columns';
+LANGUAGE c AS 'MODULE_PATHNAME', 'read_columns_wrapper';
 COMMENT ON FUNCTION segid.read_columns IS 'internal: the rows of segid.columns';
 
 CREATE VIEW segid.columns AS SELECT * FROM segid.read_columns();
@@ -31,20 +31,20 @@ COMMENT ON VIEW segid.columns IS 'a row for each column that a generator numbers
 
 CREATE FUNCTION segid.audit(name text)
 RETURNS TABLE (scope text, period date, first bigint, last bigint, finding text, note text)
-LANGUAGE c AS 'MODULE_PATHNAME', 'segid_audit';
+LANGUAGE c AS 'MODULE_PATHNAME', 'audit_wrapper';
 COMMENT ON FUNCTION segid.audit IS 'all that is amiss in the columns of a generator, and why';
 
 CREATE FUNCTION segid.void(name text, id text, reason text, scope text = NULL) RETURNS boolean
-LANGUAGE c AS 'MODULE_PATHNAME', 'segid_void';
+LANGUAGE c AS 'MODULE_PATHNAME', 'void_wrapper';
 COMMENT ON FUNCTION segid.void(text, text, text, text) IS 'records why no row has a number';
 
 CREATE FUNCTION segid.void(name text, id text, reason text, scope bigint) RETURNS boolean
-LANGUAGE c AS 'MODULE_PATHNAME', 'segid_void';
+LANGUAGE c AS 'MODULE_PATHNAME', 'void_wrapper';
 COMMENT ON FUNCTION segid.void(text, text, text, bigint) IS
     'records why no row has a number, for a bigint scope';
 
 CREATE FUNCTION segid.void(name text, id text, reason text, scope uuid) RETURNS boolean
-LANGUAGE c AS 'MODULE_PATHNAME', 'segid_void';
+LANGUAGE c AS 'MODULE_PATHNAME', 'void_wrapper';
 COMMENT ON FUNCTION segid.void(text, text, text, uuid) IS
     'records why no row has a number, for a uuid scope';
 
@@ -70,7 +70,7 @@ COMMENT ON TABLE segid.journal_entries IS 'the rows of segid.journal';
 SELECT pg_extension_config_dump('segid.journal_entries', '');
 
 CREATE FUNCTION segid.require_journal_reader() RETURNS boolean
-LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'segid_require_journal_reader';
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'require_journal_reader_wrapper';
 COMMENT ON FUNCTION segid.require_journal_reader IS
     'internal: an error unless the caller may read segid.journal';
 

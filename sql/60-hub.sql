@@ -3,7 +3,7 @@
 -- that its role needs rights on.
 
 CREATE FUNCTION segid.own_node() RETURNS bigint
-LANGUAGE c AS 'MODULE_PATHNAME', 'segid_own_node';
+LANGUAGE c AS 'MODULE_PATHNAME', 'own_node_wrapper';
 COMMENT ON FUNCTION segid.own_node IS 'internal: segid.node_id, unless its setting was rejected';
 
 -- A hub and its members must be of one release. This is 300 for 0.3.0.
@@ -31,17 +31,17 @@ COMMENT ON FUNCTION segid.require_protocol IS
     'internal: an error unless a member and its hub have the same version';
 
 CREATE FUNCTION segid.share_definition(name text, may_create boolean) RETURNS text
-LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segid_share_definition';
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'share_definition_wrapper';
 COMMENT ON FUNCTION segid.share_definition IS 'internal: the latest row of a generator, as JSON';
 
 CREATE FUNCTION segid.share_segment(
     name text, scope text, period date, fingerprint bigint, floor bigint, count bigint,
     latest_start bigint, OUT is_stale boolean, OUT first bigint, OUT last bigint)
-LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segid_share_segment';
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'share_segment_wrapper';
 COMMENT ON FUNCTION segid.share_segment IS 'internal: wins a segment for a member';
 
 CREATE FUNCTION segid.confirm_commit() RETURNS boolean
-LANGUAGE c AS 'MODULE_PATHNAME', 'segid_confirm_commit';
+LANGUAGE c AS 'MODULE_PATHNAME', 'confirm_commit_wrapper';
 COMMENT ON FUNCTION segid.confirm_commit IS
     'internal: closes the connection if this transaction commits without its synchronous standbys';
 
@@ -170,7 +170,7 @@ CREATE TRIGGER answer INSTEAD OF INSERT ON segid.hub_requests
 FOR EACH ROW EXECUTE FUNCTION segid.answer_member();
 
 CREATE FUNCTION segid.require_superuser(caller text) RETURNS boolean
-LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segid_require_superuser';
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'require_superuser_wrapper';
 COMMENT ON FUNCTION segid.require_superuser IS 'internal: an error for any other role';
 
 CREATE FUNCTION segid.release_node(node bigint) RETURNS boolean

@@ -2,7 +2,7 @@
 -- The member's side of several servers. segid.hub is the foreign table that join_hub creates.
 
 CREATE FUNCTION segid.send_request(sender oid, request text, unanswered text) RETURNS text
-LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segid_send_request';
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'send_request_wrapper';
 COMMENT ON FUNCTION segid.send_request IS
     'internal: inserts into segid.hub through the user mapping of a role, and returns the reply';
 

@@ -21,17 +21,17 @@ END $$;
 -- New and changed functions. The install script explains them.
 
 CREATE FUNCTION segid.share_definition(name text, may_create boolean, protocol bigint) RETURNS text
-LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segid_share_definition';
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'share_definition_wrapper';
 COMMENT ON FUNCTION segid.share_definition IS 'internal: the latest row of a generator, as JSON';
 
 CREATE FUNCTION segid.share_segment(
     name text, scope text, period date, fingerprint bigint, floor bigint, count bigint,
     latest_start bigint, protocol bigint, OUT is_stale boolean, OUT first bigint, OUT last bigint)
-LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segid_share_segment';
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'share_segment_wrapper';
 COMMENT ON FUNCTION segid.share_segment IS 'internal: wins a segment for a member';
 
 CREATE FUNCTION segid.confirm_commit() RETURNS boolean
-LANGUAGE c AS 'MODULE_PATHNAME', 'segid_confirm_commit';
+LANGUAGE c AS 'MODULE_PATHNAME', 'confirm_commit_wrapper';
 COMMENT ON FUNCTION segid.confirm_commit IS
     'internal: closes the connection if this transaction commits without its synchronous standbys';
 
@@ -176,7 +176,7 @@ COMMENT ON FUNCTION segid.release_node IS
     'on a hub, frees the node ID of a member that is gone for good (superuser only)';
 
 CREATE FUNCTION segid.send_request(sender oid, request text, unanswered text) RETURNS text
-LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segid_send_request';
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'send_request_wrapper';
 COMMENT ON FUNCTION segid.send_request IS
     'internal: inserts into segid.hub through the user mapping of a role, and returns the reply';
 
@@ -356,13 +356,13 @@ BEGIN
 END $$;
 
 CREATE FUNCTION segid.status_names() RETURNS TABLE (name text) LANGUAGE c
-AS 'MODULE_PATHNAME', 'segid_status_names';
+AS 'MODULE_PATHNAME', 'status_names_wrapper';
 COMMENT ON FUNCTION segid.status_names IS 'internal: the generators that segid.status lists';
 
 CREATE FUNCTION segid.read_status(only_name text = NULL)
 RETURNS TABLE (name text, scope text, period date, next_value bigint, reserved_through bigint,
                pct_used double precision, refills bigint, waits bigint, drift interval) LANGUAGE c
-AS 'MODULE_PATHNAME', 'segid_read_status';
+AS 'MODULE_PATHNAME', 'read_status_wrapper';
 COMMENT ON FUNCTION segid.read_status(text) IS 'internal: the rows of segid.status';
 
 CREATE OR REPLACE VIEW segid.status AS
@@ -376,25 +376,25 @@ CREATE FUNCTION segid.attach(
     name text, tbl regclass, col name, scope_cols name[] = NULL, date_col name = NULL,
     when_col name = NULL, when_values text[] = NULL, at_commit boolean = false,
     supplied text = 'follow', on_delete text = 'record', OUT adopted bigint, OUT skipped bigint)
-LANGUAGE c AS 'MODULE_PATHNAME', 'segid_attach';
+LANGUAGE c AS 'MODULE_PATHNAME', 'attach_wrapper';
 COMMENT ON FUNCTION segid.attach IS 'has a generator number a column, and adopts the IDs in it';
 
 CREATE FUNCTION segid.detach(tbl regclass, col name) RETURNS boolean
-LANGUAGE c AS 'MODULE_PATHNAME', 'segid_detach';
+LANGUAGE c AS 'MODULE_PATHNAME', 'detach_wrapper';
 COMMENT ON FUNCTION segid.detach IS 'stops numbering a column that was attached';
 
 -- Users' triggers and dumps name the next two functions, so they keep their signatures.
 CREATE FUNCTION segid.attached() RETURNS trigger
-LANGUAGE c AS 'MODULE_PATHNAME', 'segid_attached';
+LANGUAGE c AS 'MODULE_PATHNAME', 'attached_wrapper';
 COMMENT ON FUNCTION segid.attached IS 'internal: the triggers that segid.attach makes';
 
 CREATE FUNCTION segid.still_needs_number(VARIADIC fields "any") RETURNS boolean
-LANGUAGE c AS 'MODULE_PATHNAME', 'segid_still_needs_number';
+LANGUAGE c AS 'MODULE_PATHNAME', 'still_needs_number_wrapper';
 COMMENT ON FUNCTION segid.still_needs_number IS
     'internal: the condition of a trigger, which learns that a row of an attached table is stored';
 
 CREATE FUNCTION segid.read_columns() RETURNS TABLE (name text, tbl regclass, col name, kind text)
-LANGUAGE c AS 'MODULE_PATHNAME', 'segid_read_columns';
+LANGUAGE c AS 'MODULE_PATHNAME', 'read_columns_wrapper';
 COMMENT ON FUNCTION segid.read_columns IS 'internal: the rows of segid.columns';
 
 CREATE VIEW segid.columns AS SELECT * FROM segid.read_columns();
@@ -402,20 +402,20 @@ COMMENT ON VIEW segid.columns IS 'a row for each column that a generator numbers
 
 CREATE FUNCTION segid.audit(name text)
 RETURNS TABLE (scope text, period date, first bigint, last bigint, finding text, note text)
-LANGUAGE c AS 'MODULE_PATHNAME', 'segid_audit';
+LANGUAGE c AS 'MODULE_PATHNAME', 'audit_wrapper';
 COMMENT ON FUNCTION segid.audit IS 'all that is amiss in the columns of a generator, and why';
 
 CREATE FUNCTION segid.void(name text, id text, reason text, scope text = NULL) RETURNS boolean
-LANGUAGE c AS 'MODULE_PATHNAME', 'segid_void';
+LANGUAGE c AS 'MODULE_PATHNAME', 'void_wrapper';
 COMMENT ON FUNCTION segid.void(text, text, text, text) IS 'records why no row has a number';
 
 CREATE FUNCTION segid.void(name text, id text, reason text, scope bigint) RETURNS boolean
-LANGUAGE c AS 'MODULE_PATHNAME', 'segid_void';
+LANGUAGE c AS 'MODULE_PATHNAME', 'void_wrapper';
 COMMENT ON FUNCTION segid.void(text, text, text, bigint) IS
     'records why no row has a number, for a bigint scope';
 
 CREATE FUNCTION segid.void(name text, id text, reason text, scope uuid) RETURNS boolean
-LANGUAGE c AS 'MODULE_PATHNAME', 'segid_void';
+LANGUAGE c AS 'MODULE_PATHNAME', 'void_wrapper';
 COMMENT ON FUNCTION segid.void(text, text, text, uuid) IS
     'records why no row has a number, for a uuid scope';
 
@@ -441,7 +441,7 @@ COMMENT ON TABLE segid.journal_entries IS 'the rows of segid.journal';
 SELECT pg_extension_config_dump('segid.journal_entries', '');
 
 CREATE FUNCTION segid.require_journal_reader() RETURNS boolean
-LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'segid_require_journal_reader';
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'require_journal_reader_wrapper';
 COMMENT ON FUNCTION segid.require_journal_reader IS
     'internal: an error unless the caller may read segid.journal';
 
@@ -470,7 +470,7 @@ CREATE FUNCTION segid.create_generator(
     fiscal_start_month bigint = NULL, if_not_exists boolean = false, max_value bigint = NULL,
     day_starts time = NULL, fiscal_start_day bigint = NULL, allow_repeats boolean = NULL,
     manage_role text = NULL)
-RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_create_generator';
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'create_generator_wrapper';
 COMMENT ON FUNCTION segid.create_generator IS 'defines a generator and returns a sample ID';
 
 CREATE FUNCTION segid.alter_generator(
@@ -480,7 +480,7 @@ CREATE FUNCTION segid.alter_generator(
     fiscal_start_month bigint = NULL, max_value bigint = NULL, day_starts time = NULL,
     fiscal_start_day bigint = NULL, allow_repeats boolean = NULL, manage_role text = NULL,
     restart boolean = false)
-RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_alter_generator';
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'alter_generator_wrapper';
 COMMENT ON FUNCTION segid.alter_generator IS
     'changes a generator, unless that could repeat an ID, and returns a sample ID';
 
@@ -488,28 +488,28 @@ COMMENT ON FUNCTION segid.alter_generator IS
 
 CREATE FUNCTION segid.uuid_time(id uuid)
 RETURNS timestamptz LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
-AS 'MODULE_PATHNAME', 'segid_uuid_time';
+AS 'MODULE_PATHNAME', 'uuid_time_wrapper';
 COMMENT ON FUNCTION segid.uuid_time(uuid) IS
     'the instant that a version 7 UUID shows; NULL for any other UUID';
 
 CREATE FUNCTION segid.ulid()
-RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_ulid';
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'ulid_wrapper';
 COMMENT ON FUNCTION segid.ulid() IS 'draws a version 7 UUID, spelled as a ULID';
 
 CREATE FUNCTION segid.typeid(prefix text)
-RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_typeid';
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'typeid_wrapper';
 COMMENT ON FUNCTION segid.typeid(text) IS 'draws a version 7 UUID, spelled as a TypeID';
 
 CREATE FUNCTION segid.to_ulid(id uuid)
-RETURNS text LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'segid_to_ulid';
+RETURNS text LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'to_ulid_wrapper';
 COMMENT ON FUNCTION segid.to_ulid(uuid) IS 'a UUID, spelled as a ULID';
 
 CREATE FUNCTION segid.to_typeid(prefix text, id uuid)
-RETURNS text LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'segid_to_typeid';
+RETURNS text LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'to_typeid_wrapper';
 COMMENT ON FUNCTION segid.to_typeid(text, uuid) IS 'a UUID, spelled as a TypeID';
 
 CREATE FUNCTION segid.to_uuid(id text)
-RETURNS uuid LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'segid_to_uuid';
+RETURNS uuid LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'to_uuid_wrapper';
 COMMENT ON FUNCTION segid.to_uuid(text) IS 'the UUID that a ULID or a TypeID spells';
 
 -- Scopes with settings of their own.
@@ -544,7 +544,7 @@ CREATE FUNCTION segid.alter_scope(
     name text, scope text, format text = NULL, reset text = NULL, time_zone text = NULL,
     start bigint = NULL, max_value bigint = NULL, fiscal_start_month bigint = NULL,
     restart boolean = false, inherit text[] = NULL)
-RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_alter_scope';
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'alter_scope_wrapper';
 COMMENT ON FUNCTION segid.alter_scope(
     text, text, text, text, text, bigint, bigint, bigint, boolean, text[]) IS
     'changes the settings of one scope and returns a sample ID';
@@ -553,7 +553,7 @@ CREATE FUNCTION segid.alter_scope(
     name text, scope bigint, format text = NULL, reset text = NULL, time_zone text = NULL,
     start bigint = NULL, max_value bigint = NULL, fiscal_start_month bigint = NULL,
     restart boolean = false, inherit text[] = NULL)
-RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_alter_scope';
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'alter_scope_wrapper';
 COMMENT ON FUNCTION segid.alter_scope(
     text, bigint, text, text, text, bigint, bigint, bigint, boolean, text[]) IS
     'changes the settings of one scope and returns a sample ID, for a bigint scope';
@@ -562,33 +562,33 @@ CREATE FUNCTION segid.alter_scope(
     name text, scope uuid, format text = NULL, reset text = NULL, time_zone text = NULL,
     start bigint = NULL, max_value bigint = NULL, fiscal_start_month bigint = NULL,
     restart boolean = false, inherit text[] = NULL)
-RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_alter_scope';
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'alter_scope_wrapper';
 COMMENT ON FUNCTION segid.alter_scope(
     text, uuid, text, text, text, bigint, bigint, bigint, boolean, text[]) IS
     'changes the settings of one scope and returns a sample ID, for a uuid scope';
 
 CREATE FUNCTION segid.drop_scope(name text, scope text)
-RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'segid_drop_scope';
+RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'drop_scope_wrapper';
 COMMENT ON FUNCTION segid.drop_scope(text, text) IS
     'removes the settings and the counters of one scope';
 
 CREATE FUNCTION segid.drop_scope(name text, scope bigint)
-RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'segid_drop_scope';
+RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'drop_scope_wrapper';
 COMMENT ON FUNCTION segid.drop_scope(text, bigint) IS
     'removes the settings and the counters of one scope, for a bigint scope';
 
 CREATE FUNCTION segid.drop_scope(name text, scope uuid)
-RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'segid_drop_scope';
+RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'drop_scope_wrapper';
 COMMENT ON FUNCTION segid.drop_scope(text, uuid) IS
     'removes the settings and the counters of one scope, for a uuid scope';
 
 CREATE FUNCTION segid.dump_generators()
-RETURNS TABLE (statement text) LANGUAGE c AS 'MODULE_PATHNAME', 'segid_dump_generators';
+RETURNS TABLE (statement text) LANGUAGE c AS 'MODULE_PATHNAME', 'dump_generators_wrapper';
 COMMENT ON FUNCTION segid.dump_generators IS
     'the statements that recreate all generators and the settings of their scopes';
 
 CREATE FUNCTION segid.restore_definition(name text, scope text, definition text)
-RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'segid_restore_definition';
+RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'restore_definition_wrapper';
 COMMENT ON FUNCTION segid.restore_definition IS
     'recreates a generator, or the settings of a scope, as segid.dump_generators wrote it';
 
@@ -605,53 +605,53 @@ $$;
 COMMENT ON FUNCTION segid.keep_settings IS 'internal: replaces the settings of a scope by a copy';
 
 CREATE FUNCTION segid.peek(name text, scope text = NULL, on_date date = NULL)
-RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_peek';
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'peek_wrapper';
 COMMENT ON FUNCTION segid.peek(text, text, date) IS
     'the ID that a draw would give now';
 
 CREATE FUNCTION segid.peek(name text, scope bigint, on_date date = NULL)
-RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_peek';
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'peek_wrapper';
 COMMENT ON FUNCTION segid.peek(text, bigint, date) IS
     'the ID that a draw would give now, for a bigint scope';
 
 CREATE FUNCTION segid.peek(name text, scope uuid, on_date date = NULL)
-RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'segid_peek';
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'peek_wrapper';
 COMMENT ON FUNCTION segid.peek(text, uuid, date) IS
     'the ID that a draw would give now, for a uuid scope';
 
 CREATE FUNCTION segid.parse(
     name text, id text, scope text, OUT scope text, OUT issued_at timestamptz, OUT node bigint,
     OUT counter bigint)
-LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'segid_parse';
+LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'parse_wrapper';
 COMMENT ON FUNCTION segid.parse(text, text, text) IS
     'takes an ID of one scope apart';
 
 CREATE FUNCTION segid.parse(
     name text, id text, scope bigint, OUT scope text, OUT issued_at timestamptz, OUT node bigint,
     OUT counter bigint)
-LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'segid_parse';
+LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'parse_wrapper';
 COMMENT ON FUNCTION segid.parse(text, text, bigint) IS
     'takes an ID of one scope apart, for a bigint scope';
 
 CREATE FUNCTION segid.parse(
     name text, id text, scope uuid, OUT scope text, OUT issued_at timestamptz, OUT node bigint,
     OUT counter bigint)
-LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'segid_parse';
+LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'parse_wrapper';
 COMMENT ON FUNCTION segid.parse(text, text, uuid) IS
     'takes an ID of one scope apart, for a uuid scope';
 
 CREATE FUNCTION segid.is_valid(name text, id text, scope text)
-RETURNS boolean LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'segid_is_valid';
+RETURNS boolean LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'is_valid_wrapper';
 COMMENT ON FUNCTION segid.is_valid(text, text, text) IS
     'whether an ID fits the format of one scope';
 
 CREATE FUNCTION segid.is_valid(name text, id text, scope bigint)
-RETURNS boolean LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'segid_is_valid';
+RETURNS boolean LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'is_valid_wrapper';
 COMMENT ON FUNCTION segid.is_valid(text, text, bigint) IS
     'whether an ID fits the format of one scope, for a bigint scope';
 
 CREATE FUNCTION segid.is_valid(name text, id text, scope uuid)
-RETURNS boolean LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'segid_is_valid';
+RETURNS boolean LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'is_valid_wrapper';
 COMMENT ON FUNCTION segid.is_valid(text, text, uuid) IS
     'whether an ID fits the format of one scope, for a uuid scope';
 

@@ -34,13 +34,13 @@ COMMENT ON FUNCTION segid.require_protocol IS
     'internal: an error unless a member and its hub have the same version';
 
 CREATE FUNCTION segid.share_definition(name text, may_create boolean) RETURNS text
-LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segid_share_definition';
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'share_definition_wrapper';
 COMMENT ON FUNCTION segid.share_definition IS 'internal: the latest row of a generator, as JSON';
 
 CREATE FUNCTION segid.share_segment(
     name text, scope text, period date, fingerprint bigint, floor bigint, count bigint,
     latest_start bigint, OUT is_stale boolean, OUT first bigint, OUT last bigint)
-LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'segid_share_segment';
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'share_segment_wrapper';
 COMMENT ON FUNCTION segid.share_segment IS 'internal: wins a segment for a member';
 
 CREATE FUNCTION segid.answer_bump(asked jsonb) RETURNS jsonb
@@ -316,7 +316,7 @@ COMMENT ON FUNCTION segid.join_hub IS
     'takes definitions and segments from the database behind a postgres_fdw server (superuser only)';
 
 CREATE FUNCTION segid.forget_rolled_back(name text)
-RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'segid_forget_rolled_back';
+RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'forget_rolled_back_wrapper';
 COMMENT ON FUNCTION segid.forget_rolled_back IS
     'lets a generator issue again the IDs that transactions which were rolled back have drawn';
 

@@ -1,145 +1,106 @@
 //! What the triggers and PL/pgSQL functions of `sql/` call. `sql/90-grants.sql` closes them to
 //! ordinary roles, except for `require_superuser`.
 
-use std::sync::Arc;
+use pgrx::pg_extern;
 
 use super::arguments;
-use crate::catalog::generators::{self, Definition, Origin};
 use crate::catalog::horizons::{self, Kind};
-use crate::catalog::segments::BumpResult;
-use crate::catalog::{Catalog, scopes};
+use crate::catalog::segments::{Address, Bump, BumpResult};
+use crate::catalog::{Catalog, privileges};
 use crate::clock::horizon;
-use crate::counter::shared::key::CounterKey;
-use crate::counter::shared::refill::Refill;
-use crate::counter::{adjust, bump};
-use crate::draw::definitions;
-use crate::error::{Error, Result, excerpt};
-use crate::generator::looks_like_prefix;
-use crate::hub::member;
+use crate::counter::adjust;
+use crate::error::Error;
+use crate::hub::{member, server};
 use crate::number::Position;
 use crate::pg::datum::Day;
-use crate::pg::function::{Out, Record, sql_function};
-use crate::pg::trigger::{Trigger, TriggerResult};
-use crate::pg::{Oid, invalidation, rights, settings, standby};
+use crate::pg::function::{Call, Record, Reply, Text, reply};
+use crate::pg::trigger::TriggerResult;
+use crate::pg::{Oid, invalidation, settings, standby};
 use crate::time::Instant;
 
-#[sql_function]
-fn require_superuser(caller: String) -> Result<bool> {
-    if rights::is_superuser() {
+#[pg_extern(sql = false)]
+fn require_superuser(caller: Text) -> Reply<bool> {
+    reply(|| {
+        privileges::require_superuser(&caller)?;
         // This refuses the catalog of another version.
         Catalog::get().map(|_| true)
-    } else {
-        Err(Error::NotSuperuser(excerpt(&caller)).into())
-    }
+    })
 }
 
-#[sql_function]
-fn invalidate(trigger: Option<Trigger<'_>>) -> Result<TriggerResult<'_>> {
-    let trigger = trigger.ok_or(Error::NotSuperuser("invalidate outside a trigger".into()))?;
-    invalidation::announce(trigger.table().oid());
-    Ok(trigger.done())
+#[pg_extern(sql = false)]
+fn invalidate<'call>(call: Call<'call>) -> Reply<TriggerResult<'call>> {
+    reply(|| {
+        let trigger =
+            call.trigger().ok_or(Error::NotSuperuser("invalidate outside a trigger".into()))?;
+        invalidation::announce(trigger.table().oid());
+        Ok(trigger.done())
+    })
 }
 
-#[sql_function]
-fn discard_buffers(name: String) -> Result<bool> {
-    adjust::discard(&*Catalog::get()?, &name).map(|()| true)
+#[pg_extern(sql = false)]
+fn discard_buffers(name: Text) -> Reply<bool> {
+    reply(|| adjust::discard(&*Catalog::get()?, &name).map(|()| true))
 }
 
-#[sql_function]
-fn raise_horizons(reached: Option<i64>, only_name: Option<String>) -> Result<i64> {
+#[pg_extern(sql = false)]
+fn skip_values(name: Text, scope: Text, period: Day, past: Position) -> Reply<bool> {
+    reply(|| adjust::skip_incoming(Address { name: &name, scope: &scope, period }, past))
+}
+
+#[pg_extern(sql = false)]
+fn raise_horizons(reached: Option<i64>, only_name: Option<Text>) -> Reply<i64> {
     let reached = horizons::from_milliseconds(reached.unwrap_or(0));
-    let mut kinds = Kind::ALL
-        .into_iter()
-        .filter(|kind| only_name.as_deref().is_none_or(|name| name == kind.name()));
-    kinds
-        .try_fold(Instant::EPOCH, |highest, kind| Ok(horizon::follow(kind, reached)?.max(highest)))
-        .map(horizons::to_milliseconds)
+    let is_asked = |kind: &Kind| only_name.as_deref().is_none_or(|name| name == kind.name());
+    let raise = |highest, kind| Ok(horizon::follow(kind, reached)?.max(highest));
+    reply(|| {
+        Kind::ALL
+            .into_iter()
+            .filter(is_asked)
+            .try_fold(Instant::EPOCH, raise)
+            .map(horizons::to_milliseconds)
+    })
 }
 
-#[sql_function]
-fn own_node() -> Result<i64> {
-    settings::node_id()
+#[pg_extern(sql = false)]
+fn own_node() -> Reply<i64> {
+    reply(settings::node_id)
 }
 
-#[sql_function]
-fn share_definition(name: String, may_create: bool) -> Result<Option<String>> {
-    let (catalog, name) = (Catalog::get()?, arguments::clean(&name)?);
-    let may_create = may_create && settings::auto_create() && looks_like_prefix(&name);
-    if may_create && !generators::exists(&catalog, &name)? {
-        generators::insert_prefix(&catalog, &name, &settings::time_zone()?.name())?;
-    }
-    // An invalid row is sent as it is. The member then reports what is wrong with it.
-    generators::as_json(&catalog, &name)
+#[pg_extern(sql = false)]
+fn share_definition(name: Text, may_create: bool) -> Reply<Option<String>> {
+    reply(|| server::definition(&arguments::name(Some(name))?, may_create))
 }
 
-#[derive(Record)]
-struct SharedSegment {
-    is_stale: bool,
-    first: Option<Position>,
-    last: Option<Position>,
-}
-
-#[sql_function]
-fn share_segment(
-    name: String,
-    scope: String,
+#[allow(clippy::too_many_arguments)] // They are the fields of a request.
+#[pg_extern(sql = false)]
+fn share_segment<'call>(
+    name: Text,
+    scope: Text,
     period: Day,
     fingerprint: i64,
     floor: Position,
     count: i64,
     latest_start: Position,
-) -> Result<Out<SharedSegment>> {
-    let catalog = Catalog::get()?;
-    let found = scopes::read_definition(&catalog, &arguments::clean(&name)?, scope.trim())?;
-    let is_shared = |found: &Arc<Definition>| {
-        let generator = &found.generator;
-        found.origin == Origin::Local
-            && generator.spec.fingerprint() == fingerprint
-            && generator.is_shareable()
-            && !generator.spec.gapless
-    };
-    let bump = match found.filter(is_shared) {
-        None => BumpResult::Stale,
-        Some(definition) => {
-            let generator = &definition.generator;
-            let key = CounterKey::new(&catalog, generator, generator.scope(Some(&scope))?, period);
-            let count = count.clamp(1, 1 << 40);
-            let refill = Refill::new(&definition, &key, floor, count);
-            let bump = bump::perform(&refill.starting_by(Some(latest_start)))?;
-            if let BumpResult::Won(won) = bump {
-                adjust::follow_row(&key, won.found, won.left)?;
-            }
-            bump
-        }
-    };
-    let won = if let BumpResult::Won(won) = bump { Some(won.segment) } else { None };
-    Ok(Out(SharedSegment {
-        is_stale: matches!(bump, BumpResult::Stale),
-        first: won.map(|won| won.after + 1),
-        last: won.map(|won| won.last),
-    }))
+    call: Call<'call>,
+) -> Reply<Record<'call>> {
+    reply(|| {
+        let at = Address { name: &arguments::name(Some(name))?, scope: &scope, period };
+        let asked =
+            Bump { after: floor, count, limit: Position::MAX, latest_start, confirms: None };
+        let result = server::segment(at, fingerprint, asked)?;
+        let won = if let BumpResult::Won(won) = result { Some(won.segment) } else { None };
+        let (first, last) = won.map(|won| (won.after + 1, won.last)).unzip();
+        call.record(&[&matches!(result, BumpResult::Stale), &first, &last])
+    })
 }
 
-#[sql_function]
-fn confirm_commit() -> Result<bool> {
+#[pg_extern(sql = false)]
+fn confirm_commit() -> Reply<bool> {
     standby::hang_up_unless_commit_is_replicated();
-    Ok(true)
+    reply(|| Ok(true))
 }
 
-#[sql_function]
-fn send_request(sender: Oid, request: String, unanswered: String) -> Result<Option<String>> {
-    member::send(sender, &request, &unanswered)
-}
-
-#[sql_function]
-fn skip_values(name: String, scope: String, period: Day, past: Position) -> Result<bool> {
-    let catalog = Catalog::get()?;
-    // Nothing is buffered for a row that is invalid, and an error would stop replication.
-    let Ok(Some(definition)) = definitions::find(&name) else {
-        return Ok(false);
-    };
-    let Ok(scope) = definition.generator.scope(Some(&scope)) else { return Ok(false) };
-    let Ok(definition) = definitions::of_scope(&definition, scope) else { return Ok(false) };
-    let key = CounterKey::new(&catalog, &definition.generator, scope, period);
-    adjust::skip_through(&key, past).map(|()| true)
+#[pg_extern(sql = false)]
+fn send_request(sender: Oid, request: Text, unanswered: Text) -> Reply<Option<String>> {
+    reply(|| member::send(sender, &request, &unanswered))
 }

@@ -2,7 +2,7 @@
 
 use super::Catalog;
 use crate::error::Result;
-use crate::pg::spi::{self, Statement, TEXT};
+use crate::pg::spi;
 
 /// Visits the statements that recreate each generator, and after it the settings of its scopes.
 pub fn each_statement(
@@ -27,36 +27,25 @@ pub fn each_statement(
 /// Inserts a generator's row, unless the name is taken. Returns `None` if it did, and else whether
 /// the existing row is the same.
 pub fn restore_generator(catalog: &Catalog, name: &str, definition: &str) -> Result<Option<bool>> {
-    static INSERT: Statement = Statement::new(
-        &[TEXT, TEXT],
-        c"INSERT INTO segid.generators SELECT * FROM jsonb_populate_record(NULL::segid.generators,
+    const INSERT: &str =
+        "INSERT INTO segid.generators SELECT * FROM jsonb_populate_record(NULL::segid.generators,
               $2::jsonb || jsonb_build_object('name', $1, 'origin', 'local', 'created_at', now()))
-          ON CONFLICT DO NOTHING RETURNING true",
-    );
-    static COMPARE: Statement = Statement::new(
-        &[TEXT, TEXT],
-        c"SELECT true FROM segid.generators g WHERE name = $1
-          AND jsonb_strip_nulls(to_jsonb(g) - '{name,origin,created_at}'::text[]) = $2::jsonb",
-    );
-    catalog.generators.enter(|| {
-        let is_new = INSERT.finds(&[&name, &definition])?;
-        (!is_new).then(|| COMPARE.finds(&[&name, &definition])).transpose()
-    })
+          ON CONFLICT DO NOTHING RETURNING true";
+    const COMPARE: &str = "SELECT true FROM segid.generators g WHERE name = $1
+          AND jsonb_strip_nulls(to_jsonb(g) - '{name,origin,created_at}'::text[]) = $2::jsonb";
+    let is_new = catalog.generators.finds(INSERT, &[&name, &definition])?;
+    (!is_new).then(|| catalog.generators.finds(COMPARE, &[&name, &definition])).transpose()
 }
 
 /// Whether a scope has just these settings.
 pub fn scope_has(catalog: &Catalog, name: &str, scope: &str, settings: &str) -> Result<bool> {
-    static COMPARE: Statement = Statement::new(
-        &[TEXT, TEXT, TEXT],
-        c"SELECT true FROM segid.scopes s WHERE name = $1 AND scope = $2
-          AND jsonb_strip_nulls(to_jsonb(s) - '{name,scope,created_at}'::text[]) = $3::jsonb",
-    );
-    catalog.scopes.enter(|| COMPARE.finds(&[&name, &scope, &settings]))
+    const COMPARE: &str = "SELECT true FROM segid.scopes s WHERE name = $1 AND scope = $2
+          AND jsonb_strip_nulls(to_jsonb(s) - '{name,scope,created_at}'::text[]) = $3::jsonb";
+    catalog.scopes.finds(COMPARE, &[&name, &scope, &settings])
 }
 
 /// Replaces the settings of a scope.
 pub fn restore_scope(catalog: &Catalog, name: &str, scope: &str, settings: &str) -> Result<()> {
-    static REPLACE: Statement =
-        Statement::new(&[TEXT, TEXT, TEXT], c"SELECT segid.keep_settings($1, $2, $3::jsonb)");
-    catalog.scopes.enter(|| REPLACE.finds(&[&name, &scope, &settings])).map(drop)
+    const REPLACE: &str = "SELECT segid.keep_settings($1, $2, $3::jsonb)";
+    catalog.scopes.execute(REPLACE, &[&name, &scope, &settings])
 }

@@ -5,17 +5,14 @@ use std::ffi::CStr;
 use super::Catalog;
 use super::journal::{self, Action};
 use crate::error::{Error, Result, excerpt};
-use crate::generator::{Generator, Overflow, Spec, keyword};
-use crate::number::Value;
-use crate::pg::Oid;
-use crate::pg::datum::{TimeOfDay, ToDatum};
+use crate::generator::{Generator, Spec};
+use crate::pg::datum::ToDatum;
 use crate::pg::row::Row;
-use crate::pg::spi::{BOOL, INT, Statement, TEXT, TEXTS, TIME_OF_DAY};
 use crate::pg::table::{self, Key};
 use crate::pg::zone::Zone;
-use crate::time::calendar::{Date, Moment, Reset};
+use crate::time::calendar::{Date, Moment};
 use crate::time::zone::Zone as _;
-use crate::time::{Duration, Instant, LocalTime};
+use crate::time::{Instant, LocalTime};
 
 /// Whose generator it is.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -98,103 +95,45 @@ pub(super) fn texts(row: &Row, column: &CStr) -> Result<Vec<String>> {
 }
 
 fn spec(name: &str, row: &Row) -> Result<Spec> {
-    let missing = || Box::new(Error::Null("a column"));
-    let text = |column| row.get::<String>(column).ok_or_else(missing);
-    let number = |column| row.get::<i64>(column).ok_or_else(missing);
-    let flag = |column| row.get::<bool>(column).ok_or_else(missing);
-    Ok(Spec {
-        name: name.into(),
-        nonce: number(c"nonce")?,
-        format: text(c"format")?,
-        former_formats: texts(row, c"former_formats")?,
-        history: texts(row, c"history")?,
-        manage_role: row.get(c"manage_role"),
-        reset: keyword("reset", &text(c"reset")?, &Reset::ALL, Reset::name)?,
-        fiscal_start_month: number(c"fiscal_start_month")?,
-        time_zone: text(c"time_zone")?,
-        start: Value(number(c"start")?),
-        overflow: keyword("overflow", &text(c"overflow")?, &Overflow::ALL, Overflow::name)?,
-        max_length: row.get(c"max_length"),
-        step: number(c"step")?,
-        cache: number(c"cache")?,
-        scoped: flag(c"scoped")?,
-        gapless: flag(c"gapless")?,
-        scramble_key: row.get(c"scramble_key"),
-        usage_role: row.get(c"usage_role"),
-        max_value: row.get(c"max_value"),
-        day_starts: row.get(c"day_starts").map_or(Duration::ZERO, |TimeOfDay(time)| time),
-        fiscal_start_day: row.get(c"fiscal_start_day").unwrap_or(1),
-        allow_repeats: row.get(c"allow_repeats").unwrap_or(false),
-    })
+    let mut spec = Spec::new(name, row.get(c"nonce").ok_or(Error::Null("a column"))?);
+    (spec.former_formats, spec.history) = (texts(row, c"former_formats")?, texts(row, c"history")?);
+    spec.read_columns(|option, null| row.option(option, null)).map(|()| spec)
 }
-
-#[rustfmt::skip]
-const COLUMNS: &[Oid] = &[
-    TEXT, TEXT, TEXTS, TEXT, INT, TEXT, INT, TEXT, INT, INT, INT, BOOL, BOOL, INT, TEXT, INT, INT,
-    TIME_OF_DAY, INT, BOOL, TEXT, TEXTS,
-];
 
 /// Returns false if the name is taken.
 pub fn insert(catalog: &Catalog, spec: &Spec) -> Result<bool> {
-    static INSERT: Statement = Statement::new(
-        COLUMNS,
-        c"INSERT INTO segid.generators (
-              name, format, former_formats, reset, fiscal_start_month, time_zone, start, overflow,
-              max_length, step, cache, scoped, gapless, scramble_key, usage_role, nonce, max_value,
-              day_starts, fiscal_start_day, allow_repeats, manage_role, history)
-          VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17,
-              nullif($18, '00:00'), nullif($19, 1), nullif($20, false), $21, nullif($22, '{}'))
-          ON CONFLICT DO NOTHING RETURNING true",
-    );
-    write(catalog, &INSERT, spec, Action::Create)
+    write(catalog, spec, Action::Create, |columns, values| {
+        format!(
+            "INSERT INTO segid.generators (name, {columns}) VALUES ($1, {values})
+             ON CONFLICT DO NOTHING RETURNING true"
+        )
+    })
 }
 
 pub fn update(catalog: &Catalog, spec: &Spec) -> Result<bool> {
-    static UPDATE: Statement = Statement::new(
-        COLUMNS,
-        c"UPDATE segid.generators SET (
-              format, former_formats, reset, fiscal_start_month, time_zone, start, overflow,
-              max_length, step, cache, scoped, gapless, scramble_key, usage_role, nonce, max_value,
-              day_starts, fiscal_start_day, allow_repeats, manage_role, history)
-              = ($2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17,
-              nullif($18, '00:00'), nullif($19, 1), nullif($20, false), $21, nullif($22, '{}'))
-          WHERE name = $1 RETURNING true",
-    );
-    write(catalog, &UPDATE, spec, Action::Alter)
+    write(catalog, spec, Action::Alter, |columns, values| {
+        format!(
+            "UPDATE segid.generators SET ({columns}) = ({values}) WHERE name = $1 RETURNING true"
+        )
+    })
 }
 
-fn write(catalog: &Catalog, statement: &Statement, spec: &Spec, action: Action) -> Result<bool> {
-    let Spec {
-        name,
-        nonce,
-        former_formats,
-        format,
-        reset,
-        fiscal_start_month,
-        time_zone,
-        start,
-        overflow,
-        max_length,
-        step,
-        cache,
-        scoped,
-        gapless,
-        scramble_key,
-        usage_role,
-        max_value,
-        day_starts,
-        fiscal_start_day,
-        allow_repeats,
-        manage_role,
-        history,
-    } = spec;
-    #[rustfmt::skip]
-    let values: [&dyn ToDatum; COLUMNS.len()] = [
-        name, format, former_formats, &reset.name(), fiscal_start_month, time_zone, start,
-        &overflow.name(), max_length, step, cache, scoped, gapless, scramble_key, usage_role, nonce,
-        max_value, &TimeOfDay(*day_starts), fiscal_start_day, allow_repeats, manage_role, history,
+/// `statement` gets the list of the columns other than `name`, and that of their parameters.
+fn write(
+    catalog: &Catalog,
+    spec: &Spec,
+    action: Action,
+    statement: fn(&str, &str) -> String,
+) -> Result<bool> {
+    let (options, history) = (spec.columns(), Some(spec.history.clone()).filter(|h| !h.is_empty()));
+    let mut columns: Vec<(&str, &dyn ToDatum)> = vec![
+        ("nonce", &spec.nonce),
+        ("former_formats", &spec.former_formats),
+        ("history", &history),
     ];
-    if !catalog.generators.enter(|| statement.finds(&values))? {
+    columns.extend(options.iter().map(|(option, cell)| (*option, cell as _)));
+    let (names, parameters, values) = super::lists(&[&spec.name], &columns);
+    if !catalog.generators.finds(&statement(&names, &parameters), &values)? {
         return Ok(false);
     }
     journal::record_definition(action, &spec.name).map(|()| true)
@@ -202,16 +141,14 @@ fn write(catalog: &Catalog, statement: &Statement, spec: &Spec, action: Action) 
 
 /// Keeps others from altering or dropping it. Returns whether it exists.
 pub fn lock_row(catalog: &Catalog, name: &str) -> Result<bool> {
-    static LOCK: Statement =
-        Statement::new(&[TEXT], c"SELECT true FROM segid.generators WHERE name = $1 FOR UPDATE");
-    catalog.generators.enter(|| LOCK.finds(&[&name]))
+    const LOCK: &str = "SELECT true FROM segid.generators WHERE name = $1 FOR UPDATE";
+    catalog.generators.finds(LOCK, &[&name])
 }
 
 /// As [`lock_row`], but others may do the same.
 pub fn share_row(catalog: &Catalog, name: &str) -> Result<()> {
-    static LOCK: Statement =
-        Statement::new(&[TEXT], c"SELECT true FROM segid.generators WHERE name = $1 FOR SHARE");
-    catalog.generators.enter(|| LOCK.finds(&[&name])).map(drop)
+    const LOCK: &str = "SELECT true FROM segid.generators WHERE name = $1 FOR SHARE";
+    catalog.generators.execute(LOCK, &[&name])
 }
 
 /// Whether another transaction is writing or locking the row of this name.
@@ -222,10 +159,9 @@ pub fn has_other_writer(catalog: &Catalog, name: &str) -> Result<bool> {
 
 /// Returns whether it existed.
 pub fn delete(catalog: &Catalog, name: &str) -> Result<bool> {
-    static DELETE: Statement =
-        Statement::new(&[TEXT], c"DELETE FROM segid.generators WHERE name = $1 RETURNING true");
+    const DELETE: &str = "DELETE FROM segid.generators WHERE name = $1 RETURNING true";
     journal::record_definition(Action::Drop, name)?;
-    catalog.generators.enter(|| DELETE.finds(&[&name]))
+    catalog.generators.finds(DELETE, &[&name])
 }
 
 /// Creates the generator that a prefix gets on first use. Returns false if the name is taken.
@@ -235,9 +171,6 @@ pub fn insert_prefix(catalog: &Catalog, name: &str, zone: &str) -> Result<bool> 
 
 /// The latest row of this name, as JSON.
 pub fn as_json(catalog: &Catalog, name: &str) -> Result<Option<String>> {
-    static SELECT: Statement = Statement::new(
-        &[TEXT],
-        c"SELECT to_jsonb(g)::text AS json FROM segid.generators g WHERE name = $1",
-    );
-    Ok(catalog.generators.enter(|| SELECT.run(&[&name], |row| row.get(c"json")))?.pop().flatten())
+    const SELECT: &str = "SELECT to_jsonb(g)::text AS json FROM segid.generators g WHERE name = $1";
+    Ok(catalog.generators.run(SELECT, &[&name], |row| row.get(c"json"))?.pop().flatten())
 }

@@ -6,7 +6,6 @@ use std::ffi::CStr;
 
 use super::{Catalog, Relation};
 use crate::error::Result;
-use crate::pg::spi::{INT, Statement, TEXT};
 use crate::pg::{Oid, rights, wal};
 use crate::time::{Instant, MILLISECOND};
 
@@ -80,10 +79,8 @@ impl Sequence {
 
 /// Writes a horizon where logical replication carries it.
 pub fn mirror(kind: Kind, instant: Instant) -> Result<()> {
-    static UPSERT: Statement = Statement::new(
-        &[TEXT, INT],
-        c"INSERT INTO segid.horizons VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET reached = $2",
-    );
+    const UPSERT: &str =
+        "INSERT INTO segid.horizons VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET reached = $2";
     let values = [&kind.name() as _, &to_milliseconds(instant) as _];
-    Relation::find(c"horizons")?.enter(|| UPSERT.finds(&values)).map(drop)
+    Relation::find(c"horizons")?.execute(UPSERT, &values)
 }

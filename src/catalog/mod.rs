@@ -1,22 +1,26 @@
 //! The extension's tables: every read of them, and every statement on them.
 
 pub mod copies;
+pub mod definitions;
 pub mod generators;
 pub mod horizons;
 pub mod journal;
+pub mod privileges;
 pub mod reservations;
-pub mod scope_cache;
 pub mod scopes;
 pub mod segments;
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::ffi::CStr;
 use std::rc::Rc;
 
 use crate::VERSION;
 use crate::error::{Error, Result};
+use crate::pg::cache::Cache;
+use crate::pg::datum::ToDatum;
 use crate::pg::lock::{Lock, Mode};
-use crate::pg::{Local, Oid, class, invalidation, rights, settings, table};
+use crate::pg::row::Row;
+use crate::pg::{Local, Oid, class, invalidation, rights, settings, spi, table};
 
 #[derive(Clone, Copy)]
 pub struct Relation {
@@ -43,6 +47,26 @@ impl Relation {
         rights::as_role(self.owner, work)
     }
 
+    /// Runs a statement that uses this table, and reads the rows that it returns.
+    pub fn run<T>(
+        self,
+        sql: &str,
+        values: &[&dyn ToDatum],
+        read: impl Fn(&Row) -> T,
+    ) -> Result<Vec<T>> {
+        self.enter(|| spi::run(sql, values, read))
+    }
+
+    /// [`Self::run`], for whether it returns a row.
+    pub fn finds(self, sql: &str, values: &[&dyn ToDatum]) -> Result<bool> {
+        Ok(!self.run(sql, values, |_| ())?.is_empty())
+    }
+
+    /// [`Self::run`], for a statement whose result does not matter.
+    pub fn execute(self, sql: &str, values: &[&dyn ToDatum]) -> Result<()> {
+        self.finds(sql, values).map(drop)
+    }
+
     /// Locks it for writing, until the transaction ends.
     pub fn lock(self) -> Result<()> {
         Lock::table(self.oid).take(Mode::Shared);
@@ -52,6 +76,18 @@ impl Relation {
             Err(Error::NoCatalog.into())
         }
     }
+}
+
+/// The names of columns and their parameters as SQL, and the values of all parameters. Those of
+/// `key` come first.
+fn lists<'a>(
+    key: &[&'a dyn ToDatum],
+    columns: &[(&str, &'a dyn ToDatum)],
+) -> (String, String, Vec<&'a dyn ToDatum>) {
+    let names = Vec::from_iter(columns.iter().map(|(name, _)| *name));
+    let parameters = Vec::from_iter((1..=columns.len()).map(|n| format!("${}", key.len() + n)));
+    let values = key.iter().chain(columns.iter().map(|(_, value)| value));
+    (names.join(", "), parameters.join(", "), values.copied().collect())
 }
 
 /// Whether [`Relation::enter`] is running.
@@ -68,12 +104,11 @@ impl Drop for Entered {
 
 /// Where the tables are in this database, and its part among several servers.
 pub struct Catalog {
-    generation: u64,
     pub generators: Relation,
     pub segments: Relation,
     pub scopes: Relation,
     pub reservations: Relation,
-    journal: Relation,
+    pub journal: Relation,
     /// On a member, the node that it has claimed.
     claimed_node: Option<i64>,
     /// On a hub, the nodes that its members have claimed.
@@ -82,20 +117,11 @@ pub struct Catalog {
 
 impl Catalog {
     pub fn get() -> Result<Rc<Self>> {
-        static CACHED: Local<RefCell<Option<Rc<Catalog>>>> = Local(RefCell::new(None));
-        let cached = CACHED.0.borrow().clone();
-        if let Some(catalog) =
-            cached.filter(|catalog| catalog.generation == invalidation::generation())
-        {
-            return Ok(catalog);
-        }
-        let catalog = Rc::new(Self::read()?);
-        CACHED.0.replace(Some(catalog.clone()));
-        Ok(catalog)
+        static CACHE: Cache<(), Rc<Catalog>> = Cache::new(invalidation::generation, 1);
+        CACHE.get((), |()| Self::read().map(Rc::new))
     }
 
     fn read() -> Result<Self> {
-        let generation = invalidation::generation();
         match class::installed_version() {
             None => return Err(Error::NoCatalog.into()),
             Some(version) if version != VERSION => return Err(Error::OtherVersion(version).into()),
@@ -111,7 +137,6 @@ impl Catalog {
             table::read(table.oid, &[], |row| row.get(c"node").filter(|_| !row.is_null(c"token")))
         };
         Ok(Self {
-            generation,
             generators,
             segments,
             scopes,
@@ -120,6 +145,18 @@ impl Catalog {
             claimed_node: claims(membership)?.pop().flatten(),
             member_nodes: claims(members)?.into_iter().flatten().collect(),
         })
+    }
+
+    /// The catalog, for a change that only a database which is no member can make. The lock keeps it
+    /// from joining a hub.
+    pub fn lock_for(function: &str) -> Result<Rc<Self>> {
+        Self::get()?.generators.lock()?;
+        let catalog = Self::get()?;
+        if catalog.is_member() {
+            Err(Error::OnMember(format!("call {function}")).into())
+        } else {
+            Ok(catalog)
+        }
     }
 
     pub fn is_member(&self) -> bool {

@@ -18,7 +18,6 @@ use crate::generator::{Generator, Look, Reservation};
 use crate::number::Position;
 use crate::pg::datum::{Day, ToDatum};
 use crate::pg::row::{Row, damaged};
-use crate::pg::spi::Statement;
 use crate::pg::standby::LogPosition;
 use crate::pg::table::{self, Key};
 use crate::pg::{frozen, random, transaction, wal};
@@ -159,9 +158,7 @@ pub fn delete(catalog: &Catalog, name: &str, scope: Option<&str>) -> Result<bool
 /// Replaces the frozen rows of each counter by one ordinary row. That keeps the table small, and
 /// logical replication carries nothing that a rolled-back transaction wrote.
 pub fn merge(catalog: &Catalog) -> Result<()> {
-    static MERGE: Statement = Statement::new(
-        &[],
-        c"WITH merged AS (
+    const MERGE: &str = "WITH merged AS (
               DELETE FROM segid.reservations WHERE (name, scope, period, id) IN (
                   SELECT name, scope, period, id FROM segid.reservations
                   WHERE (name, scope, period) IN (
@@ -173,7 +170,6 @@ pub fn merge(catalog: &Catalog) -> Result<()> {
               min(first_day), max(last_day), format, fiscal_start, scramble_key, scramble_options,
               true, now()
           FROM merged
-          GROUP BY name, scope, period, format, fiscal_start, scramble_key, scramble_options",
-    );
-    catalog.reservations.enter(|| MERGE.finds(&[])).map(drop)
+          GROUP BY name, scope, period, format, fiscal_start, scramble_key, scramble_options";
+    catalog.reservations.execute(MERGE, &[])
 }

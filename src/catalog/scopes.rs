@@ -11,18 +11,16 @@
 //! - Each does its first step under the scope's advisory lock, so that one of the two sees the
 //!   other. That lock is released right after.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use super::Catalog;
 use super::generators::{self, Definition};
 use crate::error::{Error, Result, excerpt};
-use crate::generator::{Generator, Overrides, Settings, Spec, keyword};
+use crate::generator::{Generator, Options, SCOPE_OPTIONS, Settings, Spec};
 use crate::pg::datum::ToDatum;
 use crate::pg::lock::{Lock, Mode};
 use crate::pg::row::Row;
-use crate::pg::spi::{INT, Statement, TEXT, TEXTS};
 use crate::pg::table::{self, Holder, Key};
-use crate::time::calendar::Reset;
 
 /// What `read` makes of each scope that may have settings, unless there are more than `most`.
 pub fn names<T>(
@@ -61,17 +59,13 @@ pub fn all(catalog: &Catalog, spec: &Spec) -> Result<Vec<(String, Settings)>> {
 }
 
 /// The latest definition that a scope draws under. Without settings it is the generator's own.
-pub fn definition(
-    catalog: &Catalog,
-    base: &Arc<Definition>,
-    scope: &str,
-) -> Result<Arc<Definition>> {
+pub fn definition(catalog: &Catalog, base: &Rc<Definition>, scope: &str) -> Result<Rc<Definition>> {
     let spec = &base.generator.spec;
     let Some(settings) = read(catalog, spec, scope)? else { return Ok(base.clone()) };
     let generator = base.generator.with_settings(&settings);
     let definition =
         generator.and_then(|generator| Definition::new(generator, base.origin, base.was_mine));
-    definition.map(Arc::new).map_err(|why| corrupt(spec, scope, &why))
+    definition.map(Rc::new).map_err(|why| corrupt(spec, scope, &why))
 }
 
 /// The latest definition that a scope draws under, if the generator exists.
@@ -79,7 +73,7 @@ pub fn read_definition(
     catalog: &Catalog,
     name: &str,
     scope: &str,
-) -> Result<Option<Arc<Definition>>> {
+) -> Result<Option<Rc<Definition>>> {
     generators::read(catalog, name)?
         .map(|base| definition(catalog, &base.into(), scope))
         .transpose()
@@ -95,16 +89,12 @@ fn corrupt(spec: &Spec, scope: &str, why: &Error) -> Box<Error> {
 }
 
 fn settings(row: &Row) -> Result<Settings> {
-    let reset = |word: String| keyword("reset", &word, &Reset::ALL, Reset::name);
+    let column = |option: &str, null| match SCOPE_OPTIONS.contains(&option) {
+        true => row.option(option, null),
+        false => null,
+    };
     Ok(Settings {
-        own: Overrides {
-            format: row.get(c"format"),
-            reset: row.get(c"reset").map(reset).transpose()?,
-            time_zone: row.get(c"time_zone"),
-            start: row.get(c"start"),
-            max_value: row.get(c"max_value"),
-            fiscal_start_month: row.get(c"fiscal_start_month"),
-        },
+        own: Options::read(column)?,
         former_formats: generators::texts(row, c"former_formats")?,
         history: generators::texts(row, c"history")?,
     })
@@ -112,51 +102,41 @@ fn settings(row: &Row) -> Result<Settings> {
 
 /// Gives these settings to a scope of the generator `spec`. The scope's row must exist.
 pub fn write(catalog: &Catalog, spec: &Spec, scope: &str, settings: &Settings) -> Result<()> {
-    static UPDATE: Statement = Statement::new(
-        &[TEXT, TEXT, INT, TEXT, TEXT, TEXT, INT, INT, INT, TEXTS, TEXTS],
-        c"UPDATE segid.scopes SET (nonce, format, reset, time_zone, start, max_value,
-              fiscal_start_month, former_formats, history)
-              = ($3, $4, $5, $6, $7, $8, $9, nullif($10, '{}'), nullif($11, '{}'))
-          WHERE name = $1 AND scope = $2",
+    let options = SCOPE_OPTIONS.map(|option| (option, settings.own.cell(option)));
+    let [formats, history] = [&settings.former_formats, &settings.history]
+        .map(|texts| Some(texts.clone()).filter(|texts| !texts.is_empty()));
+    let mut columns: Vec<(&str, &dyn ToDatum)> =
+        vec![("nonce", &spec.nonce), ("former_formats", &formats), ("history", &history)];
+    columns.extend(options.iter().map(|(option, cell)| (*option, cell as _)));
+    let key: [&dyn ToDatum; 2] = [&spec.name, &scope];
+    let (names, parameters, values) = super::lists(&key, &columns);
+    let sql = format!(
+        "UPDATE segid.scopes SET ({names}) = ({parameters}) WHERE name = $1 AND scope = $2"
     );
-    let Settings { own, former_formats, history } = settings;
-    let Overrides { format, reset, time_zone, start, max_value, fiscal_start_month } = own;
-    #[rustfmt::skip]
-    let values: [&dyn ToDatum; 11] = [
-        &spec.name, &scope, &spec.nonce, format, &reset.map(Reset::name), time_zone, start, max_value,
-        fiscal_start_month, former_formats, history,
-    ];
-    catalog.scopes.enter(|| UPDATE.finds(&values)).map(drop)
+    catalog.scopes.execute(&sql, &values)
 }
 
 /// Removes the settings of a scope that the caller has locked. Returns whether it had any.
 pub fn delete(catalog: &Catalog, spec: &Spec, scope: &str) -> Result<bool> {
-    static DELETE: Statement = Statement::new(
-        &[TEXT, TEXT],
-        c"DELETE FROM segid.scopes WHERE name = $1 AND scope = $2 RETURNING nonce",
-    );
-    let delete = || DELETE.run(&[&spec.name, &scope], |row| belongs_to(spec, row));
-    Ok(catalog.scopes.enter(delete)? == [true])
+    const DELETE: &str = "DELETE FROM segid.scopes WHERE name = $1 AND scope = $2 RETURNING nonce";
+    Ok(catalog.scopes.run(DELETE, &[&spec.name, &scope], |row| belongs_to(spec, row))? == [true])
 }
 
 pub fn delete_all(catalog: &Catalog, name: &str) -> Result<()> {
-    static DELETE: Statement = Statement::new(&[TEXT], c"DELETE FROM segid.scopes WHERE name = $1");
-    catalog.scopes.enter(|| DELETE.finds(&[&name])).map(drop)
+    const DELETE: &str = "DELETE FROM segid.scopes WHERE name = $1";
+    catalog.scopes.execute(DELETE, &[&name])
 }
 
 /// Keeps all others from the counters of a scope, and from changing it, until the transaction ends.
 /// The caller must then [`write`] or [`delete`] its row.
 pub fn lock(catalog: &Catalog, name: &str, scope: &str) -> Result<()> {
-    static WRITE: Statement = Statement::new(
-        &[TEXT, TEXT],
-        c"INSERT INTO segid.scopes AS s (name, scope) VALUES ($1, $2)
-          ON CONFLICT (name, scope) DO UPDATE SET nonce = s.nonce WHERE false",
-    );
+    const WRITE: &str = "INSERT INTO segid.scopes AS s (name, scope) VALUES ($1, $2)
+          ON CONFLICT (name, scope) DO UPDATE SET nonce = s.nonce WHERE false";
     // The tables are locked first, so that nobody waits for them under the scope's lock.
     catalog.scopes.lock()?;
     catalog.segments.lock()?;
     let write = || match other(writers(catalog, name, scope)?) {
-        None => catalog.scopes.enter(|| WRITE.finds(&[&name, &scope])).map(|_| None),
+        None => catalog.scopes.finds(WRITE, &[&name, &scope]).map(|_| None),
         writer => Ok(writer),
     };
     while let Some(writer) = advisory_lock(catalog, name, scope).during(Mode::Exclusive, write)? {

@@ -3,17 +3,13 @@
 use std::num::NonZeroU64;
 
 use super::Catalog;
-use crate::counter::buffer::Span;
-use crate::counter::carryover::RowMark;
-use crate::counter::state::Grant;
 use crate::error::Result;
 use crate::hash::Digest;
-use crate::number::Position;
+use crate::number::{Position, Span};
 use crate::pg::datum::{Day, ToDatum};
 use crate::pg::row::Row;
-use crate::pg::spi::{DATE, INT, Statement, TEXT, TIME};
 use crate::pg::table::{self, Key};
-use crate::pg::transaction;
+use crate::pg::{spi, transaction};
 use crate::time::Instant;
 
 /// The primary key of a counter's row.
@@ -43,6 +39,26 @@ pub struct Bump {
     pub confirms: Option<RowMark>,
 }
 
+/// Tells one version of a counter's row from every other, even from one with the same numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RowMark(pub NonZeroU64);
+
+/// What a bump has won.
+#[derive(Clone, Copy, Debug)]
+pub struct Grant {
+    /// This is empty if the bump only confirmed saved positions.
+    pub segment: Span,
+    /// The row before and after the bump. A member sees neither, and a new row has no `found`.
+    pub found: Option<RowMark>,
+    pub left: Option<RowMark>,
+}
+
+impl Grant {
+    pub fn unmarked(segment: Span) -> Self {
+        Self { segment, found: None, left: None }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum BumpResult {
     Won(Grant),
@@ -67,6 +83,11 @@ impl CounterRow {
             max_id: row.required(c"max_id"),
         }
     }
+}
+
+/// A counter's scope and period as a result shows them: NULL where the generator has none.
+pub fn shown(scope: &str, period: Day) -> (Option<String>, Option<Day>) {
+    ((!scope.is_empty()).then(|| scope.into()), Some(period).filter(|&day| day != Day::NONE))
 }
 
 /// The mark of a row that the transaction `writer` wrote.
@@ -98,21 +119,15 @@ pub fn mark(catalog: &Catalog, at: Address) -> Result<Option<RowMark>> {
 ///
 /// The segment is the caller's only once its transaction has committed.
 pub fn bump(catalog: &Catalog, at: Address, bump: Bump) -> Result<BumpResult> {
-    static INSERT: Statement = Statement::new(
-        &[TEXT, TEXT, DATE, INT, INT],
-        c"INSERT INTO segid.segments (name, scope, period, max_id, step, version)
+    const INSERT: &str = "INSERT INTO segid.segments (name, scope, period, max_id, step, version)
           VALUES ($1, $2, $3, $4, $5, 1) ON CONFLICT DO NOTHING
-          RETURNING version, max_id, created_at, updated_at",
-    );
+          RETURNING version, max_id, created_at, updated_at";
     // The version alone would miss a row that was dropped and made again, and a careless writer.
-    static UPDATE: Statement = Statement::new(
-        &[TEXT, TEXT, DATE, INT, INT, INT, INT, TIME],
-        c"UPDATE segid.segments SET max_id = $4, step = $5, version = version + 1,
+    const UPDATE: &str = "UPDATE segid.segments SET max_id = $4, step = $5, version = version + 1,
               updated_at = now()
           WHERE name = $1 AND scope = $2 AND period = $3 AND version = $6 AND max_id = $7
               AND ($8 IS NULL OR updated_at = $8)
-          RETURNING version, max_id, created_at, updated_at",
-    );
+          RETURNING version, max_id, created_at, updated_at";
     let Address { name, scope, period } = &at;
     let state = |row: &Row| {
         let numbers = (row.required::<i64>(c"version"), row.required::<Position>(c"max_id"));
@@ -133,12 +148,12 @@ pub fn bump(catalog: &Catalog, at: Address, bump: Bump) -> Result<BumpResult> {
             };
             let (last, step) = (&segment.last, &segment.len());
             let written = match &read {
-                None => INSERT.run(&[name, scope, period, last, step], mark_of_returned)?,
+                None => spi::run(INSERT, &[name, scope, period, last, step], mark_of_returned)?,
                 Some(((version, max_id), updated_at, _)) => {
                     let unchanged_since = &updated_at.filter(|_| is_confirmed);
                     let values: [&dyn ToDatum; _] =
                         [name, scope, period, last, step, version, max_id, unchanged_since];
-                    UPDATE.run(&values, mark_of_returned)?
+                    spi::run(UPDATE, &values, mark_of_returned)?
                 }
             };
             if let [left] = written[..] {
@@ -152,38 +167,29 @@ pub fn bump(catalog: &Catalog, at: Address, bump: Bump) -> Result<BumpResult> {
 /// Raises the version of a row that the caller has locked, so that no positions that a shutdown
 /// saved can be confirmed by its old mark. Returns its marks before and after.
 pub fn raise_version(catalog: &Catalog, at: Address) -> Result<[Option<RowMark>; 2]> {
-    static UPDATE: Statement = Statement::new(
-        &[TEXT, TEXT, DATE],
-        c"UPDATE segid.segments SET version = version + 1, updated_at = now()
+    const UPDATE: &str = "UPDATE segid.segments SET version = version + 1, updated_at = now()
           WHERE name = $1 AND scope = $2 AND period = $3
-          RETURNING version, max_id, created_at, updated_at",
-    );
+          RETURNING version, max_id, created_at, updated_at";
     let found = mark(catalog, at)?;
-    let update = || UPDATE.run(&[&at.name, &at.scope, &at.period], mark_of_returned);
-    Ok([found, catalog.segments.enter(update)?.pop().flatten()])
+    let left = catalog.segments.run(UPDATE, &[&at.name, &at.scope, &at.period], mark_of_returned);
+    Ok([found, left?.pop().flatten()])
 }
 
 /// Sets how far a counter is reserved, even lower than it was. The caller keeps all others from it.
 /// A negative step tells a subscriber that this is meant.
 pub fn set(catalog: &Catalog, at: Address, max_id: Position) -> Result<()> {
-    static UPSERT: Statement = Statement::new(
-        &[TEXT, TEXT, DATE, INT],
-        c"INSERT INTO segid.segments AS s (name, scope, period, max_id, version)
+    const UPSERT: &str = "INSERT INTO segid.segments AS s (name, scope, period, max_id, version)
           VALUES ($1, $2, $3, $4, 1)
           ON CONFLICT (name, scope, period) DO UPDATE
-          SET max_id = $4, step = least($4 - s.max_id, 0), version = s.version + 1, updated_at = now()",
-    );
-    catalog.segments.enter(|| UPSERT.finds(&[&at.name, &at.scope, &at.period, &max_id])).map(drop)
+          SET max_id = $4, step = least($4 - s.max_id, 0), version = s.version + 1, updated_at = now()";
+    catalog.segments.execute(UPSERT, &[&at.name, &at.scope, &at.period, &max_id])
 }
 
 /// Fixes the count after which a counter's own numbers begin, whatever `start` is later.
 pub fn set_began_after(catalog: &Catalog, at: Address, count: Position) -> Result<()> {
-    static UPDATE: Statement = Statement::new(
-        &[TEXT, TEXT, DATE, INT],
-        c"UPDATE segid.segments SET began_after = $4
-          WHERE name = $1 AND scope = $2 AND period = $3",
-    );
-    catalog.segments.enter(|| UPDATE.finds(&[&at.name, &at.scope, &at.period, &count])).map(drop)
+    const UPDATE: &str = "UPDATE segid.segments SET began_after = $4
+          WHERE name = $1 AND scope = $2 AND period = $3";
+    catalog.segments.execute(UPDATE, &[&at.name, &at.scope, &at.period, &count])
 }
 
 /// `None` unless an alteration has fixed it. The counter's numbers then begin at `start`.
@@ -213,33 +219,23 @@ pub fn max_id(catalog: &Catalog, at: Address) -> Result<Option<Position>> {
 
 /// Locks the row, and raises it to `past`. Returns whether it was lower.
 pub fn advance(catalog: &Catalog, at: Address, past: Position) -> Result<bool> {
-    static UPSERT: Statement = Statement::new(
-        &[TEXT, TEXT, DATE, INT],
-        c"INSERT INTO segid.segments AS s (name, scope, period, max_id, version)
+    const UPSERT: &str = "INSERT INTO segid.segments AS s (name, scope, period, max_id, version)
           VALUES ($1, $2, $3, $4, 1)
           ON CONFLICT (name, scope, period) DO UPDATE
           SET max_id = $4, version = s.version + 1, updated_at = now()
-          WHERE s.max_id < $4 RETURNING true",
-    );
-    catalog.segments.enter(|| UPSERT.finds(&[&at.name, &at.scope, &at.period, &past]))
+          WHERE s.max_id < $4 RETURNING true";
+    catalog.segments.finds(UPSERT, &[&at.name, &at.scope, &at.period, &past])
 }
 
 pub fn delete(catalog: &Catalog, at: Address) -> Result<Option<CounterRow>> {
-    static DELETE: Statement = Statement::new(
-        &[TEXT, TEXT, DATE],
-        c"DELETE FROM segid.segments WHERE name = $1 AND scope = $2 AND period = $3
-          RETURNING scope, period, max_id",
-    );
-    Ok(catalog
-        .segments
-        .enter(|| DELETE.run(&[&at.name, &at.scope, &at.period], CounterRow::of))?
-        .pop())
+    const DELETE: &str = "DELETE FROM segid.segments WHERE name = $1 AND scope = $2 AND period = $3
+          RETURNING scope, period, max_id";
+    Ok(catalog.segments.run(DELETE, &[&at.name, &at.scope, &at.period], CounterRow::of)?.pop())
 }
 
 pub fn delete_all(catalog: &Catalog, name: &str) -> Result<()> {
-    static DELETE: Statement =
-        Statement::new(&[TEXT], c"DELETE FROM segid.segments WHERE name = $1");
-    catalog.segments.enter(|| DELETE.finds(&[&name])).map(drop)
+    const DELETE: &str = "DELETE FROM segid.segments WHERE name = $1";
+    catalog.segments.execute(DELETE, &[&name])
 }
 
 /// The counters of one generator.

@@ -18,7 +18,6 @@
 //!   of its clock, and an instant that is further ahead waits until the synchronous standbys have
 //!   it.
 
-use std::cell::Cell;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
 use super::horizon_file::HorizonFile;
@@ -28,9 +27,10 @@ use crate::counter::shared::job::Job;
 use crate::counter::wrap::Horizon;
 use crate::counter::{log, shared};
 use crate::error::{Error, Result};
+use crate::pg::cache::Cache;
 use crate::pg::lock::{Lock, Mode};
 use crate::pg::standby::LogPosition;
-use crate::pg::{self, Local, clock, invalidation, settings, wal};
+use crate::pg::{self, clock, invalidation, settings, wal};
 use crate::time::{DAY, Duration, HOUR, Instant, MILLISECOND, SECOND};
 use crate::worker::submit;
 
@@ -87,18 +87,17 @@ pub fn cover_now(kind: Kind, reading: ClockReading) -> Result<Horizon> {
 /// `reading`, the result may not cover it, and the caller must choose another instant.
 pub fn cover(kind: Kind, instant: Instant, reading: ClockReading) -> Result<Horizon> {
     /// A restore moves the sequence along with the catalog, so each generation reads it anew.
-    static READ_IN: Local<[Cell<u64>; 2]> = Local([const { Cell::new(0) }; 2]);
-    let (read_in, generation) = (&READ_IN.0[kind as usize], invalidation::generation());
+    static IS_READ: Cache<u8, ()> = Cache::new(invalidation::generation, Kind::ALL.len());
     let (shared, database) = (shared::get()?, pg::database());
-    if read_in.get() != generation {
+    IS_READ.get(kind as u8, |_| {
         let (oid, stored) = Sequence::look_at(kind)?;
         let known = shared.with(|s| s.horizons.of_sequence(database, kind, oid));
         if known.is_none_or(|known| known.recorded != stored) {
             let sequence = Sequence::open(kind)?;
             Lock::server().during(Mode::Exclusive, || record(kind, sequence, Instant::EPOCH))?;
         }
-        read_in.set(generation);
-    }
+        Ok(())
+    })?;
 
     let known = || {
         shared

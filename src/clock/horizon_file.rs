@@ -7,10 +7,9 @@
 //! identifier. The middle three are microseconds since 1970. A file that 0.1.0 wrote lacks the last
 //! two.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Write};
 
-use super::word_file::{read_words, to_bytes};
 use crate::catalog::horizons::Kind;
 use crate::error::{Error, Result};
 use crate::pg::wal::{self, Timeline};
@@ -31,7 +30,7 @@ pub struct HorizonFile {
 
 impl HorizonFile {
     pub fn read() -> Result<Self> {
-        let words = read_words(PATH.as_ref()).map_err(failure)?;
+        let words = read_words().map_err(failure)?;
         let clock = words.get(3).copied().map_or(Instant::EPOCH, Instant::from_micros);
         let (number, instants) = match words[..] {
             [number, snowflake, stamp, ..] => {
@@ -57,10 +56,19 @@ impl HorizonFile {
             let mut file = File::options().create(true).write(true).truncate(false).open(PATH)?;
             let [snowflake, stamp] = self.instants.map(Instant::micros);
             let Timeline { number, system } = self.timeline;
-            file.write_all(&to_bytes(&[number, snowflake, stamp, self.clock.micros(), system]))?;
+            let words = [number, snowflake, stamp, self.clock.micros(), system];
+            file.write_all(words.map(i64::to_le_bytes).as_flattened())?;
             if must_last && wal::is_fsync_on() { file.sync_data() } else { Ok(()) }
         };
         write().map_err(failure)
+    }
+}
+
+/// A file that does not exist has none.
+fn read_words() -> io::Result<Vec<i64>> {
+    match fs::read(PATH) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(vec![]),
+        bytes => Ok(bytes?.as_chunks().0.iter().map(|&word| i64::from_le_bytes(word)).collect()),
     }
 }
 

@@ -10,4 +10,3 @@ pub mod reset;
 pub mod snowflake;
 pub mod tick;
 pub mod uuid;
-pub mod word_file;

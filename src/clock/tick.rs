@@ -1,5 +1,6 @@
 //! The next-tick rule: IDs of one family rise, borrowing the next tick when one is full.
 
+use crate::counter::shared::atomics::FAMILIES;
 use crate::hash::mix;
 use crate::time::{Duration, Instant};
 
@@ -37,7 +38,7 @@ impl State {
 }
 
 impl Family {
-    pub const ALL: [Self; 4] = [Self::Twitter, Self::Js, Self::Sonyflake, Self::Uuid];
+    pub const ALL: [Self; FAMILIES] = [Self::Twitter, Self::Js, Self::Sonyflake, Self::Uuid];
 
     pub fn name(self) -> &'static str {
         ["twitter", "js", "sonyflake", "uuidv7"][self as usize]

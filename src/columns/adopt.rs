@@ -1,51 +1,46 @@
 //! `segid.adopt`, which moves counters past the IDs that a column already has.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
-use super::facts::{self, Facts, Source};
+use super::facts::{self, ColumnArguments, Facts, Source};
 use super::fields::Fields;
 use super::findings::{self, Fault};
-use crate::api::arguments::{clean, lock_definition, manage_one, require_traceable};
-use crate::catalog::Catalog;
 use crate::catalog::generators::{self, Definition};
 use crate::catalog::journal::{Action, Entry};
+use crate::catalog::{Catalog, definitions};
+use crate::counter::advance::{first_unissued, move_past};
 use crate::counter::shared::key::CounterKey;
-use crate::draw::definitions;
 use crate::error::{Error, Result};
 use crate::generator::Overflow;
-use crate::manage::counters::{first_unissued, move_past};
 use crate::number::Value;
-use crate::pg::datum::{Day, Name, Regclass};
-use crate::pg::function::{Out, Record, sql_function};
+use crate::pg::datum::Day;
 use crate::pg::{invalidation, rights, spi};
 
-#[derive(Default, Record)]
+#[derive(Default)]
 pub struct Adoption {
-    adopted: i64,
-    skipped: i64,
+    pub adopted: i64,
+    pub skipped: i64,
 }
 
-#[sql_function]
-fn adopt(name: String, tbl: Regclass, col: Name, scope_col: Option<Name>) -> Result<Out<Adoption>> {
+pub fn adopt(catalog: &Catalog, name: &str, column: ColumnArguments) -> Result<Adoption> {
     let function = "segid.adopt";
-    let catalog = manage_one(function, &name)?;
-    keep_scopes_unchanged(&catalog, &clean(&name)?)?;
-    let definition = lock_definition(&catalog, &clean(&name)?)?;
+    keep_scopes_unchanged(catalog, name)?;
+    let definition = definitions::lock(catalog, name)?;
     let generator = &definition.generator;
-    require_traceable(function, generator)?;
+    generator.require_traceable(function)?;
     if !generator.can_adopt() {
         let (name, why) = (generator.name().into(), "is scrambled");
         let hint =
             "IDs from elsewhere lie all over its range. Give its IDs another prefix instead.";
         return Err(Error::Unsupported { function, name, why, hint }.into());
     }
-    let mut source = Source::of_arguments(generator, tbl, col, scope_col)?;
+    let mut source = Source::of_arguments(generator, column)?;
     source.number = Fields::typed_number;
     if source.table.can_be_locked() {
         spi::command(&format!("LOCK TABLE {} IN SHARE MODE", source.table.quoted()?));
     }
     source.require_all_rows()?;
-    rights::refusing_hidden_rows(|| adopt_from(&catalog, &definition, source)).map(Out)
+    rights::refusing_hidden_rows(|| adopt_from(catalog, &definition, source))
 }
 
 /// The IDs are sorted into periods long before their counters move, so no scope may change between.
@@ -64,7 +59,7 @@ fn note(source: &Source) -> Result<String> {
 /// Journals that a whole column is adopted, and then does [`move_counters`].
 pub fn adopt_from(
     catalog: &Catalog,
-    definition: &Arc<Definition>,
+    definition: &Rc<Definition>,
     source: Source,
 ) -> Result<Adoption> {
     Entry::new(Action::Adopt, &definition.generator.spec, "", Day::NONE, note(&source)?)
@@ -76,7 +71,7 @@ pub fn adopt_from(
 /// that no row has, so that it does not explain a row that is lost later.
 pub fn move_counters(
     catalog: &Catalog,
-    definition: &Arc<Definition>,
+    definition: &Rc<Definition>,
     source: Source,
 ) -> Result<Adoption> {
     let (generator, mut adoption) = (&definition.generator, Adoption::default());

@@ -5,30 +5,26 @@ use std::rc::Rc;
 use super::attachment::Roles;
 use super::fields::Fields;
 use crate::draw::cursor::Cursor;
-use crate::draw::definitions;
+use crate::draw::usable;
 use crate::error::{Error, Result};
 use crate::generator::clean_name;
 use crate::pg::column::Kind;
-use crate::pg::function::{CallSite, sql_function};
+use crate::pg::function::CallSite;
 use crate::pg::transaction;
 use crate::pg::trigger::{Trigger, TriggerResult};
 
 /// The call site remembers the generator's name and the columns. Each partition has its own.
-#[sql_function]
-fn assign<'call>(
-    trigger: Option<Trigger<'call>>,
-    site: CallSite<'call, Rc<(String, Fields)>>,
-) -> Result<TriggerResult<'call>> {
-    let trigger = trigger.ok_or(Error::Trigger("must be called as a trigger"))?;
+pub type Site<'call> = CallSite<'call, Rc<(String, Fields)>>;
+
+pub fn assign<'call>(trigger: Trigger<'call>, site: Site<'call>) -> Result<TriggerResult<'call>> {
     let row = trigger
         .new_row()
         .ok_or(Error::Trigger("must fire for each row, before an insert or update"))?;
-    if site.recall().is_none() {
+    let (name, fields) = &*site.recall_or(|| {
         let (name, columns, roles) = Roles::of_assign(&trigger.listed().arguments)?;
         let fields = Fields::named(trigger.table(), &columns, roles)?.refuse_generated()?;
-        site.remember(Rc::new((clean_name(Some(&name))?.into(), fields)))?;
-    }
-    let (name, fields) = &*site.recall().expect("just remembered").clone();
+        Ok(Rc::new((clean_name(Some(&name))?.into(), fields)))
+    })?;
     if fields.id(&row).is_some() {
         return Ok(row.store());
     }
@@ -36,7 +32,7 @@ fn assign<'call>(
     transaction::require_writable("segid.assign")?;
     let scope = fields.scope(&row)?;
     loop {
-        let date = fields.date(&row, || definitions::for_drawing(name))?;
+        let date = fields.date(&row, || usable::for_drawing(name))?;
         let cursor = Cursor::open(name, scope.as_deref(), date)?;
         let is_number = fields.numbered().kind() == Kind::Integer;
         if is_number {

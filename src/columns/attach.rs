@@ -6,46 +6,49 @@ use super::facts::Source;
 use super::fields::Fields;
 use super::numbered::{self, Kind, Numbered};
 use super::{fit, trigger_set};
-use crate::api::arguments::{clean, may_manage, require_manager_of};
-use crate::catalog::Catalog;
-use crate::draw::definitions;
+use crate::catalog::{Catalog, privileges};
+use crate::draw::usable;
 use crate::error::{Error, Result};
-use crate::generator::{Generator, keyword};
+use crate::generator::Generator;
 use crate::pg::column::Column;
 use crate::pg::datum::{Name, Regclass};
-use crate::pg::function::{Out, sql_function};
 use crate::pg::lock::Mode;
 use crate::pg::user_table::Table;
 use crate::pg::{report, rights, spi, transaction};
 
-#[sql_function]
-fn attach(
-    name: String,
-    tbl: Regclass,
-    col: Name,
-    scope_cols: Option<Vec<Option<Name>>>,
-    date_col: Option<Name>,
-    when_col: Option<Name>,
-    when_values: Option<Vec<Option<String>>>,
-    at_commit: Option<bool>,
-    supplied: Option<String>,
-    on_delete: Option<String>,
-) -> Result<Out<Adoption>> {
-    let supplied = supplied.map(|word| keyword("supplied", &word, &Supplied::ALL, Supplied::name));
-    let on_delete =
-        on_delete.map(|word| keyword("on_delete", &word, &OnDelete::ALL, OnDelete::name));
-    let (supplied, on_delete) = (supplied.transpose()?, on_delete.transpose()?);
-    require_manager_of(name.trim(), "manage generators")?;
-    let (name, table) = (clean(&name)?, own_table("segid.attach", tbl)?);
-    definitions::for_column(&name)?;
+/// The arguments of `segid.attach` that follow the table.
+pub struct Request {
+    pub col: Name,
+    pub scope_cols: Vec<Option<Name>>,
+    pub date_col: Option<Name>,
+    pub when_col: Option<Name>,
+    pub when_values: Vec<Option<String>>,
+    pub at_commit: bool,
+    pub supplied: Supplied,
+    pub on_delete: OnDelete,
+}
+
+pub fn attach(name: String, tbl: Regclass, request: Request) -> Result<Adoption> {
+    let Request {
+        col,
+        scope_cols,
+        date_col,
+        when_col,
+        when_values,
+        at_commit,
+        supplied,
+        on_delete,
+    } = request;
+    let table = own_table("segid.attach", tbl)?;
+    usable::for_column(&name)?;
     Catalog::get()?.generators.lock()?;
     let catalog = Catalog::get()?;
     keep_scopes_unchanged(&catalog, &name)?;
     catalog.generator_lock(&name).take(Mode::Shared);
-    let definition = definitions::for_column(&name)?;
+    let definition = usable::for_column(&name)?;
     let generator = &definition.generator;
 
-    let fields = fields(table, col, scope_cols.unwrap_or_default(), date_col, when_col)?;
+    let fields = fields(table, col, scope_cols, date_col, when_col)?;
     fit::check(generator, table, &fields)?;
     let (column, related) = (fields.numbered(), numbered::by_trigger(Some(table))?);
     let previous = attachment_of(table, column, &related)?;
@@ -56,10 +59,10 @@ fn attach(
         )?,
         generator: name,
         roles: fields.roles().clone(),
-        when_values: typed_values(&fields, when_values.unwrap_or_default())?,
-        at_commit: at_commit.unwrap_or_default(),
-        supplied: supplied.unwrap_or_default(),
-        on_delete: on_delete.unwrap_or_default(),
+        when_values: typed_values(&fields, when_values)?,
+        at_commit,
+        supplied,
+        on_delete,
     };
     check_column(table, &fields, &attachment, &related)?;
 
@@ -67,17 +70,17 @@ fn attach(
     trigger_set::create(table, &fields, &attachment)?;
     warn_of_owner(table, generator)?;
     if previous.is_some_and(|previous| previous.generator == attachment.generator) {
-        return Ok(Out(Adoption::default()));
+        return Ok(Adoption::default());
     }
     if !generator.can_adopt() || catalog.is_member() {
-        return warn_of_values(table, &fields, generator).map(|()| Out(Adoption::default()));
+        return warn_of_values(table, &fields, generator).map(|()| Adoption::default());
     }
     let source = Source::own_rows(table, &fields)?;
-    rights::as_role(table.owner()?, || adopt_from(&catalog, &definition, source)).map(Out)
+    rights::as_role(table.owner()?, || adopt_from(&catalog, &definition, source))
 }
 
-#[sql_function]
-fn detach(tbl: Regclass, col: Name) -> Result<bool> {
+/// Returns whether the column was attached.
+pub fn detach(tbl: Regclass, col: Name) -> Result<bool> {
     let table = own_table("segid.detach", tbl)?;
     let (column, related) = (table.column(&col.0)?, numbered::by_trigger(Some(table))?);
     let attached = attachment_of(table, &column, &related)?;
@@ -165,10 +168,10 @@ fn check_column(
 /// The attachment works, but not in all things. An owner's rights can still be granted later.
 fn warn_of_owner(table: Table, generator: &Generator) -> Result<()> {
     let (table, owner) = (table.quoted()?, table.owner()?);
-    if let Err(error) = rights::acting_as(owner, || definitions::require_usage(generator)) {
+    if let Err(error) = rights::acting_as(owner, || privileges::require_usage(generator)) {
         let message = format!("the owner of {table} may not draw, so inserts will fail");
         report::warning(message, &error.report().hint);
-    } else if !rights::acting_as(owner, || may_manage(generator.name())) {
+    } else if !rights::acting_as(owner, || privileges::may_manage(generator.name())) {
         let message = format!("the owner of {table} may not manage generators");
         let hint = "Grant that role CREATE on the database. Until then segid.audit ignores the \
                     table, and a supplied ID or the deletion of a gapless number fails.";

@@ -1,53 +1,32 @@
-//! `segid.gaps`, `segid.audit` and `segid.void`, which answer for the numbers that no row has.
+//! `segid.gaps` and `segid.audit`, which answer for the numbers that no row has.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::ops::RangeInclusive;
-use std::sync::Arc;
+use std::rc::Rc;
 
-use super::facts::{self, Facts, Source};
-use super::fields::{Fields, Number, Spelling, StoredId};
+use super::facts::{self, ColumnArguments, Facts, Source};
+use super::fields::{Fields, StoredId};
 use super::findings::{self, Fact, Fault};
-use super::listing;
-use crate::api::arguments::{
-    clean, lock_definition, manage_one, may_manage, require_manager_of, require_monitor,
-    require_traceable,
-};
-use crate::catalog::Catalog;
+use super::{explanations, listing};
 use crate::catalog::generators::Definition;
-use crate::catalog::journal::{self, Action, Entry};
-use crate::catalog::segments::{self, Address};
-use crate::draw::definitions;
-use crate::error::{Error, Result, excerpt};
+use crate::catalog::segments::{self, Address, shown};
+use crate::catalog::{Catalog, definitions, privileges};
+use crate::error::{Error, Result};
 use crate::format::template::Field;
 use crate::gapless;
 use crate::generator::Generator;
 use crate::number::Value;
-use crate::pg::datum::{Day, Name, Regclass};
-use crate::pg::function::{Record, Rows, Scope, sql_function};
+use crate::pg::datum::Day;
+use crate::pg::function::Rows;
 use crate::pg::{report, rights};
 
-#[derive(Record)]
-struct Gap {
-    scope: Option<String>,
-    period: Option<Day>,
-    first: Value,
-    last: Value,
-}
-
-#[sql_function]
-fn gaps(
-    name: String,
-    tbl: Regclass,
-    col: Name,
-    scope_col: Option<Name>,
-    mut rows: Rows<'_, Gap>,
-) -> Result<()> {
-    let definition = definitions::require(&clean(&name)?)?;
+pub fn gaps(name: &str, column: ColumnArguments, rows: &Rows) -> Result<()> {
+    let definition = definitions::require(name)?;
     let generator = &definition.generator;
     require_readable("segid.gaps", generator)?;
-    let (source, left_out) = (Source::of_arguments(generator, tbl, col, scope_col)?, Cell::new(0));
+    let (source, left_out) = (Source::of_arguments(generator, column)?, Cell::new(0));
     let gather = |facts: &mut Facts| {
-        if may_manage(generator.name()) {
+        if privileges::may_manage(generator.name()) {
             add_last_issued(facts, generator)?;
         }
         let count_ended = |stored: StoredId| {
@@ -59,7 +38,7 @@ fn gaps(
         let report = |numbers: RangeInclusive<Value>, fault| {
             let ((scope, period), (first, last)) = (shown(scope, period), numbers.into_inner());
             if fault == Fault::Missing {
-                rows.push(Gap { scope, period, first, last })
+                rows.push(&[&scope, &period, &first, &last])
             } else {
                 Ok(())
             }
@@ -70,22 +49,8 @@ fn gaps(
     Ok(())
 }
 
-#[derive(Record)]
-struct Finding {
-    scope: Option<String>,
-    period: Option<Day>,
-    first: Option<Value>,
-    last: Option<Value>,
-    finding: String,
-    note: Option<String>,
-}
-
-#[sql_function]
-fn audit(name: String, rows: Rows<'_, Finding>) -> Result<()> {
-    if !may_manage(name.trim()) {
-        require_monitor("audit generators")?;
-    }
-    let (definition, rows) = (definitions::require(&clean(&name)?)?, RefCell::new(rows));
+pub fn audit(name: &str, rows: &Rows) -> Result<()> {
+    let definition = definitions::require(name)?;
     let generator = &definition.generator;
     require_readable("segid.audit", generator)?;
     let (sources, left_out) = (sources(generator)?, Cell::new(0));
@@ -95,8 +60,7 @@ fn audit(name: String, rows: Rows<'_, Finding>) -> Result<()> {
         if id.is_empty() || has_ended {
             return Ok(());
         }
-        let (period, first, last, finding) = (None, None, None, "foreign".into());
-        rows.borrow_mut().push(Finding { scope, period, first, last, finding, note: Some(id) })
+        rows.push(&[&scope, &None::<Day>, &None::<Value>, &None::<Value>, &"foreign", &id])
     };
     let gather = |facts: &mut Facts| {
         add_last_issued(facts, generator)?;
@@ -104,17 +68,16 @@ fn audit(name: String, rows: Rows<'_, Finding>) -> Result<()> {
             for source in &sources {
                 rights::refusing_hidden_rows(|| facts.read(now, &definition, source, foreign))?;
             }
-            journal::explanations(now, &generator.spec, |scope, period, first, explanation| {
+            explanations::each(now, &generator.spec, |scope, period, first, explanation| {
                 facts.add(scope, period, first, &Fact::Explained(explanation))
             })
         })
     };
     facts::by_counter(gather, |scope, period, facts| {
         let report = |numbers: RangeInclusive<Value>, fault: Fault| {
-            let ((scope, period), finding) = (shown(scope, period), fault.name().into());
-            let (first, last) = (Some(*numbers.start()), Some(*numbers.end()));
+            let ((scope, period), finding) = (shown(scope, period), fault.name());
             let note = if let Fault::Absent(_, note) = fault { Some(note) } else { None };
-            rows.borrow_mut().push(Finding { scope, period, first, last, finding, note })
+            rows.push(&[&scope, &period, numbers.start(), numbers.end(), &finding, &note])
         };
         find(&definition, (scope, period), facts, &left_out, report)
     })?;
@@ -124,7 +87,7 @@ fn audit(name: String, rows: Rows<'_, Finding>) -> Result<()> {
 
 /// Reports the faults of one counter. The numbers that it took over from another are not its own.
 fn find(
-    base: &Arc<Definition>,
+    base: &Rc<Definition>,
     (scope, period): (&str, Day),
     facts: &mut dyn Iterator<Item = (Value, Fact)>,
     left_out: &Cell<u64>,
@@ -175,9 +138,9 @@ fn sources(generator: &Generator) -> Result<Vec<Source>> {
 }
 
 fn require_readable(function: &'static str, generator: &Generator) -> Result<()> {
-    require_traceable(function, generator)?;
+    generator.require_traceable(function)?;
     if generator.spec.scramble_key.is_some() {
-        require_manager_of(generator.name(), "unscramble IDs")
+        privileges::require_manager_of(generator.name(), "unscramble IDs")
     } else {
         Ok(())
     }
@@ -193,59 +156,4 @@ fn add_last_issued(facts: &mut Facts, generator: &Generator) -> Result<()> {
     counters.iter().try_for_each(|row| {
         facts.add(&row.scope, row.period, row.max_id.value(), &Fact::LastIssued)
     })
-}
-
-/// A counter's scope and period as a result shows them: NULL where the generator has none.
-fn shown(scope: &str, period: Day) -> (Option<String>, Option<Day>) {
-    ((!scope.is_empty()).then(|| scope.into()), Some(period).filter(|&day| day != Day::NONE))
-}
-
-#[sql_function]
-fn void(name: String, id: String, reason: String, scope: Option<Scope>) -> Result<bool> {
-    let function = "segid.void";
-    let catalog = manage_one(function, &name)?;
-    let definition = lock_definition(&catalog, &clean(&name)?)?;
-    let (generator, spec, note) =
-        (&definition.generator, &definition.generator.spec, reason.trim());
-    require_traceable(function, generator)?;
-    if note.is_empty() {
-        return Err(Error::option("reason", reason, "Say why the number is void."));
-    }
-    let given = scope.as_deref().map(str::trim).filter(|scope| !scope.is_empty());
-    if given.is_some() || !generator.template.has(&Field::Scope) {
-        generator.scope(given)?;
-    }
-    let (name, format) = (spec.name.clone(), spec.format.clone());
-    let read = |spelling| Number::of(&definition, id.trim(), given, spelling);
-    let number = read(Spelling::Exact)?.or(read(Spelling::AsNumber)?);
-    let stored = StoredId { id: id.trim().into(), scope: given.map(String::from) };
-    if number.is_none() && stored.has_ended(&definition)? {
-        let hint = "Its series has ended, and only numbers of the present one can be void.";
-        return Err(Error::option("id", id, hint));
-    }
-    let number = number.ok_or_else(|| Error::InvalidId { name, id: excerpt(&id), format })?;
-    if let Some(other) = given.filter(|&given| given != number.scope) {
-        let hint = format!("The ID shows the scope \"{}\". Leave scope out.", number.scope);
-        return Err(Error::option("scope", other, hint));
-    }
-
-    let (at, start) = (number.address(), number.definition.generator.spec.start);
-    gapless::write(&catalog, at)?;
-    let began = segments::began_after(&catalog, at)?;
-    let start = began.map_or(start, |last| start.min(last.saturating_add(1).value()));
-    let reserved = segments::max_id(&catalog, at)?;
-    if !reserved.is_some_and(|last| (start..=last.value()).contains(&number.value)) {
-        return Err(Error::NotIssued { name: spec.name.clone(), id }.into());
-    }
-    if journal::is_void(spec, at, number.value)? {
-        return Ok(false);
-    }
-    let mut entry = Entry::new(Action::Void, spec, at.scope, at.period, note.into());
-    entry.explain(number.value..=number.value)?;
-    entry.record().map(|()| true)
-}
-
-#[sql_function]
-fn require_journal_reader() -> Result<bool> {
-    require_monitor("read segid.journal").map(|()| true)
 }

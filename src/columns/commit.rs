@@ -4,12 +4,10 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use super::plan::Plan;
-use crate::catalog::Catalog;
 use crate::catalog::segments::Address;
-use crate::draw::definitions;
-use crate::draw::hold::hold_gapless;
+use crate::catalog::{Catalog, definitions, privileges};
 use crate::error::{Error, Result};
-use crate::gapless::Counter;
+use crate::gapless::{self, Counter};
 use crate::pg::datum::Day;
 use crate::pg::row::{Cells, Row, RowVersion};
 use crate::pg::trigger::{Trigger, TriggerRow};
@@ -31,7 +29,7 @@ pub fn expect(plan: &Plan, row: &dyn Cells) -> Result<()> {
     let (generator, scope) = (&definition.generator, plan.listed.required_scope(row)?);
     let date = plan.listed.date(row, || Ok(definition.clone()))?;
     let scope = generator.scope(scope.as_deref())?.to_owned();
-    rights::acting_as(plan.owner, || definitions::require_usage(generator))?;
+    rights::acting_as(plan.owner, || privileges::require_usage(generator))?;
     let of_scope = definitions::of_scope(&definition, &scope)?;
     let period = date.map(|date| Day::of(of_scope.generator.period(date)));
     let expected = (generator.name().to_owned(), scope, period);
@@ -68,7 +66,7 @@ fn hold_expected() -> Result<()> {
             && definition.generator.spec.gapless
             && let (generation, catalog) = (invalidation::generation(), Catalog::get()?)
             && let counter = Counter::at(&catalog, Address { name, scope, period: *period })
-            && hold_gapless(&counter, &catalog, generation, &definition.generator)?.is_none()
+            && gapless::hold(&counter, &catalog, generation, &definition.generator)?.is_none()
         {
         }
     }

@@ -2,7 +2,7 @@
 //!
 //! PostgreSQL does the sorting, so a table of any size needs no more memory than `work_mem`.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use super::attachment::Roles;
 use super::fields::{Fields, Number, StoredId};
@@ -18,13 +18,16 @@ use crate::pg::sort::{self, Unsorted};
 use crate::pg::spi::{self, Snapshot};
 use crate::pg::user_table::Table;
 
+/// The arguments `tbl`, `col` and `scope_col`.
+pub type ColumnArguments = (Regclass, Name, Option<Name>);
+
 /// A column of IDs, and the query that reads it.
 pub struct Source {
     pub table: Table,
     fields: Fields,
     query: String,
     /// Which of the ways of [`Fields`] gives a row's number.
-    pub number: fn(&Fields, &Arc<Definition>, &StoredId) -> Result<Option<Number>>,
+    pub number: fn(&Fields, &Rc<Definition>, &StoredId) -> Result<Option<Number>>,
 }
 
 impl Source {
@@ -61,9 +64,7 @@ impl Source {
     /// What the arguments of `adopt` and `gaps` name. The scope is its column's cast to text.
     pub fn of_arguments(
         generator: &Generator,
-        tbl: Regclass,
-        col: Name,
-        scope_col: Option<Name>,
+        (tbl, col, scope_col): ColumnArguments,
     ) -> Result<Self> {
         let table = Table::readable(tbl.0)?;
         let roles = Roles { scopes: scope_col.iter().map(|_| 1).collect(), ..Roles::default() };
@@ -109,7 +110,7 @@ impl Facts<'_> {
     pub fn read(
         &mut self,
         snapshot: &Snapshot,
-        definition: &Arc<Definition>,
+        definition: &Rc<Definition>,
         source: &Source,
         mut foreign: impl FnMut(StoredId) -> Result<()>,
     ) -> Result<i64> {
@@ -133,7 +134,7 @@ impl Facts<'_> {
     /// [`Self::read`] for a source by itself, as it is now.
     pub fn read_now(
         &mut self,
-        definition: &Arc<Definition>,
+        definition: &Rc<Definition>,
         source: &Source,
         foreign: impl FnMut(StoredId) -> Result<()>,
     ) -> Result<i64> {

@@ -1,13 +1,12 @@
 //! The columns that say which number a row has or needs, and how they are read.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use super::attachment::{Roles, join_scope};
 use super::findings::RowDate;
-use crate::api::arguments;
+use crate::catalog::definitions;
 use crate::catalog::generators::Definition;
 use crate::catalog::segments::Address;
-use crate::draw::definitions;
 use crate::error::{Error, Result};
 use crate::format::template::Field;
 use crate::generator::Generator;
@@ -28,7 +27,7 @@ pub struct StoredId {
 
 impl StoredId {
     /// Whether it is an ID of a series that an alteration has ended.
-    pub fn has_ended(&self, base: &Arc<Definition>) -> Result<bool> {
+    pub fn has_ended(&self, base: &Rc<Definition>) -> Result<bool> {
         let definition = definitions::of_scope(base, self.scope.as_deref().unwrap_or_default())?;
         Ok(definition.generator.read_ended(&self.id).is_some())
     }
@@ -37,7 +36,7 @@ impl StoredId {
 /// The counter that an ID came from, and its value there.
 pub struct Number {
     /// The definition that the scope draws under.
-    pub definition: Arc<Definition>,
+    pub definition: Rc<Definition>,
     pub scope: String,
     pub period: Day,
     pub value: Value,
@@ -66,7 +65,7 @@ impl Number {
     /// `None` if it is no ID of the present series. If the generator's own format shows the scope,
     /// that goes before `scope`. A scope's own format can name no other scope.
     pub fn of(
-        base: &Arc<Definition>,
+        base: &Rc<Definition>,
         id: &str,
         scope: Option<&str>,
         spelling: Spelling,
@@ -177,25 +176,21 @@ impl Fields {
         Some(StoredId { id: self.id(row)?, scope: self.scope(row).ok().flatten() })
     }
 
-    pub fn number(&self, base: &Arc<Definition>, stored: &StoredId) -> Result<Option<Number>> {
+    pub fn number(&self, base: &Rc<Definition>, stored: &StoredId) -> Result<Option<Number>> {
         let is_number = self.numbered().kind() == Kind::Integer;
         let spelling = if is_number { Spelling::AsNumber } else { Spelling::Exact };
         Number::of(base, &stored.id, stored.scope.as_deref(), spelling)
     }
 
     /// As [`Self::number`], but also for an ID as people type it.
-    pub fn typed_number(
-        &self,
-        base: &Arc<Definition>,
-        stored: &StoredId,
-    ) -> Result<Option<Number>> {
+    pub fn typed_number(&self, base: &Rc<Definition>, stored: &StoredId) -> Result<Option<Number>> {
         let as_typed = || Number::of(base, &stored.id, stored.scope.as_deref(), Spelling::AsTyped);
         self.number(base, stored)?.map_or_else(as_typed, |exact| Ok(Some(exact)))
     }
 
     /// As [`Self::number`], but `None` for an ID that shows another scope than its row's. A role
     /// that may write one tenant's rows must not reach another's counter or journal.
-    pub fn own_number(&self, base: &Arc<Definition>, stored: &StoredId) -> Result<Option<Number>> {
+    pub fn own_number(&self, base: &Rc<Definition>, stored: &StoredId) -> Result<Option<Number>> {
         let scope = stored.scope.as_deref().unwrap_or_default();
         Ok(self.number(base, stored)?.filter(|number| number.scope == scope))
     }
@@ -217,13 +212,13 @@ impl Fields {
     pub fn date(
         &self,
         row: &dyn Cells,
-        definition: impl FnOnce() -> Result<Arc<Definition>>,
+        definition: impl FnOnce() -> Result<Rc<Definition>>,
     ) -> Result<Option<Date>> {
         let scope = || self.scope(row).ok().flatten().unwrap_or_default();
         let definition = || definitions::of_scope(&definition()?, &scope());
         let (definition, local) = match self.when(row) {
             None => return Ok(None),
-            Some(When::Day(day)) => return arguments::on_date(Some(day)),
+            Some(When::Day(day)) => return day.showable().map(Some),
             Some(When::Local(local)) => (definition()?, local),
             Some(When::Instant(instant)) => {
                 let definition = definition()?;
@@ -238,7 +233,7 @@ impl Fields {
     }
 
     /// The row's date, to compare with that of another row.
-    pub fn row_date(&self, row: &dyn Cells, definition: &Arc<Definition>) -> Option<RowDate> {
+    pub fn row_date(&self, row: &dyn Cells, definition: &Rc<Definition>) -> Option<RowDate> {
         let exact = match self.when(row)? {
             When::Day(_) => None,
             When::Local(local) => Some(local.micros()),

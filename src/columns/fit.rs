@@ -1,9 +1,9 @@
 //! Whether an attached column suits its generator.
 
 use super::fields::Fields;
+use crate::draw::sample::sample;
 use crate::error::{Error, Result};
 use crate::generator::Generator;
-use crate::manage::options;
 use crate::pg::column::Kind;
 use crate::pg::report;
 use crate::pg::user_table::Table;
@@ -23,7 +23,7 @@ pub fn check(generator: &Generator, table: Table, fields: &Fields) -> Result<()>
         let scope = if generator.spec.scoped { "1" } else { "" };
         generator.check_numeric(scope)?;
         // This is no refusal, since the counter may be past its padding already.
-        if let Ok(first) = options::sample(generator, Some(scope))
+        if let Ok(first) = sample(generator, Some(scope))
             && let Err(error) = generator.check_leading_zero(first.as_bytes())
         {
             let message = format!("inserts will fail while IDs start with a zero, as {first} does");
@@ -42,7 +42,7 @@ pub fn check_room(
     table: Table,
     fields: &Fields,
 ) -> Result<()> {
-    let (column, first) = (fields.numbered(), options::sample(generator, scope).ok());
+    let (column, first) = (fields.numbered(), sample(generator, scope).ok());
     let Some(id) = first.filter(|id| !column.has_room_for(id)) else { return Ok(()) };
     let is_integer = column.kind() == Kind::Integer;
     let error = Error::ColumnTooSmall { column: fields.describe(table), id, is_integer };

@@ -3,11 +3,8 @@
 use std::collections::HashSet;
 
 use super::numbered::{self, Kind, Numbered};
-use crate::api::arguments::may_manage;
-use crate::draw::definitions;
+use crate::catalog::{definitions, privileges};
 use crate::error::{Error, Result};
-use crate::pg::datum::{Name, Regclass};
-use crate::pg::function::{Record, Rows, sql_function};
 use crate::pg::{report, rights};
 
 /// The columns that name a generator, each once.
@@ -29,8 +26,9 @@ pub fn all() -> Result<Vec<Numbered>> {
 /// generator and, if it is attached, may draw from it.
 pub fn has_rightful_owner(one: &Numbered) -> bool {
     let definition = definitions::find(&one.generator).ok().flatten();
-    let may_draw = || definition.is_none_or(|d| definitions::require_usage(&d.generator).is_ok());
-    let has_rights = || may_manage(&one.generator) && (one.kind != Kind::Attached || may_draw());
+    let may_draw = || definition.is_none_or(|d| privileges::require_usage(&d.generator).is_ok());
+    let has_rights =
+        || privileges::may_manage(&one.generator) && (one.kind != Kind::Attached || may_draw());
     one.table.owner().is_ok_and(|owner| rights::acting_as(owner, has_rights))
 }
 
@@ -51,22 +49,4 @@ pub fn before_drop(name: &str) -> Result<()> {
         );
     }
     Ok(())
-}
-
-#[derive(Record)]
-struct ColumnRow {
-    name: String,
-    tbl: Regclass,
-    col: Name,
-    kind: String,
-}
-
-#[sql_function]
-fn read_columns(mut rows: Rows<'_, ColumnRow>) -> Result<()> {
-    all()?.into_iter().filter(has_rightful_owner).try_for_each(
-        |Numbered { kind, generator, table, mut columns, .. }| {
-            let (tbl, col) = (Regclass(table.oid()), Name(columns.swap_remove(0)));
-            rows.push(ColumnRow { name: generator, tbl, col, kind: kind.name().into() })
-        },
-    )
 }

@@ -17,6 +17,7 @@ pub mod attach;
 pub mod attachment;
 pub mod audit;
 pub mod commit;
+pub mod explanations;
 pub mod facts;
 pub mod fields;
 pub mod findings;
@@ -32,6 +33,4 @@ pub mod sort_key;
 pub mod supplied;
 pub mod trigger_set;
 pub mod triggers;
-
-pub use altered::{after_alteration, after_drop_of_scope};
-pub use listing::before_drop;
+pub mod void;

@@ -4,10 +4,9 @@ use super::attachment::{Attachment, Roles};
 use crate::error::{Error, Result};
 use crate::pg::column::Column;
 use crate::pg::datum::ToDatum;
-use crate::pg::rights;
 use crate::pg::row::Row;
-use crate::pg::spi::{OID, Statement, TEXT};
 use crate::pg::user_table::Table;
+use crate::pg::{rights, spi};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -38,9 +37,7 @@ pub struct Numbered {
 /// those of its partitions and of the tables that it is a partition of. A partition's copy of its
 /// parent's trigger is left out.
 pub fn by_trigger(related_to: Option<Table>) -> Result<Vec<Numbered>> {
-    static SELECT: Statement = Statement::new(
-        &[OID],
-        c"SELECT proname::text AS function, tgrelid AS tbl,
+    const SELECT: &str = "SELECT proname::text AS function, tgrelid AS tbl,
                  ARRAY(SELECT convert_from(decode(hex[1], 'hex'), getdatabaseencoding())
                        FROM regexp_matches(encode(tgargs, 'hex'), '((?:[^0].|0[^0])*)00', 'g') hex)
                  AS arguments,
@@ -52,9 +49,8 @@ pub fn by_trigger(related_to: Option<Table>) -> Result<Vec<Numbered>> {
             AND tgparentid = 0 AND tgnargs > 1
             AND ($1 IS NULL OR tgrelid IN (SELECT $1 UNION SELECT relid FROM pg_partition_tree($1)
                                            UNION SELECT relid FROM pg_partition_ancestors($1)))
-          ORDER BY tbl, proname DESC",
-    );
-    find(&SELECT, &[&related_to.map(Table::oid)])
+          ORDER BY tbl, proname DESC";
+    find(SELECT, &[&related_to.map(Table::oid)])
 }
 
 /// The columns whose default draws. The generator's name is read from the default's text, in which
@@ -63,44 +59,38 @@ pub fn by_trigger(related_to: Option<Table>) -> Result<Vec<Numbered>> {
 /// `pg_get_expr` locks the table that it is given, to name its columns. Only the expression of a
 /// generated column has any, so it is given none.
 pub fn by_default() -> Result<Vec<Numbered>> {
-    static SELECT: Statement = Statement::new(
-        &[],
-        c"SELECT DISTINCT NULL::text AS function, adrelid AS tbl, ARRAY[attname::text] AS columns,
+    const SELECT: &str =
+        "SELECT DISTINCT NULL::text AS function, adrelid AS tbl, ARRAY[attname::text] AS columns,
                  ARRAY[replace((regexp_match(pg_get_expr(adbin, 0),
                      'next_(?:business_)?id[(](?:.*name => )?[(]?''((?:[^'']|'''')*)''::'))[1],
                      '''''', '''')] AS arguments
           FROM pg_proc p JOIN pg_depend ON (refclassid, refobjid) = (p.tableoid, p.oid)
           JOIN pg_attrdef d ON (classid, objid) = (d.tableoid, d.oid)
           JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
-          WHERE proname IN ('next_business_id', 'next_id') AND prosrc = 'segid_' || proname
-            AND probin IS NOT NULL AND attgenerated = ''
-          ORDER BY tbl",
-    );
-    find(&SELECT, &[])
+          WHERE proname IN ('next_business_id', 'next_id') AND probin ~ '(^|/)segid$'
+            AND attgenerated = ''
+          ORDER BY tbl";
+    find(SELECT, &[])
 }
 
 /// Leaves out what cannot work, what is on a view, and the temporary tables of other sessions.
-fn find(statement: &Statement, values: &[&dyn ToDatum]) -> Result<Vec<Numbered>> {
+fn find(statement: &str, values: &[&dyn ToDatum]) -> Result<Vec<Numbered>> {
     let found = query(statement, values, read)?.into_iter().filter_map(Result::ok);
     Ok(found.filter(|one| !one.table.is_of_another_session()).collect())
 }
 
 pub fn with_partitions(table: Table) -> Result<Vec<Table>> {
-    static SELECT: Statement =
-        Statement::new(&[OID], c"SELECT relid::oid FROM pg_partition_tree($1) UNION SELECT $1");
+    const SELECT: &str = "SELECT relid::oid FROM pg_partition_tree($1) UNION SELECT $1";
     let read = |row: &Row| Table::readable(row.get(c"relid").ok_or(Error::NoCatalog)?);
-    query(&SELECT, &[&table.oid()], read)?.into_iter().collect()
+    query(SELECT, &[&table.oid()], read)?.into_iter().collect()
 }
 
 /// Whether one transaction gave the trigger of this name to a partition and to all tables above it.
 pub fn is_as_old_as_on_ancestors(partition: Table, trigger: &str) -> Result<bool> {
-    static SELECT: Statement = Statement::new(
-        &[OID, TEXT],
-        c"SELECT true FROM pg_trigger
+    const SELECT: &str = "SELECT true FROM pg_trigger
           WHERE tgrelid IN (SELECT relid FROM pg_partition_ancestors($1)) AND tgname = $2
-          HAVING count(DISTINCT xmin::text) = 1",
-    );
-    Ok(!query(&SELECT, &[&partition.oid(), &trigger], |_| ())?.is_empty())
+          HAVING count(DISTINCT xmin::text) = 1";
+    Ok(!query(SELECT, &[&partition.oid(), &trigger], |_| ())?.is_empty())
 }
 
 impl Numbered {
@@ -112,23 +102,16 @@ impl Numbered {
 
 /// Whether the column fills itself, with anything but NULL or `''`.
 pub fn has_default(table: Table, column: &Column) -> Result<bool> {
-    static SELECT: Statement = Statement::new(
-        &[OID, TEXT],
-        c"SELECT true FROM pg_attribute LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
+    const SELECT: &str = "SELECT true FROM pg_attribute LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
           WHERE attrelid = $1 AND attname = $2
             AND (attidentity <> '' OR
-                 pg_get_expr(adbin, adrelid) !~ '^[(]?(NULL|'''')::[^(|]*$')",
-    );
-    Ok(!query(&SELECT, &[&table.oid(), &column.name], |_| ())?.is_empty())
+                 pg_get_expr(adbin, adrelid) !~ '^[(]?(NULL|'''')::[^(|]*$')";
+    Ok(!query(SELECT, &[&table.oid(), &column.name], |_| ())?.is_empty())
 }
 
 /// Runs a statement with the caller's rights, but out of reach of the caller's `search_path`.
-fn query<T>(
-    statement: &Statement,
-    values: &[&dyn ToDatum],
-    read: impl Fn(&Row) -> T,
-) -> Result<Vec<T>> {
-    rights::as_role(rights::current_role(), || statement.run(values, read))
+fn query<T>(statement: &str, values: &[&dyn ToDatum], read: impl Fn(&Row) -> T) -> Result<Vec<T>> {
+    rights::as_role(rights::current_role(), || spi::run(statement, values, read))
 }
 
 fn read(row: &Row) -> Result<Numbered> {

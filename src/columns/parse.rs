@@ -1,57 +1,53 @@
 //! `segid.parse` and `segid.is_valid`.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
-use crate::api::arguments;
 use crate::catalog::generators::Definition;
-use crate::draw::definitions;
+use crate::catalog::{definitions, privileges};
 use crate::error::{Error, Result, excerpt};
 use crate::format::reader::Reading;
 use crate::generator::Generator;
 use crate::number::Value;
-use crate::pg::function::{Out, Record, Scope, sql_function};
 use crate::time::Instant;
 use crate::time::zone::Zone;
 
-#[derive(Record)]
-struct Parsed {
-    scope: Option<String>,
-    issued_at: Option<Instant>,
-    node: Option<i64>,
-    counter: Option<Value>,
+pub struct Parsed {
+    pub scope: Option<String>,
+    pub issued_at: Option<Instant>,
+    pub node: Option<i64>,
+    pub counter: Option<Value>,
 }
 
-#[sql_function]
-fn parse(name: String, id: String, scope: Option<Scope>) -> Result<Out<Parsed>> {
-    let base = definitions::require(&arguments::clean(&name)?)?;
+pub fn parse(name: &str, id: &str, scope: Option<&str>) -> Result<Parsed> {
+    let base = definitions::require(name)?;
     if base.generator.spec.scramble_key.is_some() {
-        arguments::require_manager_of(base.generator.name(), "unscramble IDs")?;
+        privileges::require_manager_of(base.generator.name(), "unscramble IDs")?;
     }
-    let (definition, scope) = of_scope(&base, &id, scope.as_deref())?;
+    let (definition, scope) = of_scope(&base, id, scope)?;
     let (generator, spec) = (&definition.generator, &definition.generator.spec);
     let invalid = || Error::InvalidId {
         name: spec.name.clone(),
-        id: excerpt(&id),
+        id: excerpt(id),
         format: spec.format.clone(),
     };
-    let (reading, counter) = read(generator, &id, scope.as_deref()).ok_or_else(invalid)?;
+    let (reading, counter) = read(generator, id, scope.as_deref()).ok_or_else(invalid)?;
     let issued_at = reading.moment.map(|moment| definition.zone.first_reaches(moment.local()));
-    Ok(Out(Parsed { scope: reading.scope.or(scope), issued_at, node: reading.node, counter }))
+    Ok(Parsed { scope: reading.scope.or(scope), issued_at, node: reading.node, counter })
 }
 
-#[sql_function]
-fn is_valid(name: String, id: String, scope: Option<Scope>) -> Result<Option<bool>> {
-    let Some(base) = definitions::find(&arguments::clean(&name)?)? else { return Ok(None) };
-    let (definition, scope) = of_scope(&base, &id, scope.as_deref())?;
-    Ok(Some(read(&definition.generator, &id, scope.as_deref()).is_some()))
+/// `None` for an unknown generator.
+pub fn is_valid(name: &str, id: &str, scope: Option<&str>) -> Result<Option<bool>> {
+    let Some(base) = definitions::find(name)? else { return Ok(None) };
+    let (definition, scope) = of_scope(&base, id, scope)?;
+    Ok(Some(read(&definition.generator, id, scope.as_deref()).is_some()))
 }
 
 /// The scope that is given, or else the one that the ID shows, and its definition.
 fn of_scope(
-    base: &Arc<Definition>,
+    base: &Rc<Definition>,
     id: &str,
     given: Option<&str>,
-) -> Result<(Arc<Definition>, Option<String>)> {
+) -> Result<(Rc<Definition>, Option<String>)> {
     let given = given.map(|scope| base.generator.scope(Some(scope))).transpose()?;
     let scope = given
         .filter(|scope| !scope.is_empty())

@@ -13,11 +13,10 @@ use super::{commit, removal, supplied};
 use crate::error::{Error, Result};
 use crate::gapless::Offer;
 use crate::pg::column::Kind;
-use crate::pg::function::ResultMemory;
+use crate::pg::function::Call;
 use crate::pg::row::{Cells, RowVersion};
 use crate::pg::row_local::RowLocal;
 use crate::pg::trigger::{NewRow, TriggerRow};
-use crate::pg::variadic::Variadic;
 use crate::pg::{rights, transaction};
 
 /// The ID that a statement drew for its last insert, unless that row was stored.
@@ -46,7 +45,7 @@ static PASSAGES: RowLocal<Passage> = RowLocal::new();
 pub fn begin<'call>(
     plan: Rc<Plan>,
     unused: Unused,
-    memory: ResultMemory<'call>,
+    call: Call<'call>,
     mut row: NewRow<'call>,
     old: Option<TriggerRow<'call>>,
 ) -> Result<NewRow<'call>> {
@@ -57,12 +56,11 @@ pub fn begin<'call>(
     let version = old.as_ref().map(TriggerRow::version);
     // An update comes here a second time through the trigger `update`, or as an insert into another
     // partition. An insert that met a conflict is at its end.
-    if let Some(update) = PASSAGES.take(memory, is_own)
+    if let Some(update) = PASSAGES.take(call, is_own)
         && update.old.is_some()
         && (version.is_none() || version == update.old)
     {
-        PASSAGES
-            .put(memory, Passage { plan: plan.clone(), has_moved: version.is_none(), ..update });
+        PASSAGES.put(call, Passage { plan: plan.clone(), has_moved: version.is_none(), ..update });
         return Ok(row);
     }
     // Such an insert can go on as an update, which may copy the number that was drawn for it.
@@ -91,7 +89,7 @@ pub fn begin<'call>(
     if drawn.is_none() {
         supplied::before_store(&plan, &row, old.as_ref(), former.as_ref())?;
     }
-    PASSAGES.put(memory, Passage { plan, unused, old: version, former, has_moved: false, drawn });
+    PASSAGES.put(call, Passage { plan, unused, old: version, former, has_moved: false, drawn });
     Ok(row)
 }
 
@@ -116,8 +114,9 @@ fn draw(plan: &Plan, row: &dyn Cells) -> Result<Drawn> {
 ///
 /// Any role may call the SQL function that leads here. But only what PostgreSQL evaluates for the
 /// table's own definition runs in the memory of the row, and so can find its passage.
-pub fn end(memory: ResultMemory, row: &Variadic) -> Result<bool> {
-    let latest = PASSAGES.take(memory, |passage| row.begins_with(passage.plan.fields.numbered()));
+pub fn end(call: Call) -> Result<bool> {
+    let row = &call;
+    let latest = PASSAGES.take(call, |passage| row.begins_with(passage.plan.fields.numbered()));
     let Some(Passage { plan, unused, old, former, has_moved, drawn }) = latest else {
         return Ok(false);
     };

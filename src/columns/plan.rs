@@ -1,25 +1,24 @@
 //! An attachment as one of its triggers finds it.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::rc::Rc;
-use std::sync::Arc;
 
 use super::attachment::Attachment;
 use super::fields::Fields;
-use crate::api::arguments::require_manager_of;
 use crate::catalog::generators::Definition;
 use crate::catalog::journal::{Action, Entry};
+use crate::catalog::{definitions, privileges};
 use crate::draw::cursor::Cursor;
-use crate::draw::definitions;
+use crate::draw::usable;
 use crate::error::{Error, Result};
 use crate::generator::Generator;
+use crate::pg::cache::Cache;
 use crate::pg::datum::Day;
 use crate::pg::row::Cells;
 use crate::pg::trigger::Trigger;
 use crate::pg::trigger_list::{self, Listed};
 use crate::pg::user_table::Table;
-use crate::pg::{Local, Oid, invalidation, rights};
+use crate::pg::{Oid, invalidation, rights};
 use crate::time::calendar::Date;
 
 pub struct Plan {
@@ -35,23 +34,11 @@ pub struct Plan {
     cursor: RefCell<Option<Rc<Cursor>>>,
 }
 
-/// The schema version, and the plans that were read in it, by the OID of their trigger.
-type Plans = (u64, BTreeMap<u32, Rc<Plan>>);
-
 impl Plan {
     pub fn of(trigger: &Trigger) -> Result<Rc<Self>> {
-        static KEPT: Local<RefCell<Plans>> = Local(RefCell::new((0, BTreeMap::new())));
-        let (version, oid) = (invalidation::schema_version(), trigger.oid().into());
-        if KEPT.0.borrow().0 != version {
-            KEPT.0.replace((version, BTreeMap::new()));
-        }
-        if let Some(plan) = KEPT.0.borrow().1.get(&oid) {
-            return Ok(plan.clone());
-        }
-        // If the version ends meanwhile, the next call forgets this plan.
-        let plan = Rc::new(Self::read(trigger)?);
-        KEPT.0.borrow_mut().1.insert(oid, plan.clone());
-        Ok(plan)
+        /// By the OID of the trigger.
+        static CACHE: Cache<u32, Rc<Plan>> = Cache::new(invalidation::schema_version, 4096);
+        CACHE.get(trigger.oid().into(), |_| Self::read(trigger).map(Rc::new))
     }
 
     /// Anyone can write these triggers by hand, or drop or disable some of them. If `stored` did not
@@ -87,8 +74,8 @@ impl Plan {
     }
 
     /// The generator, which is never created on first use.
-    pub fn definition(&self) -> Result<Arc<Definition>> {
-        definitions::for_column(&self.attachment.generator)
+    pub fn definition(&self) -> Result<Rc<Definition>> {
+        usable::for_column(&self.attachment.generator)
     }
 
     /// The cursor for a row with this scope and date.
@@ -106,7 +93,7 @@ impl Plan {
     }
 
     /// The generator if it is gapless, since only then does anyone keep track of its numbers.
-    pub fn gapless_definition(&self) -> Result<Option<Arc<Definition>>> {
+    pub fn gapless_definition(&self) -> Result<Option<Rc<Definition>>> {
         let found = definitions::find(&self.attachment.generator)?;
         Ok(found.filter(|definition| definition.generator.spec.gapless))
     }
@@ -119,9 +106,9 @@ impl Plan {
     pub fn require_managing_owner(&self, generator: &Generator) -> Result<()> {
         rights::acting_as(self.owner, || {
             let table = || self.table.quoted().unwrap_or_default();
-            require_manager_of(generator.name(), "manage generators")
+            privileges::require_manager_of(generator.name(), "manage generators")
                 .map_err(|_| Error::OwnerNotManager { table: table() })?;
-            definitions::require_usage(generator)
+            privileges::require_usage(generator)
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::rc::Rc;
 
 use super::attachment::OnDelete;
 use super::facts::{self, Source};
@@ -81,7 +81,7 @@ fn refuse_if_asked(plan: &Plan, id: &str) -> Result<()> {
 /// An ID of a series that has ended belongs to no counter, so its entry has it in the note.
 fn record(
     plan: &Plan,
-    definition: &Arc<Definition>,
+    definition: &Rc<Definition>,
     stored: &StoredId,
     note: impl FnOnce(&str) -> String,
 ) -> Result<()> {

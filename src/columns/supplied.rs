@@ -3,13 +3,13 @@
 use super::attachment::Supplied;
 use super::fields::{Number, StoredId};
 use super::plan::Plan;
-use crate::catalog::Catalog;
 use crate::catalog::generators::Origin;
 use crate::catalog::journal::Action;
+use crate::catalog::{Catalog, definitions};
 use crate::counter::shared::key::CounterKey;
-use crate::draw::{definitions, hold, pass_over};
+use crate::draw::pass_over;
 use crate::error::{Error, Result, excerpt};
-use crate::gapless::Counter;
+use crate::gapless::{self, Counter};
 use crate::pg::datum::Day;
 use crate::pg::row::Cells;
 use crate::pg::trigger::TriggerRow;
@@ -107,7 +107,7 @@ fn follow(plan: &Plan, stored: &StoredId, is_stored: bool) -> Result<()> {
                 return Ok(());
             }
         } else if let counter = Counter::at(&catalog, number.address())
-            && hold::hold_gapless(&counter, &catalog, generation, generator)?.is_some()
+            && gapless::hold(&counter, &catalog, generation, generator)?.is_some()
         {
             let last = if is_stored { counter.last()? } else { return Ok(()) };
             if number.value <= last {

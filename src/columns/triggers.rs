@@ -1,33 +1,26 @@
-//! The functions that the triggers of an attachment call.
+//! What the triggers of an attachment do when they fire.
 
 use super::passage::{self, Unused};
 use super::plan::Plan;
 use super::restore::Restore;
 use super::{commit, removal};
 use crate::error::{Error, Result};
-use crate::pg::function::{CallSite, ResultMemory, sql_function};
+use crate::pg::function::CallSite;
 use crate::pg::trigger::{Event, Trigger, TriggerResult};
-use crate::pg::variadic::Variadic;
 
-#[sql_function]
-fn attached<'call>(
-    trigger: Option<Trigger<'call>>,
-    memory: ResultMemory<'call>,
-    site: CallSite<'call, (Unused, Restore)>,
-) -> Result<TriggerResult<'call>> {
-    let trigger = trigger.ok_or(Error::BrokenAttachment)?;
+pub type Site<'call> = CallSite<'call, (Unused, Restore)>;
+
+pub fn fire<'call>(trigger: Trigger<'call>, site: Site<'call>) -> Result<TriggerResult<'call>> {
     let plan = || Plan::of(&trigger);
     if let Some(row) = trigger.new_row() {
-        if site.recall().is_none() {
-            site.remember((Unused::default(), Restore::of(&trigger)?))?;
-        }
-        let (unused, restore) = site.recall().expect("just remembered").clone();
+        let (unused, restore) =
+            site.recall_or(|| Ok((Unused::default(), Restore::of(&trigger)?)))?;
         if trigger.old_row().is_none()
             && restore.leaves_alone(|| Ok(plan()?.fields.id(&row).is_some()))?
         {
             return Ok(row.store());
         }
-        return Ok(passage::begin(plan()?, unused, memory, row, trigger.old_row())?.store());
+        return Ok(passage::begin(plan()?, unused, site.call, row, trigger.old_row())?.store());
     }
     match trigger.event() {
         // The triggers `deleted` and `truncate` name an UPDATE only to list their columns.
@@ -41,11 +34,4 @@ fn attached<'call>(
         Event::Other => return Err(Error::BrokenAttachment.into()),
     }
     Ok(trigger.done())
-}
-
-/// The condition of the trigger `stored`. PostgreSQL evaluates it as soon as a row is stored, while
-/// the trigger itself would fire only at the end of the statement.
-#[sql_function]
-fn still_needs_number<'call>(fields: Variadic<'call>, memory: ResultMemory<'call>) -> Result<bool> {
-    passage::end(memory, &fields)
 }

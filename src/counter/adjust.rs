@@ -1,10 +1,10 @@
 //! Bringing the shared counters in line with a change to the catalog.
 
-use super::carryover::RowMark;
 use super::shared::Locked;
 use super::shared::key::{CounterKey, GeneratorTag};
 use super::shared::saved::restored;
-use crate::catalog::Catalog;
+use crate::catalog::segments::{Address, RowMark};
+use crate::catalog::{Catalog, definitions};
 use crate::error::Result;
 use crate::number::Position;
 use crate::pg;
@@ -13,6 +13,17 @@ use crate::pg;
 pub fn skip_through(key: &CounterKey, past: Position) -> Result<()> {
     restored()?.with(|s| s.visit(key, |counter, gate| counter.skip_through(gate, past)));
     Ok(())
+}
+
+/// As [`skip_through`], for a row that a restore or a publisher sends. Nothing is buffered for one
+/// that is invalid, and an error would stop replication. Returns whether it was valid.
+pub fn skip_incoming(at: Address, past: Position) -> Result<bool> {
+    let catalog = Catalog::get()?;
+    let Ok(base) = definitions::require(at.name) else { return Ok(false) };
+    let Ok(scope) = base.generator.scope(Some(at.scope)) else { return Ok(false) };
+    let Ok(definition) = definitions::of_scope(&base, scope) else { return Ok(false) };
+    skip_through(&CounterKey::new(&catalog, &definition.generator, scope, at.period), past)
+        .map(|()| true)
 }
 
 /// Tells a counter of an update of its row that took none of its unused values, so that those can

@@ -1,31 +1,6 @@
 //! The double buffer: the segment in use, and the one fetched ahead.
 
-use std::ops::Sub;
-
-use crate::number::Position;
-
-/// The positions, or the values, that are above `after` and no higher than `last`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Span<T = Position> {
-    pub after: T,
-    pub last: T,
-}
-
-impl<T: Copy + Ord + Sub<Output = i64>> Span<T> {
-    pub fn len(self) -> i64 {
-        self.last - self.after
-    }
-
-    #[inline(always)]
-    pub fn is_empty(self) -> bool {
-        self.after == self.last
-    }
-
-    /// The part of this span that is above `bound`.
-    pub fn beyond(self, bound: T) -> Self {
-        Self { after: bound.clamp(self.after, self.last), last: self.last }
-    }
-}
+use crate::number::{Position, Span};
 
 /// What a caller needs of a refill: `count` consecutive positions, all of them above `after` and
 /// none above `highest`.

@@ -1,13 +1,8 @@
 //! What a counter knows and the catalog does not. It outlives the counter's slot.
 
-use std::num::NonZeroU64;
-
 use super::buffer::Buffer;
+use crate::catalog::segments::RowMark;
 use crate::time::{Instant, SECOND};
-
-/// Tells one version of a counter's row from every other, even from one with the same numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct RowMark(pub NonZeroU64);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Leftover {

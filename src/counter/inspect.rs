@@ -1,11 +1,11 @@
 //! Reading the state of the shared counters. This moves none of them into a slot.
 
-use super::carryover::RowMark;
 use super::gate::Gate;
 use super::shared::key::CounterKey;
 use super::shared::saved::restored;
 use super::state::Counter;
 use crate::catalog::Catalog;
+use crate::catalog::segments::RowMark;
 use crate::error::Result;
 use crate::number::Position;
 use crate::pg::transaction::is_mine;

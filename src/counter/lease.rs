@@ -2,10 +2,9 @@
 
 use std::sync::atomic::AtomicU64;
 
-use super::buffer::Span;
 use super::gate::{Gate, Word};
 use super::state::Window;
-use crate::number::Value;
+use crate::number::{Span, Value};
 
 /// The values that a backend has cached, and the window from which it takes more without the lock.
 pub struct Lease<'gate, W = AtomicU64> {

@@ -9,6 +9,7 @@
 //! - The *carryover* is what a counter keeps while it has no slot.
 
 pub mod adjust;
+pub mod advance;
 pub mod buffer;
 pub mod bump;
 pub mod carryover;

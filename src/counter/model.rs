@@ -3,18 +3,18 @@
 //!
 //! The shared lock is a mutex here, and the catalog's row is a number under another mutex.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use loom::sync::Mutex;
 use loom::sync::atomic::AtomicU64;
 use loom::thread;
 
-use super::buffer::Span;
 use super::carryover::Carryover;
 use super::gate::Gate;
 use super::lease::Lease;
-use super::state::{Counter, Grant};
-use crate::number::{Position, Value};
+use super::state::Counter;
+use crate::catalog::segments::Grant;
+use crate::number::{Position, Span, Value};
 use crate::time::Instant;
 
 /// The counter that takes over the slot counts from here.
@@ -29,11 +29,11 @@ struct World {
 
 impl World {
     /// Starts with the values 1 to `count` buffered.
-    fn new(count: i64) -> Arc<Self> {
+    fn new(count: i64) -> Rc<Self> {
         let slot = Mutex::new((Counter::load(Carryover::default()), false));
         let world = Self { gate: Gate::default(), slot, max_id: Mutex::new(Position(0)) };
         world.refill(0, count);
-        Arc::new(world)
+        Rc::new(world)
     }
 
     /// Does what the worker does: it commits a bump, and publishes the segment later.
@@ -118,7 +118,7 @@ impl<'world> Backend<'world> {
     }
 
     /// Starts another backend, which knows the same window and has cached nothing.
-    fn spawn(&self, world: &Arc<World>, draws: usize) -> thread::JoinHandle<Vec<i64>> {
+    fn spawn(&self, world: &Rc<World>, draws: usize) -> thread::JoinHandle<Vec<i64>> {
         let (world, cache) = (world.clone(), self.cache);
         let window = self.lease.as_ref().map(|lease| lease.window);
         thread::spawn(move || {

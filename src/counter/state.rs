@@ -3,16 +3,15 @@
 //! Two facts keep values unique and rising. A position enters the buffer only if it is above all
 //! that entered before. And it leaves only through the gate's single window, lowest first.
 
-use super::buffer::{Buffer, Run, Span};
-use super::carryover::{Carryover, Leftover, RowMark};
+use super::buffer::{Buffer, Run};
+use super::carryover::{Carryover, Leftover};
 use super::gate::{Gate, WIDEST, Word};
 use super::wrap::{Delay, TimeContext, Wrap};
+use crate::catalog::segments::{Grant, RowMark};
 use crate::generator::step::Sizing;
-use crate::number::{Position, Value};
+use crate::number::{Position, Span, Value};
+use crate::pg::transaction::Owner;
 use crate::time::{Instant, LocalTime};
-
-/// The transaction or subtransaction whose uncommitted bump won a segment.
-pub type Owner = u64;
 
 /// A backend's copy of the open window, with which it draws without the lock.
 #[derive(Clone, Copy, Debug)]
@@ -46,22 +45,6 @@ pub enum NoValue {
     /// The buffer has nothing that the caller may use.
     Empty,
     Delay(Delay),
-}
-
-/// What a bump has won.
-#[derive(Clone, Copy, Debug)]
-pub struct Grant {
-    /// This is empty if the bump only confirmed saved positions.
-    pub segment: Span,
-    /// The row before and after the bump. A member sees neither, and a new row has no `found`.
-    pub found: Option<RowMark>,
-    pub left: Option<RowMark>,
-}
-
-impl Grant {
-    pub fn unmarked(segment: Span) -> Self {
-        Self { segment, found: None, left: None }
-    }
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -2,87 +2,52 @@
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
-use std::sync::Arc;
 
-use super::carryover::RowMark;
 use super::inspect::{self, CounterState};
 use super::shared::key::CounterKey;
-use crate::api::arguments;
 use crate::catalog::generators::{Definition, Origin};
-use crate::catalog::segments::{self, Address, CounterRow};
-use crate::catalog::{Catalog, reservations};
-use crate::draw::definitions;
+use crate::catalog::segments::{self, Address, CounterRow, RowMark};
+use crate::catalog::{Catalog, definitions, reservations};
 use crate::error::{Error, Result};
 use crate::gapless;
 use crate::generator::MAX_SCOPE_BYTES;
 use crate::number::{Position, Value};
 use crate::pg::clock;
-use crate::pg::datum::Day;
-use crate::pg::function::{Record, Rows, sql_function};
+use crate::pg::function::Rows;
 use crate::time::Duration;
 use crate::time::zone::Zone;
 
-#[derive(Record)]
-struct Named {
-    name: String,
-}
-
-#[derive(Record)]
-struct Status {
-    name: String,
-    scope: Option<String>,
-    period: Option<Day>,
-    next_value: Option<Value>,
-    reserved_through: Position,
-    pct_used: Option<f64>,
-    refills: i64,
-    waits: i64,
-    drift: Option<Duration>,
-}
-
-/// The view reads each of these generators by itself, so a condition on the name spares the rest.
-#[sql_function]
-fn status_names(mut rows: Rows<'_, Named>) -> Result<()> {
-    let catalog = open()?;
-    names(&catalog)?.into_iter().try_for_each(|name| rows.push(Named { name }))
-}
-
-#[sql_function]
-fn read_status(only_name: Option<String>, mut rows: Rows<'_, Status>) -> Result<()> {
-    let catalog = open()?;
-    for name in only_name.map_or_else(|| names(&catalog), |name| Ok([name].into()))? {
-        gapless::write_all(&catalog, &name, None)?;
+/// Adds the rows of one generator, or else of all.
+pub fn read(catalog: &Catalog, only_name: Option<String>, rows: &Rows) -> Result<()> {
+    for name in only_name.map_or_else(|| names(catalog), |name| Ok([name].into()))? {
+        gapless::write_all(catalog, &name, None)?;
         let definition = valid(definitions::find(&name))?;
-        let has_reservations = reservations::may_exist(&catalog, &name)?;
-        let mut push = |mut row: CounterRow, mut mark| {
+        let has_reservations = reservations::may_exist(catalog, &name)?;
+        let push = |mut row: CounterRow, mut mark| {
             let own = definition
                 .as_ref()
                 .map(|base| valid(definitions::of_scope(base, &row.scope).map(Some)));
             let own = own.transpose()?.flatten();
             let at = Address { name: &name, scope: &row.scope, period: row.period };
             if let Some(own) = own.as_ref().filter(|_| has_reservations)
-                && let Ok(Some(floor)) = reservations::floor(&catalog, &own.generator, at)
+                && let Ok(Some(floor)) = reservations::floor(catalog, &own.generator, at)
             {
                 (row.max_id, mark) = (row.max_id.max(floor), None);
             }
-            rows.push(status(&catalog, &name, own.as_deref(), row, mark)?)
+            add_row(catalog, &name, own.as_deref(), row, mark, rows)
         };
         match &definition {
             Some(copy) if copy.origin == Origin::Hub => {
-                rows_on_hub(&catalog, copy)?.into_iter().try_for_each(|row| push(row, None))?;
+                rows_on_hub(catalog, copy)?.into_iter().try_for_each(|row| push(row, None))?;
             }
-            _ => segments::each(&catalog, &name, push)?,
+            _ => segments::each(catalog, &name, push)?,
         }
     }
     Ok(())
 }
 
-fn open() -> Result<Rc<Catalog>> {
-    arguments::require_monitor("read segid.status")?;
-    Catalog::get()
-}
-
-fn names(catalog: &Catalog) -> Result<BTreeSet<String>> {
+/// The generators that have counters.
+pub fn names(catalog: &Catalog) -> Result<BTreeSet<String>> {
     let mut names = BTreeSet::from_iter(segments::names(catalog)?);
     if catalog.is_member() {
         names.extend(inspect::keys_in_slots(catalog, None)?.iter().map(|key| key.name.to_string()));
@@ -91,7 +56,7 @@ fn names(catalog: &Catalog) -> Result<BTreeSet<String>> {
 }
 
 /// A member's rows are on its hub. It knows how far it has got with those that have a slot.
-fn rows_on_hub(catalog: &Catalog, definition: &Arc<Definition>) -> Result<Vec<CounterRow>> {
+fn rows_on_hub(catalog: &Catalog, definition: &Rc<Definition>) -> Result<Vec<CounterRow>> {
     let (spec, mut rows) = (&definition.generator.spec, vec![]);
     for key in inspect::keys_in_slots(catalog, Some(&spec.name))? {
         let max_id = inspect::state(&key)?.granted;
@@ -104,13 +69,14 @@ fn rows_on_hub(catalog: &Catalog, definition: &Arc<Definition>) -> Result<Vec<Co
     Ok(rows)
 }
 
-fn status(
+fn add_row(
     catalog: &Catalog,
     name: &str,
     definition: Option<&Definition>,
     row: CounterRow,
     mark: Option<RowMark>,
-) -> Result<Status> {
+    rows: &Rows,
+) -> Result<()> {
     // No draw uses a row whose scope is too long, and it has no key.
     let known = definition.filter(|_| row.scope.len() <= MAX_SCOPE_BYTES).map(|definition| {
         let key = CounterKey::new(catalog, &definition.generator, &row.scope, row.period);
@@ -120,21 +86,25 @@ fn status(
     let progress =
         known.as_ref().map(|(definition, state)| progress(definition, row.max_id, mark, state));
     let (refills, waits) = known.as_ref().map_or((0, 0), |(_, state)| (state.refills, state.waits));
-    Ok(Status {
-        name: name.into(),
-        scope: Some(row.scope).filter(|scope| !scope.is_empty()),
-        period: Some(row.period).filter(|&period| period != Day::NONE),
-        next_value: progress.and_then(|(next, _)| next),
-        reserved_through: row.max_id,
-        pct_used: progress.map(|(_, percentage)| percentage),
-        refills,
-        waits,
-        drift: known.and_then(|(definition, state)| drift(definition, &state)),
-    })
+    let (next_value, pct_used) =
+        (progress.and_then(|(next, _)| next), progress.map(|(_, pct)| pct));
+    let drift = known.and_then(|(definition, state)| drift(definition, &state));
+    let (scope, period) = segments::shown(&row.scope, row.period);
+    rows.push(&[
+        &name,
+        &scope,
+        &period,
+        &next_value,
+        &row.max_id,
+        &pct_used,
+        &refills,
+        &waits,
+        &drift,
+    ])
 }
 
 /// A row that is invalid must not hide the others.
-fn valid(found: Result<Option<Arc<Definition>>>) -> Result<Option<Arc<Definition>>> {
+fn valid(found: Result<Option<Rc<Definition>>>) -> Result<Option<Rc<Definition>>> {
     match found {
         Err(error) if matches!(*error, Error::Corrupt { .. }) => Ok(None),
         found => found,

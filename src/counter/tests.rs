@@ -2,13 +2,15 @@
 
 use fastrand::Rng;
 
-use super::buffer::{Run, Span};
-use super::carryover::{Carryover, RowMark};
+use super::buffer::Run;
+use super::carryover::Carryover;
 use super::gate::Gate;
-use super::state::{Counter, Grant, NoValue, Window};
-use super::wrap::{Cycle, Delay, Horizon, TimeContext};
+use super::state::{Counter, NoValue, Window};
+use super::wrap::{Delay, Horizon, TimeContext};
+use crate::catalog::segments::{Grant, RowMark};
+use crate::generator::cycle::Cycle;
 use crate::generator::step::Sizing;
-use crate::number::{Position, Value};
+use crate::number::{Position, Span, Value};
 use crate::time::zone::Zone;
 use crate::time::zone::tests::{CHANGE, Shift};
 use crate::time::{Duration, HOUR, Instant, LocalTime, MILLISECOND, SECOND, Steady};

@@ -5,46 +5,11 @@
 //! cut to whole ticks. Within one stamp the counter is in one lap, so no value appears twice beside
 //! that stamp.
 
-use std::ops::RangeInclusive;
-
-use crate::number::{Position, Value};
+use crate::generator::cycle::Cycle;
 use crate::time::zone::Zone;
 use crate::time::{Duration, Instant, LocalTime, Steady};
 
-/// How the positions of a cycling counter fall into laps.
-#[derive(Clone, Copy, Debug)]
-pub struct Cycle {
-    start: Value,
-    size: i64,
-    /// The time from one stamp to the next.
-    pub tick: Duration,
-}
-
-impl Cycle {
-    pub fn new(range: RangeInclusive<Value>, tick: Duration) -> Self {
-        Self { start: *range.start(), size: *range.end() - *range.start() + 1, tick }
-    }
-
-    /// The number of the lap that holds `position`. The first lap is 0.
-    pub fn lap(self, position: Position) -> i64 {
-        (position - self.start.position()) / self.size
-    }
-
-    /// The value that an ID shows at `position`.
-    pub fn value_at(self, position: Position) -> Value {
-        self.start + (position - self.start.position()) % self.size
-    }
-
-    pub fn last_of(self, lap: i64) -> Position {
-        (self.start.position() + lap * self.size).saturating_add(self.size - 1)
-    }
-
-    fn stamp(self, zone: &dyn Zone, instant: Instant) -> LocalTime {
-        zone.high_water(instant).round_down(self.tick)
-    }
-}
-
-/// Which instants IDs may use. `runtime/horizon/` keeps these bounds.
+/// Which instants IDs may use. `clock/horizon.rs` keeps these bounds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Horizon {
     /// The instants up to this one must not be used. An earlier run of this server, another server

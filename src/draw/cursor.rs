@@ -10,15 +10,13 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
-use std::sync::Arc;
 
 use super::dated_stencil::DatedStencil;
-use super::definitions;
-use crate::catalog::Catalog;
 use crate::catalog::generators::Definition;
+use crate::catalog::{Catalog, definitions};
 use crate::counter::lease::Lease;
-use crate::counter::log;
-use crate::error::Result;
+use crate::counter::{log, shared};
+use crate::error::{Error, Result};
 use crate::gapless::{Counter, Turn};
 use crate::generator::Generator;
 use crate::number::Value;
@@ -29,7 +27,7 @@ pub struct Cursor {
     pub(super) generation: u64,
     /// The OID of `segid.segments`.
     pub(super) table: Oid,
-    pub(super) definition: Arc<Definition>,
+    pub(super) definition: Rc<Definition>,
     pub(super) scope: String,
     pub(super) on_date: Option<Date>,
     pub(super) node: i64,
@@ -56,11 +54,13 @@ pub(super) struct State {
 
 impl Cursor {
     pub(super) fn new(
-        find: impl FnOnce() -> Result<Arc<Definition>>,
+        find: impl FnOnce() -> Result<Rc<Definition>>,
         scope: Option<&str>,
         on_date: Option<Date>,
     ) -> Result<Self> {
         transaction::refuse_parallel_mode()?;
+        // Even a gapless draw is refused beside another version of the library, whose locks may differ.
+        shared::get()?;
         let (generation, catalog) = (invalidation::generation(), Catalog::get()?);
         let (node, table, base) = (catalog.node()?, catalog.segments.oid, find()?);
         let scope = base.generator.scope(scope)?;
@@ -90,12 +90,7 @@ impl Cursor {
     /// catalog concerned it. A cycling counter must read its horizon again, and so takes none.
     pub(super) fn succeed(&self, earlier: &Self) {
         let terms = |cursor: &Self| {
-            (
-                cursor.table,
-                cursor.node,
-                cursor.definition.origin,
-                cursor.generator().spec.fingerprint(),
-            )
+            (cursor.table, cursor.node, cursor.definition.origin, cursor.generator().hash)
         };
         if terms(self) == terms(earlier)
             && self.generator().cycle().is_none()
@@ -159,6 +154,19 @@ impl Cursor {
                 self.generator().check_leading_zero(id)?;
             }
             Ok(String::from_utf8_lossy(id).into_owned())
+        })
+    }
+
+    /// The ID as a `bigint`. It must have passed [`Self::check_numeric`].
+    #[inline(never)]
+    pub fn render_number(&self, value: Value) -> Result<i64> {
+        self.render(value, |digits| {
+            self.generator().check_leading_zero(digits)?;
+            let append = |number: i64, digit: &u8| {
+                number.checked_mul(10)?.checked_add((digit - b'0').into())
+            };
+            let too_large = || Error::IdTooLarge(String::from_utf8_lossy(digits).into()).into();
+            digits.iter().try_fold(0, append).ok_or_else(too_large)
         })
     }
 

@@ -1,8 +1,8 @@
 //! The part of an ID that changes with the clock, and not with each draw.
 
-use crate::counter::wrap::Cycle;
 use crate::format::scramble::Scrambler;
 use crate::format::stencil::Stencil;
+use crate::generator::cycle::Cycle;
 use crate::time::Instant;
 use crate::time::calendar::Date;
 

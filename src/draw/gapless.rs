@@ -3,9 +3,8 @@
 use std::rc::Rc;
 
 use super::cursor::{Cursor, State};
-use super::hold;
 use crate::error::Result;
-use crate::gapless::{Counter, Offer};
+use crate::gapless::{self, Counter, Offer};
 use crate::number::Value;
 use crate::pg::clock;
 
@@ -69,7 +68,7 @@ impl Cursor {
         let (counter, turn) =
             kept.unwrap_or_else(|| (Counter::at(&catalog, self.key(&catalog).address()), None));
         let turn = match turn.filter(|&turn| counter.is_held_in(turn)) {
-            None => hold::hold_gapless(&counter, &catalog, self.generation, self.generator())?,
+            None => gapless::hold(&counter, &catalog, self.generation, self.generator())?,
             kept => kept,
         };
         // A trigger on the catalog could have drawn meanwhile, and so begun another period.

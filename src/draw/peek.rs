@@ -1,7 +1,7 @@
 //! Showing the ID that a draw would give, without drawing it.
 
 use super::cursor::Cursor;
-use super::{definitions, refill};
+use super::{refill, usable};
 use crate::catalog::generators::{self, Origin};
 use crate::catalog::{Catalog, reservations, segments};
 use crate::counter::inspect;
@@ -21,7 +21,7 @@ impl Cursor {
         let mut attempts = Attempts::default();
         loop {
             invalidation::accept();
-            let cursor = Self::new(|| definitions::for_peeking(name), scope, on_date)?;
+            let cursor = Self::new(|| usable::for_peeking(name), scope, on_date)?;
             if let Some(catalog) = cursor.catalog()?
                 && let Some(id) = cursor.next_id(&catalog, &mut attempts)?
             {

@@ -5,20 +5,21 @@ use std::rc::Rc;
 use super::cursor::{Cursor, State};
 use super::dated_stencil::DatedStencil;
 use super::window::{self, Drawn};
-use super::{definitions, fallback, refill};
+use super::{fallback, refill};
 use crate::catalog::horizons::Kind;
-use crate::catalog::{Catalog, generators};
+use crate::catalog::{Catalog, generators, privileges};
 use crate::clock::horizon::{self, ClockReading, RENEW_BEFORE};
-use crate::counter::buffer::{Run, Span};
+use crate::counter::buffer::Run;
 use crate::counter::log;
 use crate::counter::shared::key::CounterKey;
-use crate::counter::state::{Owner, Window};
+use crate::counter::state::Window;
 use crate::counter::wrap::Delay;
 use crate::error::{Error, Result};
-use crate::number::{Position, Value};
+use crate::number::{Position, Span, Value};
 use crate::pg::clock::{self, Wait};
 use crate::pg::datum::Day;
-use crate::pg::{invalidation, transaction};
+use crate::pg::invalidation;
+use crate::pg::transaction::{self, Owner};
 use crate::time::Instant;
 use crate::time::calendar::{Date, Moment};
 use crate::worker::attempts::Attempts;
@@ -39,6 +40,7 @@ impl Cursor {
     /// Returns `count` consecutive values of a plain generator, or `None` if the cursor is no
     /// longer current. If they do not all fit, none is used up.
     pub fn reserve(&self, count: i64) -> Result<Option<Span<Value>>> {
+        self.generator().require_plain("segid.reserve")?;
         let (generator, mut attempts) = (self.generator(), Attempts::default());
         let wanted = Run::within(count, generator.highest_plain_value().position());
         let explain = |error: Box<Error>| match *error {
@@ -74,7 +76,7 @@ impl Cursor {
         if !self.is_current() {
             return Ok(None);
         }
-        definitions::require_usage(self.generator())?;
+        privileges::require_usage(self.generator())?;
         Catalog::get().map(Some)
     }
 

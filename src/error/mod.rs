@@ -235,10 +235,6 @@ pub enum Error {
     RepeatedHour(String),
     AlwaysStale(String),
     LibraryReplaced,
-    WrongDeclaration {
-        function: String,
-        expected: String,
-    },
     OutOfMemory,
     NoRoomForCounter,
     WorkerUnavailable {

@@ -250,10 +250,6 @@ impl Error {
             Self::LibraryReplaced => say!("55000",
                 "the shared memory of segid was set up by another version of its library",
                 "Restart the server."),
-            Self::WrongDeclaration { function, expected } => say!("55000",
-                "function {function} is not declared as the library of segid expects",
-                "The library expects {expected}. Install the version of segid that this database \
-                 was last updated to, or a later one."),
             Self::OutOfMemory => say!("53200", "out of memory",
                 "Free memory on the server, and try again."),
             Self::NoRoomForCounter => say!("53200", "out of shared memory for counters",

@@ -1,13 +1,4 @@
-//! Gapless counters, and how a transaction holds them.
-//!
-//! A transaction's first draw locks the counter's row by moving it on by one, which is all that most
-//! transactions need. From then on it counts in its own memory. If it has used more numbers or none,
-//! it writes the row once more, just before it commits or prepares. Nobody else can move the row
-//! meanwhile, and a crash loses the count together with the rows that were numbered. So a bulk load
-//! costs two updates, however many rows and savepoints it has.
-//!
-//! The transaction itself may read or change the row earlier. Before any statement that uses
-//! `segid.segments`, the counts are therefore written and let go. The row stays locked.
+//! A gapless counter, and the count that a transaction keeps of it.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -15,19 +6,15 @@ use std::ffi::CStr;
 use std::ops::Bound::{self, Included, Unbounded};
 use std::rc::{Rc, Weak};
 
-use crate::catalog::journal::{self, Action, Entry};
-use crate::catalog::segments::{self, Address};
-use crate::catalog::{self, Catalog, reservations, scopes};
+use crate::catalog::segments::Address;
+use crate::catalog::{self, Catalog};
 use crate::error::{Error, Result};
-use crate::generator::Generator;
 use crate::number::Value;
 use crate::pg::datum::Day;
 use crate::pg::hooks::Hooks;
-use crate::pg::lock::{Lock, Mode};
-use crate::pg::spi::{DATE, INT, Statement, TEXT};
 use crate::pg::undo::{HasUndoable, Undoable};
 use crate::pg::update::{self, Change, LockedRow, Numbers, Outcome, Place};
-use crate::pg::{Local, Oid, class, invalidation, transaction};
+use crate::pg::{Local, Oid, class, spi, transaction};
 
 /// A gapless counter, which the transaction may or may not hold. A backend has at most one of these
 /// for each row of `segid.segments`.
@@ -163,43 +150,18 @@ impl Counter {
         })
     }
 
-    /// Waits for the counter's holder, and then holds it until the transaction ends. The locks also
-    /// keep the definition as it is. Returns `None` if that may have changed since `generation`.
-    pub fn hold(
-        self: &Rc<Self>,
-        catalog: &Catalog,
-        generation: u64,
-        generator: &Generator,
-    ) -> Result<Option<Turn>> {
-        // If the table has been dropped, the generation has ended.
-        Lock::table(self.table()).take(Mode::Shared);
-        catalog.generator_lock(&self.key.name).take(Mode::Shared);
-        if generation != invalidation::generation() {
-            return Ok(None);
-        }
-        HOOKS.install();
-        let was_held = self.is_held();
-        let lock = || self.lock_row(catalog, generator.spec.start - 1);
-        if scopes::while_as_in(catalog, generator, &self.key.scope, lock)?.is_none() {
-            // The news of the scope's change may not have been sent yet.
-            invalidation::forget();
-            return Ok(None);
-        }
-        if !was_held {
-            self.jump_to_start(catalog, generator)?;
-            self.jump_past_reservations(catalog, generator)?;
-        }
-        Ok(Some(Turn(self.turn.get())))
+    pub(super) fn turn(&self) -> Turn {
+        Turn(self.turn.get())
     }
 
-    /// Whether it is held, and has not been locked anew since [`Self::hold`] gave `turn`.
+    /// Whether it is held, and has not been locked anew since [`super::hold`] gave `turn`.
     #[inline]
     pub fn is_held_in(&self, turn: Turn) -> bool {
         self.turn.get() == turn.0 && self.is_held()
     }
 
     #[inline]
-    fn is_held(&self) -> bool {
+    pub(super) fn is_held(&self) -> bool {
         self.state.get().count.is_some_and(|count| count.row.is_current())
     }
 
@@ -236,25 +198,24 @@ impl Counter {
         };
     }
 
-    fn address(&self) -> Address<'_> {
+    pub(super) fn address(&self) -> Address<'_> {
         Address { name: &self.key.name, scope: &self.key.scope, period: self.key.period }
     }
 
-    fn table(&self) -> Oid {
+    pub(super) fn table(&self) -> Oid {
         self.key.table.into()
     }
 
     /// A counter that does not exist yet is made to begin after `after`.
-    fn lock_row(self: &Rc<Self>, catalog: &Catalog, after: Value) -> Result<()> {
-        static INSERT: Statement = Statement::new(
-            &[TEXT, TEXT, DATE, INT],
-            c"INSERT INTO segid.segments (name, scope, period, max_id) VALUES ($1, $2, $3, $4)
-              ON CONFLICT DO NOTHING",
-        );
+    pub(super) fn lock_row(self: &Rc<Self>, catalog: &Catalog, after: Value) -> Result<()> {
+        const INSERT: &str =
+            "INSERT INTO segid.segments (name, scope, period, max_id) VALUES ($1, $2, $3, $4)
+              ON CONFLICT DO NOTHING";
         if self.is_held() {
             return Ok(());
         }
         self.write()?;
+        HOOKS.install();
         TABLE.0.set(Some(self.table()));
         self.turn.set(self.turn.get() + 1);
         let at = self.address();
@@ -271,54 +232,16 @@ impl Counter {
                 return Ok(());
             }
             let values = [&at.name as _, &at.scope as _, &at.period as _, &after as _];
-            catalog.segments.enter(|| INSERT.insert_unless_taken(&values))?;
+            catalog.segments.enter(|| spi::insert_unless_taken(INSERT, &values))?;
             transaction::check_for_interrupts();
         }
     }
 
-    /// If `start` has been raised above a counter that is in use, journals the numbers between.
-    fn jump_to_start(self: &Rc<Self>, catalog: &Catalog, generator: &Generator) -> Result<()> {
-        let (last, start) =
-            (self.state.get().count.expect("it is held").last, generator.spec.start);
-        if last >= start - 1 {
-            return Ok(());
-        }
-        if segments::began_after(catalog, self.address())?.is_none_or(|began| began.value() >= last)
-        {
-            return Ok(());
-        }
-        self.use_through(start - 1);
-        let note = format!("start was raised to {start}");
-        let mut entry =
-            Entry::new(Action::Skipped, &generator.spec, &self.key.scope, self.key.period, note);
-        entry.explain(last + 1..=start - 1).and_then(|()| entry.record())
-    }
-
-    /// Passes and journals the numbers that were drawn while the generator was not gapless, by a
-    /// transaction that was rolled back.
-    fn jump_past_reservations(
-        self: &Rc<Self>,
-        catalog: &Catalog,
-        generator: &Generator,
-    ) -> Result<()> {
-        let at = self.address();
-        let Some(floor) = reservations::floor(catalog, generator, at)? else { return Ok(()) };
-        reservations::delete_covered(catalog, generator, at, floor)?;
-        let last = self.state.get().count.expect("it is held").last.max(generator.spec.start - 1);
-        if floor.value() <= last {
-            return Ok(());
-        }
-        self.use_through(floor.value());
-        journal::record_rolled_back(&generator.spec, at, last + 1..=floor.value())
-    }
-
     fn write(self: &Rc<Self>) -> Result<()> {
-        static UPDATE: Statement = Statement::new(
-            &[TEXT, TEXT, DATE, INT],
-            c"UPDATE segid.segments SET max_id = $4, step = $4 - max_id, version = version + 1,
+        const UPDATE: &str =
+            "UPDATE segid.segments SET max_id = $4, step = $4 - max_id, version = version + 1,
                   updated_at = now()
-              WHERE name = $1 AND scope = $2 AND period = $3 RETURNING true",
-        );
+              WHERE name = $1 AND scope = $2 AND period = $3 RETURNING true";
         let Some(Count { last, written, row }) = self.state.get().count else {
             return Ok(());
         };
@@ -334,7 +257,7 @@ impl Counter {
         let is_settled = match update::again(self.table(), &at.key(), row, COLUMNS, change)? {
             Outcome::Updated | Outcome::Missing => true,
             Outcome::Changed => false,
-            Outcome::NeedsExecutor => Catalog::get()?.segments.enter(|| UPDATE.finds(&values))?,
+            Outcome::NeedsExecutor => Catalog::get()?.segments.finds(UPDATE, &values)?,
         };
         if is_settled { Ok(()) } else { Err(Error::CounterMoved(self.key.name.clone()).into()) }
     }

@@ -2,9 +2,10 @@
 
 use self::Verdict::{Free, Longer, Safe, Unsafe};
 use super::compiled::Generator;
-use super::options::{Options, default_overflow};
+use super::options::default_overflow;
 use super::rules;
-use super::spec::{Overflow, Spec};
+use super::spec::{Options, Spec};
+use super::stored::Overflow;
 use crate::error::{Error, Result};
 use crate::format::overlap::{Ids, common_id};
 use crate::format::template::{Field, Template};
@@ -138,7 +139,7 @@ impl Generator {
 
     /// Judges each option that differs, and returns the gravest result.
     fn verdict(&self, altered: &Generator) -> Verdict {
-        // No caller sets these four.
+        // A new option does not compile until it is judged here. No caller sets the first four.
         let Spec {
             name: _,
             nonce: _,

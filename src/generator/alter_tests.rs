@@ -44,7 +44,7 @@ fn random_options(rng: &mut Rng, formats: &[String]) -> Options {
         start: is_given(4).and_then(|mut rng| rng.choice([0, 1, 8, 98].map(Value))),
         overflow: is_given(4).and_then(|mut rng| rng.choice([Overflow::Widen, Overflow::Error])),
         scramble_key: is_given(10).map(|mut rng| rng.bool().then(|| rng.i64(..))),
-        max_value: is_given(10).and_then(|mut rng| rng.choice([0, 9, 50].map(Value))),
+        max_value: is_given(10).and_then(|mut rng| rng.choice([0, 9, 50].map(Value))).map(Some),
         ..Options::default()
     }
 }

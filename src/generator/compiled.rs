@@ -2,12 +2,13 @@
 
 use std::ops::RangeInclusive;
 
+use super::cycle::Cycle;
 use super::ended::{Ended, ended_series};
 use super::rules;
 use super::settings::Settings;
-use super::spec::{Overflow, Spec};
+use super::spec::Spec;
 use super::step::Sizing;
-use crate::counter::wrap::Cycle;
+use super::stored::Overflow;
 use crate::error::{Error, Result, within_limit};
 use crate::format::checks;
 use crate::format::reader::{self, Reading};
@@ -24,6 +25,8 @@ pub const MAX_SCOPE_BYTES: usize = 128;
 #[derive(Debug)]
 pub struct Generator {
     pub spec: Spec,
+    /// Differs between any two versions of the definition, and agrees across servers.
+    pub hash: i64,
     pub template: Template,
     pub(super) former_templates: Vec<Template>,
     /// The formats of the series that alterations have ended.
@@ -42,7 +45,15 @@ impl Generator {
         rules::check(&spec, &template)?;
         let has_stamps = rules::cycles_by_stamp(&spec, &template);
         let ended = ended_series(&spec)?;
-        Ok(Self { spec, template, former_templates, ended, settings: None, has_stamps })
+        Ok(Self {
+            hash: spec.hash(),
+            spec,
+            template,
+            former_templates,
+            ended,
+            settings: None,
+            has_stamps,
+        })
     }
 
     pub fn name(&self) -> &str {
@@ -269,6 +280,22 @@ impl Generator {
             && self.laps().is_none()
     }
 
+    /// Refuses a generator that is not plain, or that is gapless.
+    pub fn require_plain(&self, function: &'static str) -> Result<()> {
+        let why = if self.spec.gapless {
+            "is gapless"
+        } else if self.is_plain() {
+            return Ok(());
+        } else if self.repeating_laps().is_some() {
+            "cycles"
+        } else {
+            "shows more than its counter"
+        };
+        let hint = "Use a generator of the format {seq} that does not cycle, and is neither \
+                    gapless nor scrambled.";
+        Err(Error::Unsupported { function, name: self.name().into(), why, hint }.into())
+    }
+
     /// Whether each ID is its value as a number prints, with nothing to render or check.
     pub fn is_bare(&self) -> bool {
         let is_padded = |width| self.spec.start.to_string().len() < width;
@@ -303,6 +330,30 @@ impl Generator {
     /// period could be of any counter.
     pub fn can_adopt(&self) -> bool {
         self.laps().is_none() && self.spec.scramble_key.is_none() && self.shows_period()
+    }
+
+    pub fn refuse_cycling(&self, function: &'static str) -> Result<()> {
+        let hint = match (self.cycle(), self.laps()) {
+            (Some(_), _) => {
+                "Its timestamps keep its IDs apart, so its counter says nothing by itself."
+            }
+            (None, Some(_)) => {
+                "Its values come round again, so an ID does not say how far it has counted."
+            }
+            (None, None) => return Ok(()),
+        };
+        Err(Error::Unsupported { function, name: self.name().into(), why: "cycles", hint }.into())
+    }
+
+    /// Refuses a generator whose IDs do not each stand for one position of one counter.
+    pub fn require_traceable(&self, function: &'static str) -> Result<()> {
+        self.refuse_cycling(function)?;
+        if self.shows_period() {
+            return Ok(());
+        }
+        let (name, why) = (self.name().into(), "does not show its period");
+        let hint = "Its IDs come round again, so an ID does not say which counter it came from.";
+        Err(Error::Unsupported { function, name, why, hint }.into())
     }
 
     /// Whether several servers can draw from it. One may be a lap ahead of another.

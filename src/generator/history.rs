@@ -5,7 +5,7 @@
 
 use super::compiled::Generator;
 use super::ended::{FIXED, RESET, SCRAMBLED, WIDENING};
-use super::spec::Overflow;
+use super::stored::Overflow;
 use crate::format::overlap::Ids;
 use crate::format::reader::{self, Reading};
 use crate::hash::Digest;

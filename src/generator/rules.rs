@@ -2,7 +2,8 @@
 
 use std::ops::RangeInclusive;
 
-use super::spec::{Overflow, Spec};
+use super::spec::Spec;
+use super::stored::Overflow;
 use crate::error::{Error, FormatFault, Result};
 use crate::format::chars::Chars;
 use crate::format::checks;

@@ -1,8 +1,7 @@
 //! A generator as one scope has it, which may have settings of its own.
 
 use super::compiled::Generator;
-use super::options::Options;
-use super::settings::{Overrides, Settings};
+use super::settings::Settings;
 use super::spec::Spec;
 use crate::error::{Error, Result};
 use crate::format::reader;
@@ -11,8 +10,6 @@ use crate::format::template::Field;
 impl Generator {
     /// The generator as a scope with these settings has it.
     pub fn with_settings(&self, settings: &Settings) -> Result<Generator> {
-        let Overrides { format, reset, time_zone, start, max_value, fiscal_start_month } =
-            settings.own.clone();
         let unsupported = |why, hint| {
             Err(Error::Unsupported {
                 function: "segid.alter_scope",
@@ -28,22 +25,16 @@ impl Generator {
                 "Only a generator with scoped => true has settings for a scope.",
             );
         }
-        if format.is_some() && self.template.has(&Field::Scope) {
+        if settings.own.format.is_some() && self.template.has(&Field::Scope) {
             let hint = "Its IDs differ across scopes, so no scope can have a format of its own.";
             return unsupported("shows {scope}", hint);
         }
-        let options = Options {
-            format,
-            reset,
-            time_zone,
-            start,
-            max_value,
-            fiscal_start_month,
-            ..Options::default()
-        };
         let (former_formats, history) = (settings.former_formats.clone(), settings.history.clone());
-        let mut generator =
-            Generator::compile(Spec { former_formats, history, ..self.proposal(&options)?.spec })?;
+        let mut generator = Generator::compile(Spec {
+            former_formats,
+            history,
+            ..self.proposal(&settings.own)?.spec
+        })?;
         generator.settings = Some(settings.clone());
         Ok(generator)
     }

@@ -1,55 +1,26 @@
 //! The options that one scope can set for itself.
 
-use super::spec::{Spec, keyword};
+use super::spec::{Options, Spec};
+use super::stored::keyword;
 use crate::error::{Error, Result};
-use crate::number::Value;
-use crate::time::calendar::Reset;
 
-/// The options that a scope has set. It takes each that is `None` from its generator.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Overrides {
-    pub format: Option<String>,
-    pub reset: Option<Reset>,
-    pub time_zone: Option<String>,
-    pub start: Option<Value>,
-    /// 0 is no limit, whatever the generator has.
-    pub max_value: Option<Value>,
-    pub fiscal_start_month: Option<i64>,
-}
+/// Each is a column of `segid.scopes`, and an argument of `alter_scope`. A `max_value` of 0 is no
+/// limit, whatever the generator has.
+pub const SCOPE_OPTIONS: [&str; 6] =
+    ["format", "reset", "time_zone", "start", "max_value", "fiscal_start_month"];
 
-impl Overrides {
-    /// These overrides with the `given` ones, and without those that `inherit` names.
+impl Options {
+    /// A scope's options with the `given` ones, and without those that `inherit` names.
     pub fn changed_by(&self, given: &Self, inherit: &[String]) -> Result<Self> {
-        const NAMES: [&str; 6] =
-            ["format", "reset", "time_zone", "start", "max_value", "fiscal_start_month"];
-        let inherit = inherit.iter().map(|word| keyword("inherit", word, &NAMES, |name| name));
+        let inherit = inherit.iter().map(|word| keyword("inherit", word, &SCOPE_OPTIONS, |n| n));
         let inherit = inherit.collect::<Result<Vec<_>>>()?;
-        fn pick<T: Clone>(
-            inherit: &[&str],
-            name: &str,
-            given: &Option<T>,
-            own: &Option<T>,
-        ) -> Result<Option<T>> {
-            match (inherit.contains(&name), given) {
-                (true, Some(_)) => {
-                    Err(Error::option("inherit", name, "Either set an option or inherit it."))
-                }
-                (true, None) => Ok(None),
-                (false, _) => Ok(given.clone().or_else(|| own.clone())),
-            }
+        if let Some(option) = inherit.iter().find(|option| !given.cell(option).is_null()) {
+            return Err(Error::option("inherit", option, "Either set an option or inherit it."));
         }
-        Ok(Self {
-            format: pick(&inherit, NAMES[0], &given.format, &self.format)?,
-            reset: pick(&inherit, NAMES[1], &given.reset, &self.reset)?,
-            time_zone: pick(&inherit, NAMES[2], &given.time_zone, &self.time_zone)?,
-            start: pick(&inherit, NAMES[3], &given.start, &self.start)?,
-            max_value: pick(&inherit, NAMES[4], &given.max_value, &self.max_value)?,
-            fiscal_start_month: pick(
-                &inherit,
-                NAMES[5],
-                &given.fiscal_start_month,
-                &self.fiscal_start_month,
-            )?,
+        Self::read(|option, null| match given.cell(option) {
+            _ if inherit.contains(&option) => null,
+            cell if cell.is_null() => self.cell(option),
+            cell => cell,
         })
     }
 }
@@ -57,14 +28,15 @@ impl Overrides {
 /// A row of `segid.scopes`. A scope that has one also has a past of its own.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
-    pub own: Overrides,
+    /// It takes all other options from its generator.
+    pub own: Options,
     pub former_formats: Vec<String>,
     pub history: Vec<String>,
 }
 
 impl Settings {
-    /// These overrides, with the past that `spec` has.
-    pub fn new(own: Overrides, spec: &Spec) -> Self {
+    /// These options, with the past that `spec` has.
+    pub fn new(own: Options, spec: &Spec) -> Self {
         Self { own, former_formats: spec.former_formats.clone(), history: spec.history.clone() }
     }
 }

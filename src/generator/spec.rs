@@ -1,73 +1,125 @@
-//! A generator's options, as the catalog stores them.
+//! The list of a generator's options, and all that follows from it.
+//!
+//! Each option is a field of [`Spec`] and of [`Options`], a column of `segid.generators`, and an
+//! argument of `create_generator` and `alter_generator`, all under one name.
 
+use super::stored::{Cell, Overflow, Stored};
 use crate::error::{Error, Result};
 use crate::hash::Digest;
 use crate::number::Value;
 use crate::time::Duration;
 use crate::time::calendar::{Calendar, Reset};
 
-/// Finds the choice that `given` names, whatever its letter case and outer spaces.
-pub fn keyword<T: Copy>(
-    option: &'static str,
-    given: &str,
-    choices: &[T],
-    name: fn(T) -> &'static str,
-) -> Result<T> {
-    let word = given.trim().replace([' ', '-'], "_");
-    choices.iter().copied().find(|&c| name(c).eq_ignore_ascii_case(&word)).ok_or_else(|| {
-        let names: Vec<_> = choices.iter().map(|&c| format!("'{}'", name(c))).collect();
-        Error::option(option, given, format!("Use one of {}.", names.join(", ")))
-    })
-}
-
-/// What happens when a counter outgrows its padding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Overflow {
-    Cycle,
-    Widen,
-    Error,
-}
-
-impl Overflow {
-    pub const ALL: [Self; 3] = [Self::Cycle, Self::Widen, Self::Error];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Cycle => "cycle",
-            Self::Widen => "widen",
-            Self::Error => "error",
+macro_rules! options {
+    ($($(#[$doc:meta])* $option:ident: $type:ty = $default:expr, $column:ident;)*) => {
+        /// A row of `segid.generators`.
+        #[derive(Clone, Debug, PartialEq, Eq)]
+        pub struct Spec {
+            pub name: String,
+            /// Tells this generator from an earlier one of the same name.
+            pub nonce: i64,
+            /// Formats that IDs in users' tables may still have.
+            pub former_formats: Vec<String>,
+            /// What alterations have left behind, in the words of [`super::ended`].
+            pub history: Vec<String>,
+            $($(#[$doc])* pub $option: $type,)*
         }
-    }
+
+        /// The options that a caller gives, or that a scope sets. Each that is `None` stays as it is.
+        #[derive(Clone, Debug, Default, PartialEq, Eq)]
+        pub struct Options {
+            $(pub $option: Option<$type>,)*
+        }
+
+        impl Spec {
+            /// A generator with no past, whose options all have their defaults.
+            pub fn new(name: &str, nonce: i64) -> Self {
+                let (former_formats, history) = (vec![], vec![]);
+                Self { name: name.into(), nonce, former_formats, history, $($option: $default,)* }
+            }
+
+            /// The name of each option, and what its column holds.
+            pub fn columns(&self) -> Vec<(&'static str, Cell)> {
+                let column = |cell: Cell, is_default, kind| match kind {
+                    Column::NullByDefault if is_default => cell.null(),
+                    _ => cell,
+                };
+                vec![$((
+                    stringify!($option),
+                    column(self.$option.to_cell(), self.$option == $default, Column::$column),
+                ),)*]
+            }
+
+            /// Sets the options from their columns.
+            pub fn read_columns(&mut self, column: impl Fn(&str, Cell) -> Cell) -> Result<()> {
+                let options = Options::read(column)?;
+                if false $(|| Column::$column == Column::NotNull && options.$option.is_none())* {
+                    return Err(Error::Null("a column").into());
+                }
+                options.write_over(self);
+                Ok(())
+            }
+        }
+
+        impl Options {
+            /// `cell` gets the name of each option with the NULL of its type, and returns its value.
+            pub fn read(cell: impl Fn(&str, Cell) -> Cell) -> Result<Self> {
+                Ok(Self {
+                    $($option: Stored::from_cell(
+                        stringify!($option),
+                        cell(stringify!($option), <$type>::NULL),
+                    )?,)*
+                })
+            }
+
+            /// The value of the option of this name, which is NULL unless it is given.
+            pub fn cell(&self, option: &str) -> Cell {
+                match option {
+                    $(stringify!($option) => self.$option.to_cell(),)*
+                    _ => unreachable!("there is no option {option}"),
+                }
+            }
+
+            pub(super) fn write_over(&self, spec: &mut Spec) {
+                $(if let Some(value) = &self.$option {
+                    spec.$option = value.clone();
+                })*
+            }
+        }
+    };
 }
 
-/// A row of `segid.generators`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Spec {
-    pub name: String,
-    /// Tells this generator from an earlier one of the same name.
-    pub nonce: i64,
-    pub format: String,
-    /// Formats that IDs in users' tables may still have.
-    pub former_formats: Vec<String>,
-    pub reset: Reset,
-    pub fiscal_start_month: i64,
-    pub time_zone: String,
-    pub start: Value,
-    pub overflow: Overflow,
-    pub max_length: Option<i64>,
-    pub step: i64,
-    pub cache: i64,
-    pub scoped: bool,
-    pub gapless: bool,
-    pub scramble_key: Option<i64>,
-    pub usage_role: Option<String>,
-    pub max_value: Option<Value>,
-    pub day_starts: Duration,
-    pub fiscal_start_day: i64,
-    pub allow_repeats: bool,
-    pub manage_role: Option<String>,
-    /// What alterations have left behind, in the words of [`super::ended`].
-    pub history: Vec<String>,
+/// How an option's column stores it.
+#[derive(PartialEq, Eq)]
+enum Column {
+    NotNull,
+    /// It is NULL while the option has its default, as in a row that is older than the option.
+    NullByDefault,
+}
+
+options! {
+    /// Its default depends on whether several servers share the generator.
+    format: String = String::new(), NotNull;
+    reset: Reset = Reset::Never, NotNull;
+    fiscal_start_month: i64 = 1, NotNull;
+    /// Its default is a setting.
+    time_zone: String = String::new(), NotNull;
+    start: Value = Value(1), NotNull;
+    /// Its default depends on the format.
+    overflow: Overflow = Overflow::Widen, NotNull;
+    max_length: Option<i64> = None, NullByDefault;
+    step: i64 = 32, NotNull;
+    cache: i64 = 1, NotNull;
+    scoped: bool = false, NotNull;
+    gapless: bool = false, NotNull;
+    /// No caller chooses it: the argument `scramble` only says whether there is one.
+    scramble_key: Option<i64> = None, NullByDefault;
+    usage_role: Option<String> = None, NullByDefault;
+    max_value: Option<Value> = None, NullByDefault;
+    day_starts: Duration = Duration::ZERO, NullByDefault;
+    fiscal_start_day: i64 = 1, NullByDefault;
+    allow_repeats: bool = false, NullByDefault;
+    manage_role: Option<String> = None, NullByDefault;
 }
 
 impl Spec {
@@ -78,52 +130,9 @@ impl Spec {
     }
 
     /// A hash that differs between any two versions of a definition, and agrees across servers.
-    pub fn fingerprint(&self) -> i64 {
-        // A fingerprint is always compared under one name, and neither former formats nor
-        // `manage_role` affect a draw.
-        let Self {
-            name: _,
-            former_formats: _,
-            manage_role: _,
-            history,
-            nonce,
-            format,
-            reset,
-            fiscal_start_month,
-            time_zone,
-            start,
-            overflow,
-            max_length,
-            step,
-            cache,
-            scoped,
-            gapless,
-            scramble_key,
-            usage_role,
-            max_value,
-            day_starts,
-            fiscal_start_day,
-            allow_repeats,
-        } = self;
-        let texts = [format, time_zone].into_iter().chain(usage_role);
-        let numbers = [
-            *reset as i64,
-            *fiscal_start_month,
-            start.0,
-            *overflow as i64,
-            max_length.unwrap_or(0),
-            *step,
-            *cache,
-            i64::from(*scoped),
-            i64::from(*gapless),
-            scramble_key.unwrap_or(0),
-            max_value.map_or(0, |value| value.0),
-            day_starts.micros(),
-            *fiscal_start_day,
-            i64::from(*allow_repeats),
-            history.len() as i64,
-        ];
-        let digest = texts.fold(Digest(*nonce as u64), |digest, text| digest.text(text));
-        numbers.into_iter().fold(digest, Digest::number).0 as i64
+    /// It is always compared under one name, and former formats do not affect a draw.
+    pub(super) fn hash(&self) -> i64 {
+        let past = Digest(self.nonce as u64).number(self.history.len() as i64);
+        self.columns().iter().fold(past, |digest, (_, cell)| cell.add_to(digest)).0 as i64
     }
 }

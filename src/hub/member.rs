@@ -1,22 +1,19 @@
-//! What a member's worker asks of its hub. `sql/60-hub.sql` has the other side.
+//! What a member's worker asks of its hub. `server.rs` and `sql/60-hub.sql` have the other side.
 //!
 //! `postgres_fdw` commits on the hub just before the worker's own commit, and fails that if it
 //! cannot. So a reply counts only once the worker's transaction has committed.
 
-use crate::catalog::Catalog;
-use crate::catalog::segments::{Address, Bump, BumpResult};
-use crate::counter::buffer::Span;
-use crate::counter::state::Grant;
+use std::collections::BTreeSet;
+
+use crate::catalog::segments::{Address, Bump, BumpResult, Grant};
+use crate::catalog::{Catalog, scopes};
+use crate::counter::shared::queue::HUB_PATIENCE;
+use crate::counter::shared::refill::Refill;
 use crate::error::{Error, Report, Result};
-use crate::number::Position;
+use crate::number::{Position, Span};
 use crate::pg::datum::ToDatum;
 use crate::pg::row::Row;
-use crate::pg::spi::{BOOL, DATE, INT, Statement, TEXT};
-use crate::pg::{Oid, class, deadline, rights, transaction};
-use crate::time::Duration;
-
-/// No deadlock detector spans servers, and a hub may fall silent. So every wait for it ends.
-pub const PATIENCE: Duration = Duration::seconds(10);
+use crate::pg::{Oid, class, deadline, rights, spi, transaction};
 
 /// Whether the foreign table exists. It comes with a member's schema, but the membership does not.
 pub fn is_linked() -> bool {
@@ -26,11 +23,9 @@ pub fn is_linked() -> bool {
 /// Inserts a request into the foreign table, through the user mapping of `role`. Returns the
 /// reply, which stays `unanswered` unless the hub's trigger replaces it. All three are JSON.
 pub fn send(role: Oid, request: &str, unanswered: &str) -> Result<Option<String>> {
-    static INSERT: Statement = Statement::new(
-        &[TEXT, TEXT],
-        c"INSERT INTO segid.hub VALUES ($1::jsonb, $2::jsonb) RETURNING reply::text",
-    );
-    let insert = || INSERT.run_isolated(&[&request, &unanswered], |row| row.get(c"reply"));
+    const INSERT: &str =
+        "INSERT INTO segid.hub VALUES ($1::jsonb, $2::jsonb) RETURNING reply::text";
+    let insert = || spi::run_isolated(INSERT, &[&request, &unanswered], |row| row.get(c"reply"));
     let ask =
         || Ok(rights::as_role(role, insert)?.pop().unwrap_or_else(|| Some(unanswered.into())));
     // A worker's deadline spans its whole transaction.
@@ -41,60 +36,77 @@ pub fn send(role: Oid, request: &str, unanswered: &str) -> Result<Option<String>
     let explain =
         |report| if deadline::has_passed() { Error::HubSilent } else { Error::Relayed(report) };
     let hub = class::named(c"hub").ok_or(Error::NoCatalog)?;
-    let reply = deadline::in_session(hub, PATIENCE, || {
+    let reply = deadline::in_session(hub, HUB_PATIENCE, || {
         transaction::attempt(ask, |_| true).map_err(explain)
     })?;
-    deadline::at_commit(PATIENCE);
+    deadline::at_commit(HUB_PATIENCE);
     Ok(reply)
 }
 
 /// Replaces the copy of a definition. Returns whether the hub has just created it.
 pub fn fetch_definition(catalog: &Catalog, name: &str, may_create: bool) -> Result<bool> {
-    static ASK: Statement = Statement::new(
-        &[TEXT, BOOL],
-        c"SELECT segid.keep_definition($1, segid.ask_hub(
-              'define', jsonb_build_object('name', $1, 'may_create', $2))) AS is_new",
-    );
-    let replies =
-        catalog.generators.enter(|| ASK.run(&[&name, &may_create], |row| row.get(c"is_new")))?;
+    const ASK: &str = "SELECT segid.keep_definition($1, segid.ask_hub(
+              'define', jsonb_build_object('name', $1, 'may_create', $2))) AS is_new";
+    let replies = catalog.generators.run(ASK, &[&name, &may_create], |row| row.get(c"is_new"))?;
     Ok(replies == [Some(true)])
 }
 
 /// Replaces the copies of a definition, and of the settings of one of its scopes.
-pub fn fetch_scope(catalog: &Catalog, name: &str, scope: &str) -> Result<()> {
-    static ASK: Statement = Statement::new(
-        &[TEXT, TEXT],
-        c"SELECT segid.keep_settings($1, $2, settings)
+fn fetch_scope(catalog: &Catalog, name: &str, scope: &str) -> Result<()> {
+    const ASK: &str = "SELECT segid.keep_settings($1, $2, settings)
           FROM segid.ask_hub('define', jsonb_build_object('name', $1, 'may_create', false, 'scope', $2)) reply,
               LATERAL (SELECT nullif(reply->'settings', 'null') WHERE segid.keep_definition($1, reply) IS NOT NULL)
-                  AS after_definition (settings)",
-    );
+                  AS after_definition (settings)";
     if scope.is_empty() {
         return fetch_definition(catalog, name, false).map(drop);
     }
-    catalog.generators.enter(|| ASK.finds(&[&name, &scope])).map(drop)
+    catalog.generators.execute(ASK, &[&name, &scope])
+}
+
+/// Has the hub make the bumps, and fetches the definitions that it calls stale.
+pub fn refill(refills: &[&Refill]) -> Result<Vec<Result<BumpResult, Report>>> {
+    Catalog::get()?.generators.lock()?;
+    let catalog = Catalog::get()?;
+    // The hub may agree with a definition that this member's catalog no longer has. The segment
+    // would then be drawn under another.
+    let is_current = |refill: &&Refill| {
+        let own = scopes::read_definition(&catalog, &refill.key.name, &refill.key.scope);
+        refill.key.is_in(&catalog)
+            && own.is_ok_and(|own| own.is_some_and(|own| own.generator.hash == refill.fingerprint))
+    };
+    if !catalog.is_member() || !refills.iter().all(is_current) {
+        return Ok(refills.iter().map(|_| Ok(BumpResult::Stale)).collect());
+    }
+    let bumps =
+        refills.iter().map(|refill| (refill.key.address(), refill.fingerprint, refill.bump));
+    let replies = bump(&catalog, &bumps.collect::<Vec<_>>())?;
+    let stale =
+        refills.iter().zip(&replies).filter(|(_, reply)| matches!(reply, Ok(BumpResult::Stale)));
+    for (name, scope) in
+        stale.map(|(refill, _)| (&*refill.key.name, &*refill.key.scope)).collect::<BTreeSet<_>>()
+    {
+        fetch_scope(&catalog, name, scope)?;
+    }
+    Ok(replies)
 }
 
 /// Asks the hub to bump its rows of these counters, each under the definition with the given
 /// fingerprint.
-pub fn bump(
+fn bump(
     catalog: &Catalog,
     bumps: &[(Address, i64, Bump)],
 ) -> Result<Vec<Result<BumpResult, Report>>> {
-    static ASK: Statement = Statement::new(
-        &[TEXT],
-        c"SELECT reply.*
+    const ASK: &str = "SELECT reply.*
           FROM segid.ask_hub('bump', jsonb_build_object('bumps', $1::jsonb)) answer,
               jsonb_array_elements(answer->'bumps')
                   WITH ORDINALITY AS each (item, place),
               jsonb_to_record(item) AS reply (
                   is_stale boolean, first bigint, last bigint, code text, message text, hint text)
-          ORDER BY place",
-    );
+          ORDER BY place";
     catalog.generators.enter(|| {
         let items = bumps.iter().map(|&(at, fingerprint, bump)| as_json(at, fingerprint, bump));
         let request = format!("[{}]", items.collect::<Result<Vec<_>>>()?.join(","));
-        let replies = ASK.run(&[&request], Reply::of)?;
+        let replies = spi::run(ASK, &[&request], Reply::of)?;
         Ok(replies
             .into_iter()
             .zip(bumps)
@@ -104,12 +116,9 @@ pub fn bump(
 }
 
 fn as_json(at: Address, fingerprint: i64, bump: Bump) -> Result<String> {
-    static BUILD: Statement = Statement::new(
-        &[TEXT, TEXT, DATE, INT, INT, INT, INT],
-        c"SELECT jsonb_build_object(
+    const BUILD: &str = "SELECT jsonb_build_object(
               'name', $1, 'scope', $2, 'period', $3, 'fingerprint', $4, 'floor', $5, 'count', $6,
-              'latest_start', $7)::text AS item",
-    );
+              'latest_start', $7)::text AS item";
     let values: [&dyn ToDatum; _] = [
         &at.name,
         &at.scope,
@@ -119,7 +128,7 @@ fn as_json(at: Address, fingerprint: i64, bump: Bump) -> Result<String> {
         &bump.count,
         &bump.latest_start,
     ];
-    Ok(BUILD.run(&values, |row| row.get(c"item"))?.pop().flatten().expect("it has one row"))
+    Ok(spi::run(BUILD, &values, |row| row.get(c"item"))?.pop().flatten().expect("it has one row"))
 }
 
 /// What the hub says of one bump.

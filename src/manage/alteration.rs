@@ -1,14 +1,13 @@
 //! Carrying out an alteration: stopping the counters, having the rule judge, and moving them.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::rc::Rc;
 
 use super::options::checked_sample;
 use crate::catalog::generators::{self, Definition};
 use crate::catalog::journal::{Action, Entry};
-use crate::catalog::segments::{self, Address};
+use crate::catalog::segments::{self, Address, RowMark};
 use crate::catalog::{Catalog, reservations, scopes};
-use crate::counter::carryover::RowMark;
 use crate::counter::shared::key::CounterKey;
 use crate::counter::{adjust, inspect};
 use crate::error::{Error, Result, excerpt};
@@ -90,7 +89,7 @@ impl Stopped {
 
 /// An alteration that the rule has allowed, of one scope or of all that have no settings.
 pub struct Alteration {
-    old: Arc<Definition>,
+    old: Rc<Definition>,
     new: Definition,
     change: Change,
     counters: Vec<Stopped>,
@@ -99,7 +98,7 @@ pub struct Alteration {
 impl Alteration {
     pub fn judge(
         catalog: &Catalog,
-        old: Arc<Definition>,
+        old: Rc<Definition>,
         new: &Generator,
         restarts: bool,
         counters: Vec<Stopped>,
@@ -198,7 +197,7 @@ impl Alteration {
 /// itself, and nothing changes unless all pass.
 pub fn of_generator(
     catalog: &Catalog,
-    old: Arc<Definition>,
+    old: Rc<Definition>,
     new: &Generator,
     restarts: bool,
 ) -> Result<()> {

@@ -1,61 +1,50 @@
-//! `segid.dump_generators`, and the function that its statements call.
+//! Restoring what `segid.dump_generators` wrote.
 
 use super::alteration::Stopped;
 use super::options::checked_sample;
-use super::scopes::lock_scope;
-use crate::api::arguments;
 use crate::catalog::journal::{self, Action};
 use crate::catalog::{Catalog, copies, generators, scopes};
 use crate::error::{Error, Result, excerpt};
-use crate::pg::function::{Record, Rows, sql_function};
 use crate::pg::transaction;
 
-const RESTORE: &str = "segid.restore_definition";
-
-#[derive(Record)]
-struct Line {
-    statement: String,
-}
-
-#[sql_function]
-fn dump_generators(mut rows: Rows<'_, Line>) -> Result<()> {
-    arguments::require_manager("dump generators")?;
-    copies::each_statement(&*Catalog::get()?, |statement| rows.push(Line { statement }))
-}
-
-#[sql_function]
-fn restore_definition(name: String, scope: Option<String>, definition: String) -> Result<bool> {
-    let (catalog, name) = (arguments::manage(RESTORE)?, arguments::clean(&name)?);
+/// Returns whether it changed anything.
+pub fn restore(
+    catalog: &Catalog,
+    name: String,
+    scope: Option<&str>,
+    definition: &str,
+) -> Result<bool> {
     if let Some(scope) = scope {
-        return restore_scope(name, &scope, &definition);
+        return restore_scope(catalog, name, scope, definition);
     }
-    match reading(&definition, || copies::restore_generator(&catalog, &name, &definition))? {
+    match reading(definition, || copies::restore_generator(catalog, &name, definition))? {
         Some(true) => Ok(false),
         Some(false) => Err(Error::OtherDefinition { name, scope: None }.into()),
         None => {
-            let restored = generators::read(&catalog, &name)?.ok_or(Error::NoCatalog)?;
-            checked_sample(&catalog, &restored.generator, None, None)?;
+            let restored = generators::read(catalog, &name)?.ok_or(Error::NoCatalog)?;
+            checked_sample(catalog, &restored.generator, None, None)?;
             journal::record_definition(Action::Create, &name).map(|()| true)
         }
     }
 }
 
 /// No rule judges the settings, so they are only for a scope that has not been used.
-fn restore_scope(name: String, scope: &str, settings: &str) -> Result<bool> {
-    let (catalog, base, scope) = lock_scope(RESTORE, &name, Some(scope))?;
-    if reading(settings, || copies::scope_has(&catalog, &name, &scope, settings))? {
+fn restore_scope(catalog: &Catalog, name: String, scope: &str, settings: &str) -> Result<bool> {
+    let (base, scope) =
+        super::scopes::lock("segid.restore_definition", catalog, &name, Some(scope))?;
+    if reading(settings, || copies::scope_has(catalog, &name, &scope, settings))? {
         return Ok(false);
     }
-    let old = scopes::definition(&catalog, &base, &scope)?;
-    if old.generator.settings.is_some() || !Stopped::of_scope(&catalog, &old, &scope)?.is_empty() {
+    let old = scopes::definition(catalog, &base, &scope)?;
+    if old.generator.settings.is_some() || !Stopped::of_scope(catalog, &old, &scope)?.is_empty() {
         return Err(Error::OtherDefinition { name, scope: Some(scope) }.into());
     }
-    reading(settings, || copies::restore_scope(&catalog, &name, &scope, settings))?;
-    let restored = scopes::definition(&catalog, &base, &scope)?;
+    reading(settings, || copies::restore_scope(catalog, &name, &scope, settings))?;
+    let restored = scopes::definition(catalog, &base, &scope)?;
     if restored.generator.settings.is_none() {
         return Err(Error::OtherDefinition { name, scope: None }.into());
     }
-    checked_sample(&catalog, &restored.generator, None, Some(&scope))?;
+    checked_sample(catalog, &restored.generator, None, Some(&scope))?;
     journal::record_settings(&name, &scope).map(|()| true)
 }
 

@@ -1,23 +1,21 @@
-//! The options of generators and scopes, as callers write them, and the sample that they get back.
+//! The options of generators and scopes as callers write them, and the checks of a new definition.
 
-use crate::catalog::segments::{self, Address};
-use crate::catalog::{Catalog, generators, reservations};
+use crate::catalog::{Catalog, reservations};
+use crate::draw::sample::sample;
 use crate::error::{Error, Result, excerpt};
 use crate::format::doubts;
-use crate::generator::{Generator, Overflow, keyword};
-use crate::number::Position;
-use crate::pg::datum::Day;
+use crate::generator::{Generator, Options};
 use crate::pg::zone::Zone;
-use crate::pg::{clock, random, report, rights, settings};
-use crate::time::calendar::{Moment, Reset};
-use crate::time::zone::Zone as _;
+use crate::pg::{random, report, rights};
 
-pub fn reset_option(given: String) -> Result<Reset> {
-    keyword("reset", &given, &Reset::ALL, Reset::name)
-}
-
-pub fn overflow_option(given: String) -> Result<Overflow> {
-    keyword("overflow", &given, &Overflow::ALL, Overflow::name)
+/// Gives a zone and the roles the names that the catalog stores.
+pub fn resolve_names(options: &mut Options) -> Result<()> {
+    options.time_zone = options.time_zone.as_deref().map(zone).transpose()?;
+    for given in [&mut options.usage_role, &mut options.manage_role].into_iter().flatten().flatten()
+    {
+        *given = role(given.trim())?;
+    }
+    Ok(())
 }
 
 /// The key of a definition that was rolled back is used again, since only that keeps its IDs away.
@@ -29,7 +27,7 @@ pub fn new_scramble_key(catalog: &Catalog, name: &str, scrambles: bool) -> Resul
     Ok(used.filter_map(|one| one.look.scramble_key).chain([random::next() as i64]).next())
 }
 
-pub fn zone(given: &str) -> Result<String> {
+fn zone(given: &str) -> Result<String> {
     let hint =
         "Use a name from pg_timezone_names, such as 'Europe/Berlin' or 'UTC', and no bare offset.";
     Zone::chosen(given).map(Zone::name).ok_or_else(|| Error::option("time_zone", given, hint))
@@ -46,32 +44,10 @@ pub fn warn_of_doubtful_format(generator: &Generator) {
 }
 
 /// As written or, as for a name in SQL, in lower case.
-pub fn role(given: &str) -> Result<String> {
+fn role(given: &str) -> Result<String> {
     let mut spellings = [given.to_owned(), given.to_ascii_lowercase()].into_iter();
     let found = spellings.find(|name| name.is_empty() || rights::role_named(name).is_some());
     found.ok_or_else(|| Error::UnknownRole(excerpt(given)).into())
-}
-
-/// The first ID of a scope, or else of any.
-pub fn sample(generator: &Generator, scope: Option<&str>) -> Result<String> {
-    let scope = scope.map_or_else(|| generator.sample_scope(), |scope| Ok(scope.into()))?;
-    generator.render(generator.spec.start, &scope, now(generator)?, settings::node_id()?)
-}
-
-/// The ID that a new generator gives first, whose counters need not begin at `start`.
-pub fn first_id(catalog: &Catalog, generator: &Generator) -> Result<String> {
-    let (scope, now) = (generator.sample_scope()?, now(generator)?);
-    let period = Day::of(generator.period(now.date));
-    let at = Address { name: generator.name(), scope: &scope, period };
-    let used = segments::max_id(catalog, at)?.max(reservations::floor(catalog, generator, at)?);
-    let next = used.unwrap_or(Position::BEFORE_ALL).max(generator.before_start()).saturating_add(1);
-    let value = generator.value_at(next).min(generator.limit());
-    generator.render(value, &scope, now, settings::node_id()?)
-}
-
-fn now(generator: &Generator) -> Result<Moment> {
-    let zone = Zone::named(&generator.spec.time_zone).expect("the zone was checked");
-    generators::moment(generator, zone.local(clock::now()))
 }
 
 /// Also refuses a generator that cannot give that ID. One that replaces `old` may stay as that is,

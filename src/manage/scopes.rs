@@ -1,65 +1,47 @@
 //! `segid.alter_scope` and `segid.drop_scope`.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 use super::alteration::{Alteration, Stopped};
-use super::options::{
-    checked_sample, reset_option, warn_of_doubtful_format, warn_of_doubtful_zone, zone,
-};
-use crate::api::arguments;
+use super::options::{checked_sample, warn_of_doubtful_format, warn_of_doubtful_zone};
 use crate::catalog::generators::{self, Definition};
 use crate::catalog::journal::{self, Action, Entry};
-use crate::catalog::{Catalog, reservations, scopes};
-use crate::columns;
+use crate::catalog::{Catalog, privileges, reservations, scopes};
+use crate::columns::altered;
 use crate::error::{Error, Result};
-use crate::generator::{Overrides, Settings, looks_like_uuid};
-use crate::number::Value;
+use crate::generator::{Options, Settings, looks_like_uuid};
 use crate::pg::datum::Day;
-use crate::pg::function::{Scope, sql_function};
 use crate::pg::report;
 
-#[sql_function]
-fn alter_scope(
-    name: String,
-    scope: Option<Scope>,
-    format: Option<String>,
-    reset: Option<String>,
-    time_zone: Option<String>,
-    start: Option<Value>,
-    max_value: Option<Value>,
-    fiscal_start_month: Option<i64>,
-    restart: Option<bool>,
-    inherit: Option<Vec<Option<String>>>,
+/// Returns a sample ID.
+pub fn alter(
+    catalog: &Catalog,
+    name: &str,
+    scope: Option<&str>,
+    mut given: Options,
+    restarts: bool,
+    inherit: &[String],
 ) -> Result<String> {
-    let (catalog, base, scope) = lock_scope("segid.alter_scope", &name, scope.as_deref())?;
-    if format.is_none() && scope.to_ascii_lowercase().contains("{seq") {
+    let (base, scope) = lock("segid.alter_scope", catalog, name, scope)?;
+    if given.format.is_none() && scope.to_ascii_lowercase().contains("{seq") {
         return Err(Error::option("scope", scope, "Give the scope first, and then its format."));
     }
-    let given = Overrides {
-        format: format.map(|format| format.trim().into()),
-        reset: reset.map(reset_option).transpose()?,
-        time_zone: time_zone.as_deref().map(zone).transpose()?,
-        start,
-        max_value,
-        fiscal_start_month,
-    };
-    let inherit: Option<Vec<_>> = inherit.unwrap_or_default().into_iter().collect();
-    let old = scopes::definition(&catalog, &base, &scope)?;
+    given.format = given.format.map(|format| format.trim().into());
+    let old = scopes::definition(catalog, &base, &scope)?;
     let own =
         old.generator.settings.as_ref().map(|settings| settings.own.clone()).unwrap_or_default();
-    let own = own.changed_by(&given, &inherit.ok_or(Error::Null("an option of inherit"))?)?;
+    let own = own.changed_by(&given, inherit)?;
     let new = base.generator.with_settings(&Settings::new(own.clone(), &old.generator.spec))?;
-    let first = checked_sample(&catalog, &new, Some(&old.generator), Some(&scope))?;
+    let first = checked_sample(catalog, &new, Some(&old.generator), Some(&scope))?;
 
     let is_free = old.generator.is_free_change(&new);
-    let counters = Stopped::of_scope(&catalog, &old, &scope)?;
-    let alteration = Alteration::judge(&catalog, old, &new, restart == Some(true), counters)?;
-    alteration.apply(&catalog)?;
-    scopes::write(&catalog, &base.generator.spec, &scope, &Settings::new(own, alteration.spec()))?;
+    let counters = Stopped::of_scope(catalog, &old, &scope)?;
+    let alteration = Alteration::judge(catalog, old, &new, restarts, counters)?;
+    alteration.apply(catalog)?;
+    scopes::write(catalog, &base.generator.spec, &scope, &Settings::new(own, alteration.spec()))?;
     journal::record_settings(new.name(), &scope)?;
     if !is_free {
-        columns::after_alteration(&catalog, &new, Some(&scope))?;
+        altered::after_alteration(catalog, &new, Some(&scope))?;
     }
     if looks_like_uuid(&scope) && scope != scope.to_ascii_lowercase() {
         let message = format!("scope \"{scope}\" is not that of a uuid, which is in lower case");
@@ -70,40 +52,42 @@ fn alter_scope(
     Ok(first)
 }
 
-#[sql_function]
-fn drop_scope(name: String, scope: Option<Scope>) -> Result<bool> {
-    let (catalog, base, scope) = lock_scope("segid.drop_scope", &name, scope.as_deref())?;
+/// Returns whether it had settings or counters.
+pub fn remove(catalog: &Catalog, name: &str, scope: Option<&str>) -> Result<bool> {
+    let (base, scope) = lock("segid.drop_scope", catalog, name, scope)?;
     // Nothing can be drawn under settings that are invalid, and they must be droppable.
-    let definition = scopes::definition(&catalog, &base, &scope).unwrap_or(base);
+    let definition = scopes::definition(catalog, &base, &scope).unwrap_or(base);
     let (generator, stopped) =
-        (&definition.generator, Stopped::of_scope(&catalog, &definition, &scope)?);
-    stopped.iter().try_for_each(|counter| counter.end(&catalog, generator, "dropped").map(drop))?;
-    reservations::delete(&catalog, generator.name(), Some(&scope))?;
-    let existed = scopes::delete(&catalog, &generator.spec, &scope)? || !stopped.is_empty();
+        (&definition.generator, Stopped::of_scope(catalog, &definition, &scope)?);
+    stopped.iter().try_for_each(|counter| counter.end(catalog, generator, "dropped").map(drop))?;
+    reservations::delete(catalog, generator.name(), Some(&scope))?;
+    let existed = scopes::delete(catalog, &generator.spec, &scope)? || !stopped.is_empty();
     if existed {
         let note = format!("counters dropped: {}", stopped.len());
         Entry::new(Action::DropScope, &generator.spec, &scope, Day::NONE, note).record()?;
-        columns::after_drop_of_scope(generator.name(), &scope)?;
+        altered::after_drop_of_scope(generator.name(), &scope)?;
     }
     Ok(existed)
 }
 
 /// Begins a change of one scope. Returns its generator, and the scope as the catalog stores it.
-pub fn lock_scope(
+pub fn lock(
     function: &'static str,
+    catalog: &Catalog,
     name: &str,
     scope: Option<&str>,
-) -> Result<(Rc<Catalog>, Arc<Definition>, String)> {
-    let (catalog, name) = (arguments::manage_one(function, name)?, arguments::clean(name)?);
-    generators::share_row(&catalog, &name)?;
+) -> Result<(Rc<Definition>, String)> {
+    generators::share_row(catalog, name)?;
     let base =
-        generators::read(&catalog, &name)?.ok_or_else(|| Error::UnknownGenerator(name.clone()))?;
-    arguments::require_manager_of(&name, "manage generators")?;
+        generators::read(catalog, name)?.ok_or_else(|| Error::UnknownGenerator(name.into()))?;
+    privileges::require_manager_of(name, "manage generators")?;
     if !base.generator.spec.scoped {
         let hint = "Change it with segid.alter_generator, or give it scopes with scoped => true.";
-        return Err(Error::Unsupported { function, name, why: "has no scopes", hint }.into());
+        return Err(
+            Error::Unsupported { function, name: name.into(), why: "has no scopes", hint }.into()
+        );
     }
     let scope = base.generator.scope(scope)?.to_owned();
-    scopes::lock(&catalog, &name, &scope)?;
-    Ok((catalog, base.into(), scope))
+    scopes::lock(catalog, name, &scope)?;
+    Ok((base.into(), scope))
 }

@@ -5,7 +5,8 @@ use std::fmt;
 use pgrx::pg_sys::{self, Datum, Oid};
 
 use super::text;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::generator::Cell;
 use crate::number::{Position, Value};
 use crate::time::calendar::Date;
 use crate::time::{DAY, Duration, Instant, MICROSECOND};
@@ -30,6 +31,12 @@ impl Day {
 
     pub fn date(self) -> Option<Date> {
         Date::from_unix_days(self.number() + EPOCH_DAYS)
+    }
+
+    /// The date, or an error if no ID can show it.
+    pub fn showable(self) -> Result<Date> {
+        let out_of_range = || Error::DateOutOfRange { what: "the date", value: self.to_string() };
+        Ok(self.date().filter(|date| date.is_showable()).ok_or_else(out_of_range)?)
     }
 
     pub fn number(self) -> i64 {
@@ -143,7 +150,7 @@ macro_rules! sql_types {
     )*};
 }
 
-// An entry here makes a type usable as an argument, a result, a column and a parameter of a query.
+// An entry here makes a type usable as a result, a column and a parameter of a query.
 sql_types! {
     bool = BOOLOID {
         read: |datum| datum.value() as u8 != 0,
@@ -229,6 +236,27 @@ unsafe impl<T: SqlType + ToDatum> ToDatum for Option<T> {
 
     fn to_datum(&self) -> Result<Option<Datum>> {
         self.as_ref().map_or(Ok(None), T::to_datum)
+    }
+}
+
+// SAFETY: each variant makes a datum of the type that it names.
+unsafe impl ToDatum for Cell {
+    fn kind(&self) -> Oid {
+        match self {
+            Self::Text(_) => String::KIND,
+            Self::Number(_) => i64::KIND,
+            Self::Flag(_) => bool::KIND,
+            Self::Time(_) => TimeOfDay::KIND,
+        }
+    }
+
+    fn to_datum(&self) -> Result<Option<Datum>> {
+        match self {
+            Self::Text(text) => text.to_datum(),
+            Self::Number(number) => number.to_datum(),
+            Self::Flag(flag) => flag.to_datum(),
+            Self::Time(time) => time.map(TimeOfDay).to_datum(),
+        }
     }
 }
 

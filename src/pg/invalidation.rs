@@ -3,15 +3,16 @@
 //! All that a backend caches carries the *generation* in which it was read, and is good while that
 //! is the current one.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 
+use parking_lot::Mutex;
 use pgrx::pg_sys::{self, Datum, Oid};
 
 use super::{Local, transaction};
 
 static GENERATION: Local<Cell<u64>> = Local(Cell::new(1));
 static SCHEMA_VERSION: Local<Cell<u64>> = Local(Cell::new(1));
-static WATCHED: Local<RefCell<Vec<Oid>>> = Local(RefCell::new(Vec::new()));
+static WATCHED: Mutex<Vec<Oid>> = Mutex::new(Vec::new());
 
 #[inline]
 pub fn generation() -> u64 {
@@ -31,7 +32,7 @@ pub fn forget() {
 
 /// Names the tables whose changes end a generation.
 pub fn watch(tables: &[Oid]) {
-    WATCHED.0.replace(tables.into());
+    *WATCHED.lock() = tables.into();
 }
 
 /// Takes in what other transactions have announced. A running statement does not by itself.
@@ -54,7 +55,7 @@ pub fn announce(table: Oid) {
 pub(super) fn listen() {
     extern "C-unwind" fn changed(_: Datum, table: Oid) {
         SCHEMA_VERSION.0.set(schema_version() + 1);
-        if table == Oid::INVALID || WATCHED.0.borrow().contains(&table) {
+        if table == Oid::INVALID || WATCHED.lock().contains(&table) {
             forget();
         }
     }

@@ -10,6 +10,7 @@
 //! - Catalogs, tables and locks are used only while a transaction is in progress. A function that
 //!   could be called at another time checks this with `transaction::assert_open`.
 
+pub mod cache;
 pub mod class;
 pub mod clock;
 pub mod column;
@@ -40,7 +41,6 @@ pub mod trigger_list;
 pub mod undo;
 pub mod update;
 pub mod user_table;
-pub mod variadic;
 pub mod wal;
 pub mod worker;
 pub mod zone;

@@ -16,7 +16,7 @@ unsafe extern "C-unwind" {
 }
 
 /// An error that is ready to raise, in PostgreSQL's memory.
-struct Prepared(*mut ErrorData);
+pub(super) struct Prepared(*mut ErrorData);
 
 // SAFETY: a backend has one thread. What unwinds must be `Send`.
 unsafe impl Send for Prepared {}
@@ -74,29 +74,38 @@ pub(super) fn require_memory(bytes: usize) {
     }
 }
 
-/// Runs `work` for PostgreSQL, and raises its error once no Rust frame is left to unwind.
-///
-/// # Safety
-/// The callers up to PostgreSQL must have nothing to drop.
+/// Runs `work`, and makes its error ready to be raised once no Rust frame is left to unwind. Any
+/// other panic goes on to pgrx's guard.
 #[inline(always)]
-pub(super) unsafe fn raising<T>(work: impl FnOnce() -> Result<T>) -> T {
-    // SAFETY: the caller's promise. Each arm that raises has moved or dropped all else. The
-    // callback is on PostgreSQL's stack only while this frame lasts.
-    unsafe {
+pub(super) fn prepare_errors<T>(work: impl FnOnce() -> Result<T>) -> Result<T, Prepared> {
+    let checked = || {
+        require_memory(0);
+        work().map_err(Prepared::error)
+    };
+    // SAFETY: the callback is on PostgreSQL's stack only while this frame lasts.
+    let result = unsafe {
         let (previous, arg) = (pg_sys::error_context_stack, std::ptr::null_mut());
         let callback = Some(memory::make_room_for_error as _);
         let mut on_error = pg_sys::ErrorContextCallback { previous, callback, arg };
         pg_sys::error_context_stack = &raw mut on_error;
-        let result = panic::catch_unwind(AssertUnwindSafe(|| work().map_err(Prepared::error)));
+        let result = panic::catch_unwind(AssertUnwindSafe(checked));
         pg_sys::error_context_stack = previous;
-        match result {
-            Ok(Ok(value)) => value,
-            Ok(Err(prepared)) => prepared.raise(),
-            Err(panic) => match panic.downcast().map(|prepared: Box<Prepared>| *prepared) {
-                Ok(prepared) => prepared.raise(),
-                Err(panic) => pg_sys::panic::pgrx_extern_c_guard(|| panic::resume_unwind(panic)),
-            },
-        }
+        result
+    };
+    result.unwrap_or_else(|panic| {
+        Err(*panic.downcast().unwrap_or_else(|other| panic::resume_unwind(other)))
+    })
+}
+
+/// Runs `work` for a hook of PostgreSQL's, and raises its error.
+///
+/// # Safety
+/// The callers up to PostgreSQL must have nothing to drop.
+pub(super) unsafe fn raising<T>(work: impl FnOnce() -> Result<T>) -> T {
+    // SAFETY: the caller's promise.
+    unsafe {
+        pg_sys::panic::pgrx_extern_c_guard(|| prepare_errors(work))
+            .unwrap_or_else(|prepared| prepared.raise())
     }
 }
 
@@ -104,7 +113,7 @@ pub(super) unsafe fn raising<T>(work: impl FnOnce() -> Result<T>) -> T {
 ///
 /// pgrx keeps only a few fields of an error that passes through it, and takes their text for
 /// UTF-8. So a copy is made while the error is reported, and unwinds in its place. For SQL
-/// functions only: [`super::function::enter`] raises the copy.
+/// functions only: [`prepare_errors`] takes the copy.
 pub(super) fn faithfully<T>(work: impl FnOnce() -> T) -> T {
     struct Kept {
         context: pg_sys::MemoryContext,

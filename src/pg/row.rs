@@ -1,12 +1,13 @@
 //! A row that a scan or a statement returned.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, CString};
 
 use pgrx::pg_sys::{self, Datum, HeapTuple, Oid, TupleDesc};
 
-use super::datum::FromDatum;
+use super::datum::{FromDatum, TimeOfDay, ToDatum};
 use super::report;
 use crate::error::Error;
+use crate::generator::Cell;
 
 /// One version of a row of a user's table: the table, and the block and the item there.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,6 +31,13 @@ impl Row {
     /// As [`Self::get`], for a column that is declared NOT NULL.
     pub fn required<T: FromDatum>(&self, column: &CStr) -> T {
         self.get(column).unwrap_or_else(|| damaged(column))
+    }
+
+    /// The column of an option. `null` is of the type that it must have.
+    pub fn option(&self, option: &str, null: Cell) -> Cell {
+        let column = CString::new(option).expect("it is the name of an option");
+        let number = self.number(&column).filter(|&number| self.kind(number) == null.kind());
+        self.cell(number.unwrap_or_else(|| damaged(&column)), null)
     }
 
     pub fn is_null(&self, column: &CStr) -> bool {
@@ -87,6 +95,19 @@ pub unsafe trait Cells {
         let (datum, kind) = self.field(number);
         // SAFETY: the type has been compared.
         datum.filter(|_| kind == T::KIND).map(|datum| unsafe { T::from_datum(datum) })
+    }
+
+    /// As [`Self::at`], for the type of `null`.
+    fn cell(&self, number: i32, null: Cell) -> Cell
+    where
+        Self: Sized,
+    {
+        match null {
+            Cell::Text(_) => Cell::Text(self.at(number)),
+            Cell::Number(_) => Cell::Number(self.at(number)),
+            Cell::Flag(_) => Cell::Flag(self.at(number)),
+            Cell::Time(_) => Cell::Time(self.at(number).map(|TimeOfDay(time)| time)),
+        }
     }
 }
 

@@ -1,8 +1,8 @@
 //! Running SQL.
 
-use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
-use std::ffi::{CStr, c_char};
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::ffi::c_char;
 use std::ptr::{null, null_mut};
 
 use pgrx::pg_sys::{self, Oid, SPIPlanPtr};
@@ -13,100 +13,67 @@ use super::row::{Row, RowVersion};
 use super::{Local, rights, text, transaction};
 use crate::error::Result;
 
-pub use pg_sys::{
-    BOOLOID as BOOL, DATEOID as DATE, INT8ARRAYOID as INTS, INT8OID as INT, OIDOID as OID,
-    TEXTARRAYOID as TEXTS, TEXTOID as TEXT, TIMEOID as TIME_OF_DAY, TIMESTAMPTZOID as TIME,
-};
-
-/// A statement that each process plans once.
-pub struct Statement {
-    sql: &'static CStr,
-    kinds: &'static [Oid],
-    plan: Local<Cell<SPIPlanPtr>>,
+/// Runs a statement on all that is committed now, whatever the transaction's isolation level.
+pub fn run<T>(sql: &str, values: &[&dyn ToDatum], read: impl Fn(&Row) -> T) -> Result<Vec<T>> {
+    // SAFETY: `execute` calls this in a transaction.
+    execute(sql, || unsafe { pg_sys::GetLatestSnapshot() }, values, read)
 }
 
-impl Statement {
-    /// `kinds` are the types of its parameters.
-    pub const fn new(kinds: &'static [Oid], sql: &'static CStr) -> Self {
-        Self { sql, kinds, plan: Local(Cell::new(null_mut())) }
-    }
+/// Runs a statement as the transaction would run any.
+pub fn run_isolated<T>(
+    sql: &str,
+    values: &[&dyn ToDatum],
+    read: impl Fn(&Row) -> T,
+) -> Result<Vec<T>> {
+    execute(sql, null_mut, values, read)
+}
 
-    /// Runs it on all that is committed now, whatever the transaction's isolation level.
-    pub fn run<T>(&self, values: &[&dyn ToDatum], read: impl Fn(&Row) -> T) -> Result<Vec<T>> {
-        // SAFETY: `execute` calls this in a transaction.
-        self.execute(|| unsafe { pg_sys::GetLatestSnapshot() }, values, read)
-    }
+/// Runs an `INSERT … VALUES … ON CONFLICT DO NOTHING`. Above READ COMMITTED that fails unless its
+/// snapshot sees the row in its way, so it gets one that sees all rows. It reads no other.
+pub fn insert_unless_taken(sql: &str, values: &[&dyn ToDatum]) -> Result<()> {
+    execute(sql, || &raw mut pg_sys::SnapshotAnyData, values, |_| ()).map(drop)
+}
 
-    /// [`Self::run`], for whether it returns a row.
-    pub fn finds(&self, values: &[&dyn ToDatum]) -> Result<bool> {
-        Ok(!self.run(values, |_| ())?.is_empty())
-    }
-
-    /// Runs it as the transaction would run any statement.
-    pub fn run_isolated<T>(
-        &self,
-        values: &[&dyn ToDatum],
-        read: impl Fn(&Row) -> T,
-    ) -> Result<Vec<T>> {
-        self.execute(null_mut, values, read)
-    }
-
-    /// Runs an `INSERT … VALUES … ON CONFLICT DO NOTHING`. Above READ COMMITTED that fails unless
-    /// its snapshot sees the row in its way, so it gets one that sees all rows. It reads no other.
-    pub fn insert_unless_taken(&self, values: &[&dyn ToDatum]) -> Result<()> {
-        self.execute(|| &raw mut pg_sys::SnapshotAnyData, values, |_| ()).map(drop)
-    }
-
-    fn execute<T>(
-        &self,
-        snapshot: impl FnOnce() -> pg_sys::Snapshot,
-        values: &[&dyn ToDatum],
-        read: impl Fn(&Row) -> T,
-    ) -> Result<Vec<T>> {
-        connected(|| {
-            let (mut values, nulls) = parameters(values, self.kinds)?;
-            // SAFETY: SPI is connected, and there is a value of the declared type for each
-            // parameter. SPI copies the snapshot.
-            unsafe {
-                let plan = self.plan();
-                let snapshot = snapshot();
-                let (values, nulls) = (values.as_mut_ptr(), nulls.as_ptr());
-                let status = pg_sys::SPI_execute_snapshot(
-                    plan,
-                    values,
-                    nulls,
-                    snapshot,
-                    null_mut(),
-                    false,
-                    true,
-                    0,
-                );
-                assert!(status > 0, "SPI failed with {status}");
-                Ok(last_rows().iter().map(read).collect())
-            }
-        })
-    }
-
-    /// # Safety
-    /// SPI must be connected.
-    unsafe fn plan(&self) -> SPIPlanPtr {
-        if self.plan.0.get().is_null() {
-            // SAFETY: the caller's promise.
-            self.plan.0.set(unsafe { kept_plan(self.sql, self.kinds) });
+fn execute<T>(
+    sql: &str,
+    snapshot: impl FnOnce() -> pg_sys::Snapshot,
+    values: &[&dyn ToDatum],
+    read: impl Fn(&Row) -> T,
+) -> Result<Vec<T>> {
+    connected(|| {
+        let kinds = Vec::from_iter(values.iter().map(|value| value.kind()));
+        let (mut values, nulls) = parameters(values, &kinds)?;
+        // SAFETY: SPI is connected, and there is a value of the planned type for each parameter.
+        // SPI copies the snapshot.
+        unsafe {
+            let (plan, values, nulls) = (plan(sql, kinds), values.as_mut_ptr(), nulls.as_ptr());
+            let (now, check) = (snapshot(), null_mut());
+            let status =
+                pg_sys::SPI_execute_snapshot(plan, values, nulls, now, check, false, true, 0);
+            assert!(status > 0, "SPI failed with {status}");
+            Ok(last_rows().iter().map(read).collect())
         }
-        self.plan.0.get()
-    }
+    })
 }
 
+/// Each process plans a statement once. PostgreSQL itself renews the plan when that is needed.
+///
 /// # Safety
 /// SPI must be connected.
-unsafe fn kept_plan(sql: &CStr, kinds: &[Oid]) -> SPIPlanPtr {
-    let (count, generic) = (kinds.len() as i32, pg_sys::CURSOR_OPT_GENERIC_PLAN as i32);
-    // SAFETY: the caller's promise. SPI only reads the types, and a kept plan lasts for good.
+unsafe fn plan(sql: &str, mut kinds: Vec<Oid>) -> SPIPlanPtr {
+    type Plans = HashMap<(String, Vec<Oid>), SPIPlanPtr>;
+    static PLANS: Local<RefCell<Option<Plans>>> = Local(RefCell::new(None));
+    let key = (sql.to_owned(), kinds.clone());
+    if let Some(&plan) = PLANS.0.borrow_mut().get_or_insert_default().get(&key) {
+        return plan;
+    }
+    let (sql, count) = (text::encode(sql), kinds.len() as i32);
+    // SAFETY: the caller's promise. SPI copies the types, and a kept plan lasts for good.
     unsafe {
-        let plan =
-            pg_sys::SPI_prepare_cursor(sql.as_ptr(), count, kinds.as_ptr().cast_mut(), generic);
+        let generic = pg_sys::CURSOR_OPT_GENERIC_PLAN as i32;
+        let plan = pg_sys::SPI_prepare_cursor(sql.as_ptr(), count, kinds.as_mut_ptr(), generic);
         assert_eq!(pg_sys::SPI_keepplan(plan), 0);
+        PLANS.0.borrow_mut().get_or_insert_default().insert(key, plan);
         plan
     }
 }
@@ -120,18 +87,11 @@ fn parameters(values: &[&dyn ToDatum], kinds: &[Oid]) -> Result<(Vec<pg_sys::Dat
 /// Runs a statement on a user's table, whose one parameter is the `ctid` of a row. Like those of a
 /// foreign key, its plan is kept for as long as the process lasts.
 pub fn on_row<T>(sql: &str, row: RowVersion, read: impl Fn(&Row) -> T) -> Vec<T> {
-    static PLANS: Local<RefCell<BTreeMap<String, SPIPlanPtr>>> =
-        Local(RefCell::new(BTreeMap::new()));
     let mut place = pg_sys::ItemPointerData::default();
     pgrx::itemptr::item_pointer_set_all(&mut place, row.place.0, row.place.1);
     // SAFETY: SPI is connected, and the parameter is a `tid` that outlives the statement.
     let run = || unsafe {
-        let kept = PLANS.0.borrow().get(sql).copied();
-        let plan = kept.unwrap_or_else(|| {
-            let plan = kept_plan(&text::encode(sql), &[pg_sys::TIDOID]);
-            PLANS.0.borrow_mut().insert(sql.into(), plan);
-            plan
-        });
+        let plan = plan(sql, vec![pg_sys::TIDOID]);
         // While the table is small, the planner would scan all of it. So the plan is made or renewed
         // here, where the setting cannot reach the table's triggers.
         rights::with_settings(&[(c"enable_seqscan", c"off")], || {

@@ -4,9 +4,11 @@ use pgrx::pg_sys::{self, TransactionId};
 
 use super::datum::POSTGRES_EPOCH;
 use super::report::{self, catch};
-use crate::counter::state::Owner;
 use crate::error::{Error, Report, Result};
 use crate::time::Instant;
+
+/// The 64-bit ID of a transaction or a subtransaction.
+pub type Owner = u64;
 
 /// Whether a transaction is in progress.
 pub fn is_open() -> bool {

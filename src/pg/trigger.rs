@@ -7,31 +7,27 @@ use pgrx::pg_sys::ffi::pg_guard_ffi_boundary as guard;
 use pgrx::pg_sys::{self, Datum, HeapTuple, Oid, TriggerData};
 
 use super::column::Column;
-use super::function::ResultMemory;
-use super::function::expansion::{Call, Parameter, Returned, Role, Shape};
+use super::function::{Call, Returned};
 use super::row::{Cells, Row, RowVersion};
 use super::trigger_list::Listed;
 use super::user_table::Table;
 use crate::error::Result;
 
-/// The trigger that made a call. A function takes it as an `Option`, which is `None` if a query
-/// called the function instead.
+/// The trigger that made a call.
 pub struct Trigger<'call> {
     data: &'call TriggerData,
-    memory: ResultMemory<'call>,
+    call: Call<'call>,
 }
 
-// SAFETY: it relies on no declaration.
-unsafe impl<'call> Parameter<'call> for Option<Trigger<'call>> {
-    const ROLE: Role = Role::Context;
-
-    unsafe fn take(call: Call<'call>, index: usize) -> Result<Self> {
+impl<'call> Call<'call> {
+    /// `None` if a query called the function instead.
+    pub fn trigger(self) -> Option<Trigger<'call>> {
         // SAFETY: the context is NULL or a node, whose tag names its type. It outlives the call.
         unsafe {
-            let (context, memory) = ((*call.info).context, ResultMemory::take(call, index)?);
+            let context = (*self.info).context;
             let is_trigger =
                 !context.is_null() && (*context).type_ == pg_sys::NodeTag::T_TriggerData;
-            Ok(is_trigger.then(|| Trigger { data: &*context.cast(), memory }))
+            is_trigger.then(|| Trigger { data: &*context.cast(), call: self })
         }
     }
 }
@@ -39,11 +35,9 @@ unsafe impl<'call> Parameter<'call> for Option<Trigger<'call>> {
 /// What a trigger function returns: the row to store, or none.
 pub struct TriggerResult<'call>(HeapTuple, PhantomData<Trigger<'call>>);
 
-// SAFETY: a trigger returns a row of its table or a null pointer, but never SQL's NULL.
-unsafe impl Returned for TriggerResult<'_> {
-    const SHAPE: Option<Shape> = Some(Shape::Value(pg_sys::TRIGGEROID));
-
-    unsafe fn into_datum(self, _: Call) -> Result<Option<Datum>> {
+impl Returned for TriggerResult<'_> {
+    /// A trigger returns a row of its table or a null pointer, but never SQL's NULL.
+    fn into_datum(self) -> Result<Option<Datum>> {
         Ok(Some(self.0.into()))
     }
 }
@@ -115,7 +109,7 @@ impl<'call> Trigger<'call> {
             (BEFORE_ROW, pg_sys::TRIGGER_EVENT_UPDATE) => self.data.tg_newtuple,
             _ => return None,
         };
-        Some(NewRow { row: self.row(tuple), memory: self.memory })
+        Some(NewRow { row: self.row(tuple), call: self.call })
     }
 
     /// The row before its update or deletion. Only a row trigger has one.
@@ -137,7 +131,7 @@ impl<'call> Trigger<'call> {
         let (relation, snapshot) = (self.data.tg_relation, &raw mut pg_sys::SnapshotSelfData);
         // SAFETY: the relation is open, and has an access method unless it is a foreign table. The
         // scan and the slot are closed once, and the copy is in memory that outlives the call.
-        self.memory.during(|| unsafe {
+        self.call.in_memory(|| unsafe {
             let methods = (*relation).rd_tableam.as_ref()?;
             let (begin, end) = (methods.scan_begin?, methods.scan_end?);
             let (fetch, mut place) = (methods.tuple_fetch_row_version?, (*stored).tts_tid);
@@ -196,7 +190,7 @@ impl TriggerRow<'_> {
 /// The row that a BEFORE trigger may still change.
 pub struct NewRow<'call> {
     row: TriggerRow<'call>,
-    memory: ResultMemory<'call>,
+    call: Call<'call>,
 }
 
 // SAFETY: it is a row.
@@ -237,7 +231,7 @@ impl<'call> NewRow<'call> {
         let (mut number, mut is_null) = (column.number, datum.is_none());
         let (Row { tuple, shape }, mut datum) = (&self.row.row, datum.unwrap_or(Datum::null()));
         // SAFETY: the caller's promise. The new tuple is in memory that outlives the call.
-        self.row.row.tuple = self.memory.during(|| unsafe {
+        self.row.row.tuple = self.call.in_memory(|| unsafe {
             let (number, datum, is_null) = (&raw mut number, &raw mut datum, &raw mut is_null);
             pg_sys::heap_modify_tuple_by_cols(*tuple, *shape, 1, number, datum, is_null)
         });

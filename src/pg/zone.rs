@@ -23,11 +23,6 @@ fn is_posix_offset(name: &str) -> bool {
 #[derive(Clone, Copy)]
 pub struct Zone(*mut pg_sys::pg_tz);
 
-// SAFETY: a backend has one thread, and never frees a zone.
-unsafe impl Send for Zone {}
-// SAFETY: as above.
-unsafe impl Sync for Zone {}
-
 impl Zone {
     pub fn named(name: &str) -> Option<Self> {
         let name = CString::new(name).ok().filter(|name| name.as_bytes().is_ascii())?;

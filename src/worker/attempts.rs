@@ -11,10 +11,9 @@ use crate::catalog::{Catalog, generators, scopes};
 use crate::counter::log;
 use crate::counter::shared::job::{Job, Outcome};
 use crate::counter::shared::key::InlineText;
-use crate::counter::shared::queue::JobId;
+use crate::counter::shared::queue::{HUB_PATIENCE, JobId};
 use crate::counter::shared::{self, Signal};
 use crate::error::{Error, Result};
-use crate::hub::member;
 use crate::pg::clock::{self, Wait};
 use crate::pg::lock::{self, Lock};
 use crate::pg::table::{self, Holder};
@@ -25,7 +24,7 @@ use crate::time::{Duration, Steady};
 /// to do it itself.
 const MAX_FAILURES: u32 = 5;
 /// How long such failures may go on before the caller gets an error.
-const PATIENCE: Duration = member::PATIENCE;
+const PATIENCE: Duration = HUB_PATIENCE;
 /// How long a caller waits when there is no keeper, and PostgreSQL has no room for a worker.
 const LAUNCH_PATIENCE: Duration = Duration::millis(100);
 /// A member has no fallback, so it tries for longer.

@@ -3,13 +3,12 @@
 //! A segment is shared only once its bump is committed and flushed. If the bump were made in a
 //! caller's transaction, a rollback could undo it after others had drawn from the segment.
 
-use crate::catalog::segments::BumpResult;
+use crate::catalog::segments::{BumpResult, Grant};
 use crate::catalog::{Catalog, generators, horizons, reservations};
 use crate::counter::bump;
 use crate::counter::shared::job::{Job, Outcome};
 use crate::counter::shared::queue::JobId;
 use crate::counter::shared::{Shared, Signal};
-use crate::counter::state::Grant;
 use crate::error::Result;
 use crate::hub::member;
 use crate::pg::standby::{self, LogPosition};
@@ -110,7 +109,7 @@ fn refill_from_hub(shared: &Shared, jobs: &[&Job]) -> Result<Vec<Uncommitted>> {
         Job::Refill { refill, .. } => refill,
         _ => unreachable!("only refills go with a refill for the hub"),
     });
-    let mut replies = bump::request(&refills.collect::<Vec<_>>())?.into_iter();
+    let mut replies = member::refill(&refills.collect::<Vec<_>>())?.into_iter();
     let result = |job: &&Job| match replies.next() {
         Some(Ok(bump)) => judge(shared, job, bump),
         Some(Err(report)) => failure(report.into()),

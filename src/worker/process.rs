@@ -5,10 +5,9 @@
 
 use super::{batch, submit};
 use crate::counter::shared::job::Job;
-use crate::counter::shared::queue::JobId;
+use crate::counter::shared::queue::{HUB_PATIENCE, JobId};
 use crate::counter::shared::roster::UserFile;
 use crate::counter::shared::{self, Locked, Shared, Signal, saved};
-use crate::hub::member;
 use crate::pg::clock::{self, Wait};
 use crate::pg::worker::{self, export_worker};
 use crate::pg::{Oid, deadline, wal};
@@ -117,7 +116,7 @@ fn next_batch(shared: &Shared, database: Oid, is_turn_over: bool) -> Option<Vec<
 fn ask_hub(shared: &Shared, batch: &[(JobId, Job)]) {
     let began = clock::steady();
     shared.with(|s| s.roster.note_hub_request(worker::pid(), Some(began)));
-    deadline::during(member::PATIENCE, || batch::perform(shared, batch));
+    deadline::during(HUB_PATIENCE, || batch::perform(shared, batch));
     shared.with(|s| s.roster.note_hub_request(worker::pid(), None));
     // The callers that were just served may ask again at once. The next request then carries their
     // jobs too, where they would otherwise wait for the one after it.

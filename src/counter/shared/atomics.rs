@@ -3,18 +3,20 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64};
 
-use crate::clock::tick::Family;
 use crate::time::Steady;
+
+/// How many families of snowflake layouts there are.
+pub const FAMILIES: usize = 4;
 
 #[derive(Default)]
 #[repr(align(64))]
 pub struct Atomics {
     /// The last ID of each family.
-    pub snowflakes: [AtomicU64; Family::ALL.len()],
+    pub snowflakes: [AtomicU64; FAMILIES],
     /// How often `reset_clock` has run.
     pub resets: AtomicU64,
     /// For each family, the last turn booked to borrow a tick beyond the drift.
-    pub last_turns: [AtomicSteady; Family::ALL.len()],
+    pub last_turns: [AtomicSteady; FAMILIES],
     /// When each topic may next be logged.
     pub quiet_until: [AtomicSteady; Topic::COUNT],
     /// Whether the counters that the last shutdown saved have been read back.

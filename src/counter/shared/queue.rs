@@ -4,9 +4,11 @@
 //! lost, and whoever waits for one of them asks again.
 
 use super::job::{Job, Outcome};
-use crate::hub::member;
 use crate::pg::Oid;
-use crate::time::Steady;
+use crate::time::{Duration, Steady};
+
+/// No deadlock detector spans servers, and a hub may fall silent. So every wait for it ends.
+pub const HUB_PATIENCE: Duration = Duration::seconds(10);
 
 const JOBS: usize = 512;
 /// The most jobs in one transaction. It stays within the subtransactions that a backend caches.
@@ -113,7 +115,7 @@ impl Queue {
         let mut batch: Vec<(JobId, Job)> = vec![];
         for Header { id, is_for_hub, queued_at, .. } in queued {
             let job = self.jobs[id.index()].expect("a queued job is stored");
-            if is_for_hub && steady - queued_at > member::PATIENCE {
+            if is_for_hub && steady - queued_at > HUB_PATIENCE {
                 self.finish(id, Outcome::Lost);
             } else if batch.len() < BATCH
                 && batch.first().is_none_or(|(_, first)| first.goes_with(&job))

@@ -2,8 +2,7 @@
 
 use super::key::CounterKey;
 use crate::catalog::generators::{Definition, Origin};
-use crate::catalog::segments::Bump;
-use crate::counter::carryover::RowMark;
+use crate::catalog::segments::{Bump, RowMark};
 use crate::number::Position;
 
 /// A refill carries all that its bump needs. So the worker can serve a generator that is not yet
@@ -33,7 +32,7 @@ impl Refill {
                 latest_start: Position::MAX,
                 confirms: None,
             },
-            fingerprint: generator.spec.fingerprint(),
+            fingerprint: generator.hash,
             is_own_definition: definition.was_mine,
             is_for_hub: definition.origin == Origin::Hub,
         }

@@ -18,11 +18,12 @@ use super::area::{self, Shared};
 use super::key::{GeneratorTag, KeyDigest, Secret};
 use super::resting::{RECORDS, Record};
 use super::room;
-use crate::counter::buffer::{Buffer, Span};
-use crate::counter::carryover::{Carryover, Leftover, RowMark};
+use crate::catalog::segments::RowMark;
+use crate::counter::buffer::Buffer;
+use crate::counter::carryover::{Carryover, Leftover};
 use crate::counter::state::Counter;
 use crate::error::Result;
-use crate::number::Position;
+use crate::number::{Position, Span};
 use crate::pg::lock::{Lock, Mode};
 use crate::pg::{self, Local, report, transaction, worker};
 

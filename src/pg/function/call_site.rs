@@ -1,67 +1,50 @@
 //! What a call site remembers from one row to the next.
 //!
 //! A call site is one mention of a function in a running query or trigger. PostgreSQL gives each a
-//! pointer of its own, `fn_extra`, which is NULL at first. Here it then becomes [`CHECKED`],
-//! perhaps [`ASKED`], and at last the address of a [`Memory`].
+//! pointer of its own, `fn_extra`, which is NULL at first and here becomes that of a [`Memory`].
 
 use std::cell::{Ref, RefCell};
-use std::ffi::c_void;
 use std::marker::PhantomData;
-use std::ptr::without_provenance_mut;
 
-use pgrx::pg_sys::panic::pgrx_extern_c_guard;
-use pgrx::pg_sys::{self, MemoryContextCallback, NodeTag};
+use pgrx::PgMemoryContexts;
+use pgrx::callconv::{Arg, ArgAbi};
+use pgrx::pg_sys::{self, NodeTag};
+use pgrx::pgrx_sql_entity_graph::metadata::{
+    ArgumentError, ReturnsError, ReturnsRef, SqlMappingRef, SqlTranslatable, TypeOrigin,
+};
 
-use super::arguments::Parameter;
 use super::call::Call;
-use super::signature::Role;
 use crate::error::Result;
+use crate::pg::row::Cells;
 use crate::pg::text;
 
-/// The function's declaration has been checked.
-const CHECKED: *mut c_void = without_provenance_mut(1);
-/// [`CallSite::is_first_call`] has been answered as well.
-const ASKED: *mut c_void = without_provenance_mut(2);
-
-impl Call<'_> {
-    #[inline(always)]
-    fn extra(self) -> *mut c_void {
-        // SAFETY: a call from SQL has an `flinfo`.
-        unsafe { (*(*self.info).flinfo).fn_extra }
-    }
-
-    #[inline(always)]
-    fn set_extra(self, extra: *mut c_void) {
-        // SAFETY: as above, and `fn_extra` belongs to the called function.
-        unsafe { (*(*self.info).flinfo).fn_extra = extra };
-    }
-
-    /// Checks the function's declaration, unless this call site has already done so.
-    #[inline(always)]
-    pub(super) fn check_once(self) -> Result<()> {
-        #[cold]
-        #[inline(never)]
-        fn check(call: Call) -> Result<()> {
-            call.declaration().map(|_| call.set_extra(CHECKED))
-        }
-        if self.extra().is_null() { check(self) } else { Ok(()) }
-    }
-}
-
-/// Lets a function keep a `T` for as long as its [`super::Lazy`] arguments stay the same.
+/// A [`Call`] that can keep a `T` for as long as its arguments stay the same. A function must take
+/// only one, so that all its calls agree on `T`.
 pub struct CallSite<'call, T> {
-    call: Call<'call>,
+    pub call: Call<'call>,
     kind: PhantomData<RefCell<T>>,
 }
 
-// SAFETY: a signature has this role at most once, so all calls of a function agree on `T`.
-unsafe impl<'call, T: 'static> Parameter<'call> for CallSite<'call, T> {
-    const ROLE: Role = Role::CallSite;
+// SAFETY: it reads no argument.
+unsafe impl<'call, T> ArgAbi<'call> for CallSite<'call, T> {
+    #[inline(always)]
+    unsafe fn unbox_arg_unchecked(argument: Arg<'_, 'call>) -> Self {
+        // SAFETY: the caller's promise.
+        Self { call: unsafe { argument.unbox_unchecked() }, kind: PhantomData }
+    }
 
     #[inline(always)]
-    unsafe fn take(call: Call<'call>, _: usize) -> Result<Self> {
-        Ok(Self { call, kind: PhantomData })
+    fn is_virtual_arg() -> bool {
+        true
     }
+}
+
+// SAFETY: as for a `Call`.
+unsafe impl<T> SqlTranslatable for CallSite<'_, T> {
+    const TYPE_IDENT: &'static str = Call::TYPE_IDENT;
+    const TYPE_ORIGIN: TypeOrigin = Call::TYPE_ORIGIN;
+    const ARGUMENT_SQL: Result<SqlMappingRef, ArgumentError> = Call::ARGUMENT_SQL;
+    const RETURN_SQL: Result<ReturnsRef, ReturnsError> = Call::RETURN_SQL;
 }
 
 impl<'call, T: 'static> CallSite<'call, T> {
@@ -78,61 +61,51 @@ impl<'call, T: 'static> CallSite<'call, T> {
         .ok()
     }
 
-    /// Keeps a value that was made from this call's lazy arguments.
-    pub fn remember(&self, value: T) -> Result<()> {
-        let memory = self.memory().map_or_else(|| self.allocate(), Ok)?;
+    /// Keeps a value that was made from this call's arguments.
+    pub fn remember(&self, value: T) {
+        let memory = self.memory().unwrap_or_else(|| self.allocate());
         let copy = |watched: &Watched| watched.read(self.call, |bytes| bytes.map(<[u8]>::to_vec));
         let copies = memory.watched.iter().map(copy).collect();
         // In a recursive call, the outer call may still be using the old value.
         if let Ok(mut entry) = memory.entry.try_borrow_mut() {
             *entry = Some(Entry { copies, value });
         }
-        Ok(())
     }
 
-    /// True once for each call site: when it first asks, if it has remembered nothing by then.
-    #[inline]
-    pub fn is_first_call(&self) -> bool {
-        let is_first = self.call.extra() == CHECKED;
-        if is_first {
-            self.call.set_extra(ASKED);
+    /// A copy of the remembered value, or else what `make` gives, which is then remembered.
+    #[inline(always)]
+    pub fn recall_or(&self, make: impl FnOnce() -> Result<T>) -> Result<T>
+    where
+        T: Clone,
+    {
+        if let Some(value) = self.recall() {
+            return Ok(value.clone());
         }
-        is_first
+        make().inspect(|value| self.remember(value.clone()))
     }
 
     #[inline(always)]
     fn memory(&self) -> Option<&'call Memory<T>> {
-        let extra = self.call.extra();
-        // SAFETY: any other `fn_extra` was made by `allocate`, with the function's one `T`. It is
-        // freed with `flinfo`, after the call.
-        (extra > ASKED).then(|| unsafe { &*extra.cast() })
+        // SAFETY: a call from SQL has an `flinfo`. Only `allocate` sets its `fn_extra`, with the
+        // function's one `T`, and that is freed with `flinfo`, after the call.
+        unsafe { (*(*self.call.info).flinfo).fn_extra.cast::<Memory<T>>().as_ref() }
     }
 
     #[cold]
-    fn allocate(&self) -> Result<&'call Memory<T>> {
-        unsafe extern "C-unwind" fn free<T>(memory: *mut c_void) {
-            // SAFETY: this is the box made below, and a reset callback runs once. The guard keeps
-            // a panic in the destructor of `T` from unwinding through PostgreSQL.
-            unsafe { pgrx_extern_c_guard(|| drop(Box::from_raw(memory.cast::<Memory<T>>()))) };
-        }
-        let watched = changing_arguments(self.call)?;
-        let memory = Box::into_raw(Box::new(Memory::<T> { watched, entry: RefCell::new(None) }));
-        // SAFETY: the callback lives in the context that it is registered with, as `flinfo` does.
+    fn allocate(&self) -> &'call Memory<T> {
+        let memory = Memory::<T> { watched: changing_arguments(self.call), entry: None.into() };
+        // SAFETY: `fn_extra` belongs to the called function, and `flinfo` lives in that context.
         unsafe {
-            let context = (*(*self.call.info).flinfo).fn_mcxt;
-            let callback: *mut MemoryContextCallback =
-                pg_sys::MemoryContextAlloc(context, size_of::<MemoryContextCallback>()).cast();
-            let (arg, next) = (memory.cast(), std::ptr::null_mut());
-            callback.write(MemoryContextCallback { func: Some(free::<T>), arg, next });
-            pg_sys::MemoryContextRegisterResetCallback(context, callback);
-            self.call.set_extra(memory.cast());
-            Ok(&*memory)
+            let function = &mut *(*self.call.info).flinfo;
+            let memory = PgMemoryContexts::For(function.fn_mcxt).leak_and_drop_on_delete(memory);
+            function.fn_extra = memory.cast();
+            &*memory
         }
     }
 }
 
 struct Memory<T> {
-    /// The lazy arguments that may differ from one row to the next.
+    /// The arguments that may differ from one row to the next.
     watched: Vec<Watched>,
     entry: RefCell<Option<Entry<T>>>,
 }
@@ -177,36 +150,18 @@ impl Watched {
     }
 }
 
-/// The lazy arguments that are not constants in the query.
-fn changing_arguments(call: Call) -> Result<Vec<Watched>> {
-    let mut watched = vec![];
-    if !call.signature.arguments().any(|argument| argument.is_lazy) {
-        return Ok(watched);
-    }
-    let declaration = call.declaration()?;
-    let pairs = declaration.arguments.iter().zip(call.signature.arguments());
-    for (index, (declared, expected)) in pairs.enumerate() {
-        if expected.is_lazy && !is_constant(call, index) {
-            let (mut length, mut is_by_value) = (0, false);
-            // SAFETY: a catalog lookup of a type that exists.
-            unsafe { pg_sys::get_typlenbyval(declared.kind, &mut length, &mut is_by_value) };
-            watched.push(Watched { index, is_by_value, length });
-        }
-    }
-    Ok(watched)
-}
-
-/// `get_fn_expr_arg_stable` would not do: it accepts a PL/pgSQL variable, which a loop may change.
-fn is_constant(call: Call, index: usize) -> bool {
-    // SAFETY: a node is read as the type that its tag names, and a list up to its length.
+/// The arguments that are not constants in the query. `get_fn_expr_arg_stable` would not do: it
+/// accepts a PL/pgSQL variable, which a loop may change.
+fn changing_arguments(call: Call) -> Vec<Watched> {
+    // SAFETY: an expression has a tag. The lookup is that of a type, and raises an error for none.
     unsafe {
-        let node = (*(*call.info).flinfo).fn_expr;
-        if node.is_null() || (*node).type_ != NodeTag::T_FuncExpr {
-            return false;
-        }
-        let Some(list) = (*node.cast::<pg_sys::FuncExpr>()).args.as_ref() else { return false };
-        let cells = std::slice::from_raw_parts(list.elements, list.length as usize);
-        cells.len() == (*call.info).nargs as usize
-            && (*cells[index].ptr_value.cast::<pg_sys::Node>()).type_ == NodeTag::T_Const
+        let may_change =
+            |&index: &usize| call.expression(index).is_none_or(|e| (*e).type_ != NodeTag::T_Const);
+        let watch = |index| {
+            let (mut length, mut is_by_value) = (0, false);
+            pg_sys::get_typlenbyval(call.field(index as i32 + 1).1, &mut length, &mut is_by_value);
+            Watched { index, is_by_value, length }
+        };
+        (0..(*call.info).nargs as usize).filter(may_change).map(watch).collect()
     }
 }
