@@ -4,7 +4,7 @@ use std::fmt;
 
 use pgrx::pg_sys::{self, Datum, Oid};
 
-use super::text;
+use super::{memory, text};
 use crate::error::Result;
 use crate::number::{Position, Value};
 use crate::time::calendar::Date;
@@ -279,7 +279,7 @@ unsafe fn items<T: FromDatum>(datum: Datum) -> Vec<Option<T>> {
             &mut nulls,
             &mut count,
         );
-        super::report::require_memory(count as usize * size_of::<Option<T>>());
+        memory::require(count as usize * size_of::<Option<T>>());
         let item = |i| (!*nulls.add(i)).then(|| T::from_datum(*items.add(i)));
         (0..count as usize).map(item).collect()
     }

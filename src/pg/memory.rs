@@ -13,12 +13,14 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::ffi::{c_char, c_int, c_void};
+use std::panic::panic_any;
 use std::ptr::null_mut;
 
 use pgrx::PgSqlErrorCode::ERRCODE_OUT_OF_MEMORY;
-use pgrx::pg_sys;
+use pgrx::pg_sys::{self, panic::ErrorReport};
 
 use super::Local;
+use crate::error::{Error, Report};
 
 /// A check looks for room only after this much growth.
 const STEP: usize = 256 << 10;
@@ -30,20 +32,22 @@ static IN_USE: Local<Cell<usize>> = Local(Cell::new(0));
 /// A check is due once [`IN_USE`] has reached this. It is 0 while there is no reserve.
 static DUE_AT: Local<Cell<usize>> = Local(Cell::new(0));
 
-/// Whether the caller must raise an error, rather than go on and allocate this many bytes.
+/// The check. It raises an error unless there is also room for twice this many bytes.
 #[inline(always)]
-pub(super) fn is_short(more: usize) -> bool {
-    IN_USE.0.get().wrapping_add(more) >= DUE_AT.0.get() && !find_room(more)
+pub(super) fn require(more: usize) {
+    if IN_USE.0.get().wrapping_add(more) >= DUE_AT.0.get() {
+        find_room(more);
+    }
 }
 
 #[cold]
-fn find_room(more: usize) -> bool {
+fn find_room(more: usize) {
     let in_use = IN_USE.0.get();
     // SAFETY: the count is this process's own. The block is freed once, and never used.
     unsafe {
         // Where a cancel must wait, as under a lightweight lock, so must this error.
         if pg_sys::InterruptHoldoffCount > 0 {
-            return true;
+            return;
         }
         if RESERVE.0.get().is_null() {
             RESERVE.0.set(libc::malloc(RESERVE_SIZE));
@@ -53,11 +57,11 @@ fn find_room(more: usize) -> bool {
         libc::free(room);
         if room.is_null() || RESERVE.0.get().is_null() {
             free_reserve();
-            return false;
+            let Report { message, hint, .. } = Error::OutOfMemory.report();
+            panic_any(ErrorReport::new(ERRCODE_OUT_OF_MEMORY, message, "segid").set_hint(hint));
         }
     }
     DUE_AT.0.set(in_use + STEP);
-    true
 }
 
 fn free_reserve() {

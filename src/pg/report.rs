@@ -66,14 +66,6 @@ pub(super) fn throw(error: Error) -> ! {
     panic::panic_any(ErrorReport::new(sqlstate(&code).into(), message, "segid").set_hint(hint))
 }
 
-/// Raises an error unless there is ample room for this many more bytes.
-#[inline(always)]
-pub(super) fn require_memory(bytes: usize) {
-    if memory::is_short(bytes) {
-        throw(Error::OutOfMemory);
-    }
-}
-
 /// Runs `work` for PostgreSQL, and raises its error once no Rust frame is left to unwind.
 ///
 /// # Safety

@@ -8,9 +8,9 @@ use std::ptr::{null, null_mut};
 use pgrx::pg_sys::{self, Oid, SPIPlanPtr};
 
 use super::datum::{ToDatum, datums};
-use super::report::{faithfully, require_memory};
+use super::report::faithfully;
 use super::row::{Row, RowVersion};
-use super::{Local, rights, text, transaction};
+use super::{Local, memory, rights, text, transaction};
 use crate::error::Result;
 
 pub use pg_sys::{
@@ -252,7 +252,7 @@ unsafe fn last_rows() -> Vec<Row> {
     // SAFETY: the caller's promise. A statement that returns no columns leaves no table.
     unsafe {
         let Some(table) = pg_sys::SPI_tuptable.as_ref() else { return vec![] };
-        require_memory(table.numvals as usize * size_of::<Row>());
+        memory::require(table.numvals as usize * size_of::<Row>());
         let row = |i| Row { tuple: *table.vals.add(i), shape: table.tupdesc };
         (0..table.numvals as usize).map(row).collect()
     }

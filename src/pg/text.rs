@@ -6,7 +6,7 @@ use std::ffi::{CStr, CString, c_char};
 use pgrx::pg_sys::{self, Datum, MemoryContext};
 use pgrx::varlena;
 
-use super::report::require_memory;
+use super::memory;
 use crate::error::{Error, Result};
 
 const UTF8: i32 = pg_sys::pg_enc::PG_UTF8 as i32;
@@ -15,7 +15,7 @@ type Conversion = unsafe fn(*const c_char, i32, i32) -> *mut c_char;
 
 pub fn decode(bytes: &[u8]) -> String {
     // A user's text may have a gigabyte, and is copied a few times on its way.
-    require_memory(2 * bytes.len());
+    memory::require(2 * bytes.len());
     String::from_utf8_lossy(&convert(bytes, pg_sys::pg_server_to_any)).into_owned()
 }
 

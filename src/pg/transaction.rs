@@ -3,7 +3,8 @@
 use pgrx::pg_sys::{self, TransactionId};
 
 use super::datum::POSTGRES_EPOCH;
-use super::report::{self, catch};
+use super::memory;
+use super::report::catch;
 use crate::error::{Error, Report, Result};
 use crate::segment::counter::Owner;
 use crate::time::Instant;
@@ -46,7 +47,7 @@ pub fn refuse_parallel_mode() -> Result<()> {
 
 /// Raises an error if the statement was cancelled, or if memory is running out.
 pub fn check_for_interrupts() {
-    report::require_memory(0);
+    memory::require(0);
     pg_sys::check_for_interrupts!();
 }
 

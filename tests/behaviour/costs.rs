@@ -4,7 +4,9 @@ use segid_tests::{Database, Session};
 
 use crate::checks::{Checks, session};
 
-const WRITES: &str = "SELECT pg_stat_get_xact_tuples_updated('segid.segments'::regclass)";
+/// A statement that named the table as a `regclass` would have all counts written.
+const WRITES: &str = "SELECT pg_stat_get_xact_tuples_updated(oid) FROM pg_class
+                      WHERE relname = 'segments' AND relnamespace = 'segid'::regnamespace";
 
 /// A session whose open transaction has drawn twice from 300 scopes of `n`, and from `other`.
 fn holding_counters() -> Session {

@@ -7,7 +7,8 @@ use pgrx::pg_sys::{Datum, FunctionCallInfo};
 use super::call::Call;
 use super::signature::Signature;
 use crate::error::Result;
-use crate::pg::report::{raising, require_memory};
+use crate::pg::memory;
+use crate::pg::report::raising;
 
 /// Checks the declaration, runs `body`, and raises its error once no Rust frame is left to unwind.
 ///
@@ -24,7 +25,7 @@ pub unsafe fn enter(
     // SAFETY: the caller's promises.
     unsafe {
         let datum = raising(|| {
-            require_memory(0);
+            memory::require(0);
             call.check_once().and_then(|()| body(call))
         });
         (*info).isnull = datum.is_none();
