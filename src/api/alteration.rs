@@ -227,9 +227,10 @@ pub fn of_generator(
         };
         let all = Stopped::all(catalog, name, None, of_scope)?;
         is_used = !all.is_empty();
-        all.into_iter()
-            .inspect(|_| interrupt::check())
-            .for_each(|counter| stopped.entry(counter.scope.clone()).or_default().push(counter));
+        for counter in all {
+            interrupt::check();
+            stopped.entry(counter.scope.clone()).or_default().push(counter);
+        }
     }
     let mut of_scopes = vec![];
     for (scope, overrides, before, after) in own {

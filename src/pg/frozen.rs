@@ -40,8 +40,8 @@ pub fn insert_unless_committed(table: Oid, values: &[&dyn ToDatum]) -> Result<()
 
 /// Whether this transaction has created a table.
 pub fn is_new(table: Oid) -> Result<bool> {
-    // SAFETY: the relation is open.
     with_open(table, pg_sys::AccessShareLock, |relation| {
+        // SAFETY: the relation is open.
         Ok(unsafe { (*relation).rd_createSubid } != 0)
     })
 }

@@ -19,7 +19,7 @@ use std::ptr::null_mut;
 use pgrx::PgSqlErrorCode::ERRCODE_OUT_OF_MEMORY;
 use pgrx::pg_sys::{self, panic::ErrorReport};
 
-use super::Local;
+use super::local::Local;
 use crate::error::{Error, Report};
 
 /// A check looks for room only after this much growth.

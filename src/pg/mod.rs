@@ -21,6 +21,7 @@ pub mod hooks;
 pub mod invalidation;
 pub mod launch;
 mod load;
+mod local;
 pub mod lock;
 mod memory;
 pub mod random;
@@ -47,15 +48,10 @@ pub mod zone;
 
 use std::os::unix::fs::MetadataExt;
 
+pub use local::Local;
 pub use pgrx::pg_sys::Oid;
 
 use crate::error::{Error, Result};
-
-/// A static that belongs to this process. Unlike a thread-local, it costs no call to reach.
-pub struct Local<T>(pub T);
-
-// SAFETY: a backend has one thread.
-unsafe impl<T> Sync for Local<T> {}
 
 pub fn database() -> Oid {
     // SAFETY: set once, when the process connects.

@@ -36,7 +36,8 @@ fn assert_runs_out(session: &mut Session, sql: &str) {
 
 #[test]
 fn too_many_gapless_scopes_are_an_error() {
-    let sql = "SELECT count(segid.next_id('n', i)) FROM generate_series(1, 200000) i";
+    let sql = "SELECT count(segid.next_id('n', lpad(i::text, 100, '0')))
+               FROM generate_series(1, 200000) i";
     let db = database();
     for megabytes in [6, 8, 10, 12, 14, 16] {
         assert_runs_out(&mut capped(&db, megabytes), sql);
