@@ -9,7 +9,7 @@ VENV := target/venv
 .NOTPARALLEL:
 .PHONY: stage stage-released install uninstall package demo bench torture lint clean \
 	test test-unit test-clients test-torture test-upgrade test-valgrind test-pgrx test-clone test-all \
-	$(SUITES:%=test-%) setup-build setup-image setup-run setup-test setup-pgrx \
+	test-releases $(SUITES:%=test-%) setup-build setup-image setup-run setup-test setup-pgrx \
 	image installcheck test-image needs-pg18
 
 stage: setup-build
@@ -52,7 +52,11 @@ test-unit: setup-build
 $(SUITES:%=test-%): test-%: setup-test stage
 	cargo test -p segid-tests --test $* -- $(ARGS)
 
-test-shipping: stage-released $(VENV)/.clients
+test-shipping: $(VENV)/.clients
+
+# It builds the earlier releases from git history. UPDATE_FIXTURES=1 has them write their fixtures.
+test-releases: setup-run stage stage-released
+	cargo test -p segid-tests --test shipping -- --ignored $(or $(ARGS),releases::)
 
 test-clients: setup-run stage $(VENV)/.clients examples/node_modules/.package-lock.json
 	scripts/setup.sh clients
@@ -92,7 +96,7 @@ test-all:
 		pg_config=$$(scripts/fetch-postgres.sh $$major) && \
 		$(MAKE) test PG_CONFIG="$$pg_config" || exit; \
 	done
-	$(MAKE) test-upgrade PG_CONFIG="$$(scripts/fetch-postgres.sh $(firstword $(MAJORS)))"
+	$(MAKE) test-releases test-upgrade PG_CONFIG="$$(scripts/fetch-postgres.sh $(firstword $(MAJORS)))"
 	$(MAKE) test-image PG_CONFIG="$$(scripts/fetch-postgres.sh 18)"
 
 lint: $(VENV)/.linters

@@ -30,9 +30,10 @@ stage_dir() {
   echo "${SEGID_STAGE:-target/stage}/pg$(pg_major)"
 }
 
-# What restart-notice.sh looks for in an installed library.
-staged_label() {
-  LC_ALL=C grep -aoE 'segid label [0-9a-f]{16}' "$(stage_dir)/segid.so"
+# What `make install` and the .deb say when they replace a different library.
+upgrade_notice() {
+  echo "segid: this replaces a different library, so calls can fail until you finish the upgrade."
+  echo "segid: restart each running server, then run in each database: ALTER EXTENSION segid UPDATE;"
 }
 
 # copy_staged LIBRARY_DIR EXTENSION_DIR [sudo]

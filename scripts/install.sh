@@ -2,7 +2,6 @@
 # Copies the staged extension into the PostgreSQL that PG_CONFIG names, or removes it from there.
 # usage: [DESTDIR=DIR] install.sh install|uninstall
 source "$(dirname "$0")/common.sh"
-source scripts/restart-notice.sh
 
 libraries=${DESTDIR:-}$("$PG_CONFIG" --pkglibdir)
 extensions=${DESTDIR:-}$("$PG_CONFIG" --sharedir)/extension
@@ -12,11 +11,13 @@ elevate=()
 
 case ${1:-} in
 install)
-  label=$(staged_label)
-  notice=$(restart_notice "$libraries/segid.so" "$label")
+  notice="In each database, run: CREATE EXTENSION segid;"
+  if [[ -e $libraries/segid.so ]] && ! cmp -s "$libraries/segid.so" "$(stage_dir)/segid.so"; then
+    notice=$(upgrade_notice)
+  fi
   copy_staged "$libraries" "$extensions" "${elevate[@]}"
-  echo "Installed segid for PostgreSQL $(pg_major). In each database, run: CREATE EXTENSION segid;"
-  [[ -z $notice ]] || echo "$notice"
+  echo "Installed segid for PostgreSQL $(pg_major)."
+  echo "$notice"
   ;;
 uninstall)
   "${elevate[@]}" rm -fv "$libraries/segid.so" "$extensions/segid.control" "$extensions"/segid--*.sql

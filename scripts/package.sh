@@ -7,7 +7,6 @@ umask 022
 output=${1:?usage: package.sh OUTPUT_DIR}
 major=$(pg_major)
 version=$(extension_version)
-label=$(staged_label)
 name=postgresql-$major-segid
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -49,14 +48,16 @@ Installed-Size: $(du -sk "$work/deb" | cut -f1)
 Depends: postgresql-$major, ${libraries#shlibs:Depends=}
 Description: business IDs and snowflakes for PostgreSQL column defaults
  Issues order numbers, invoice numbers and 64-bit snowflakes from inside
- PostgreSQL $major. It needs no preloading. An upgrade says if it needs a restart.
+ PostgreSQL $major. It needs no preloading. An upgrade needs a restart.
 EOF
+library=usr/lib/postgresql/$major/lib/segid.so
 install -m 755 /dev/stdin "$work/deb/DEBIAN/preinst" <<EOF
-$(cat scripts/restart-notice.sh)
-
+#!/bin/sh
 set -e
-if [ "\$1" = upgrade ]; then
-  restart_notice "\${DPKG_ROOT:-}/usr/lib/postgresql/$major/lib/segid.so" "$label"
+old="\${DPKG_ROOT:-}/$library"
+if [ "\$1" != abort-upgrade ] && [ -e "\$old" ] &&
+  [ "\$(sha256sum <"\$old")" != "$(sha256sum <"$work/deb/$library")" ]; then
+  echo "$(upgrade_notice)"
 fi
 EOF
 deb=$output/${name}_${version}_$architecture.deb

@@ -1,6 +1,6 @@
 //! `make installcheck`, against servers that are already running.
 
-use segid_tests::{Cluster, CommandExt, Installation, scratch_dir};
+use segid_tests::{Cluster, CommandExt, scratch_dir};
 
 use crate::packages::{database_on_bare_postgres, make};
 
@@ -20,14 +20,14 @@ fn installcheck_passes_again_and_again_where_segid_is_installed() {
     }
 }
 
+#[track_caller]
+pub fn assert_fails(cluster: &Cluster) {
+    let report = installcheck(cluster).unwrap_err();
+    assert!(report.contains("1 of 1 tests failed"), "{report}");
+}
+
 #[test]
-fn installcheck_fails_where_segid_is_missing_or_old_or_has_no_worker() {
-    for cluster in [
-        database_on_bare_postgres().cluster().clone(),
-        Cluster::builder().installation(Installation::with_released_segid()).start(),
-        Cluster::builder().setting("max_worker_processes", 0).start(),
-    ] {
-        let report = installcheck(&cluster).unwrap_err();
-        assert!(report.contains("1 of 1 tests failed"), "{report}");
-    }
+fn installcheck_fails_where_segid_is_missing_or_has_no_worker() {
+    assert_fails(database_on_bare_postgres().cluster());
+    assert_fails(&Cluster::builder().setting("max_worker_processes", 0).start());
 }

@@ -1,19 +1,19 @@
 //! Installing another build under a running server.
 
 use std::fs;
+use std::path::Path;
 use std::process::Command;
+use std::sync::Arc;
 
 use segid_tests::{Cluster, CommandExt, Database, Installation, assert_no_duplicates, scratch_dir};
 
 use crate::packages::{package, script};
 
-const LABEL: &[u8] = b"segid label ";
-
 /// Enough to need several refills.
-const DRAW: &str = "SELECT unnest(ARRAY[snowflake_id()::text, next_business_id('n')])
-                    FROM generate_series(1, 5000)";
+pub const DRAW: &str = "SELECT unnest(ARRAY[snowflake_id()::text, next_business_id('n')])
+                        FROM generate_series(1, 5000)";
 
-fn start(installation: std::sync::Arc<Installation>) -> Database {
+pub fn start(installation: Arc<Installation>) -> Database {
     let database = Cluster::builder().installation(installation).start().create_database();
     database.connect().run(
         "SELECT segid.create_generator('n', 'N-{seq}');
@@ -26,17 +26,8 @@ fn start_staged() -> Database {
     start(Installation::with_segid(&Installation::default_pg_config()))
 }
 
-/// Puts a new file in the library's place, as a package does.
-fn replace_library(database: &Database, change: impl FnOnce(&mut Vec<u8>)) {
-    let path = database.cluster().installation().library_dir().join("segid.so");
-    let mut library = fs::read(&path).unwrap();
-    change(&mut library);
-    fs::remove_file(&path).unwrap();
-    fs::write(path, library).unwrap();
-}
-
 #[track_caller]
-fn assert_needs_restart(database: &Database, mut ids: Vec<String>) {
+pub fn assert_needs_restart(database: &Database, mut ids: Vec<String>) {
     for draw in [DRAW, "SELECT next_business_id('gapless')"] {
         let error = database.connect().error(draw);
         assert!(
@@ -47,21 +38,6 @@ fn assert_needs_restart(database: &Database, mut ids: Vec<String>) {
     database.cluster().restart();
     ids.extend(database.connect().column::<String>(DRAW));
     assert_no_duplicates(ids);
-}
-
-#[test]
-fn a_library_with_the_same_label_works_beside_the_one_that_it_replaces() {
-    let database = start_staged();
-    let mut old = database.connect();
-    let mut ids: Vec<String> = old.column(DRAW);
-    replace_library(&database, |library| library.extend(b"another build"));
-    let mut new = database.connect();
-    for _ in 0..3 {
-        ids.extend(new.column::<String>(DRAW));
-        ids.extend(old.column::<String>(DRAW));
-    }
-    assert_no_duplicates(ids);
-    assert!(!database.cluster().log().contains("segid: no refill worker"));
 }
 
 #[test]
@@ -78,44 +54,54 @@ fn new_connections_draw_while_make_install_replaces_the_library() {
 }
 
 #[test]
-fn a_library_with_another_label_refuses_to_draw_until_a_restart() {
+fn a_library_from_another_compiler_refuses_to_draw_until_a_restart() {
     let database = start_staged();
     let ids = database.connect().column(DRAW);
-    replace_library(&database, |library| {
-        let start = library.windows(LABEL.len()).position(|bytes| bytes == LABEL).unwrap();
-        library[start + LABEL.len()] ^= 1;
-    });
+
+    let path = database.cluster().installation().library_dir().join("segid.so");
+    let mut library = fs::read(&path).unwrap();
+    let compiler = Command::new("rustc").arg("-V").run();
+    let compiler = compiler.trim().as_bytes();
+    let named_at = library.windows(compiler.len()).position(|bytes| bytes == compiler);
+    library[named_at.expect("the library names its compiler")] ^= 1;
+    // The server has the old file mapped, so this must be a new one.
+    fs::remove_file(&path).unwrap();
+    fs::write(path, library).unwrap();
+
     assert_needs_restart(&database, ids);
 }
 
-#[test]
-fn the_library_refuses_to_draw_beside_0_1_0_until_a_restart() {
-    let database = start(Installation::with_released_segid());
-    let ids = database.connect().column(DRAW);
-    database.cluster().installation().install_staged();
-    assert_needs_restart(&database, ids);
+/// Checks what `install` prints while `library` is missing, is the one that `put_in_place` leaves
+/// there, and is another.
+fn assert_notice_of_upgrade(library: &Path, install: impl Fn() -> String, put_in_place: impl Fn()) {
+    let names_the_steps = || {
+        let said = install();
+        ["restart each running server", "ALTER EXTENSION segid UPDATE"].map(|s| said.contains(s))
+    };
+    assert_eq!(names_the_steps(), [false; 2], "in a first installation");
+    put_in_place();
+    assert_eq!(names_the_steps(), [false; 2], "over the same library");
+    fs::write(library, "another build").unwrap();
+    assert_eq!(names_the_steps(), [true; 2], "over another library");
 }
 
 #[test]
-fn make_install_and_the_deb_say_whether_a_restart_is_needed() {
-    let dir = scratch_dir();
+fn make_install_names_the_steps_of_an_upgrade_when_it_replaces_a_different_library() {
+    let bare = Installation::without_segid(&Installation::default_pg_config());
+    let install = || script("install.sh").arg("install").env("DESTDIR", bare.root()).run();
+    assert_notice_of_upgrade(&bare.library_dir().join("segid.so"), install, || drop(install()));
+}
+
+#[test]
+fn the_deb_names_the_steps_of_an_upgrade_when_it_replaces_a_different_library() {
+    let (dir, root) = (scratch_dir(), scratch_dir());
     let deb = package(dir.path(), ".deb");
     Command::new("dpkg-deb").arg("--control").args([&deb, dir.path()]).run();
-    for (old, notice) in [
-        (Installation::with_released_segid(), "restart each running server"),
-        (Installation::with_segid(&Installation::default_pg_config()), "needs no restart"),
-    ] {
-        let root = scratch_dir();
-        let libraries = root.path().join(format!("usr/lib/postgresql/{}/lib", old.major()));
-        fs::create_dir_all(&libraries).unwrap();
-        fs::copy(old.library_dir().join("segid.so"), libraries.join("segid.so")).unwrap();
-        let mut preinst = Command::new(dir.path().join("preinst"));
-        let said = preinst.arg("upgrade").env("DPKG_ROOT", root.path()).run();
-        assert!(said.contains(notice), "{said}");
-
-        let said = script("install.sh").arg("install").env("DESTDIR", old.root()).run();
-        assert!(said.contains(notice), "{said}");
-    }
-    let said = script("install.sh").arg("install").env("DESTDIR", dir.path()).run();
-    assert!(!said.contains("restart"), "{said}");
+    let library = format!("usr/lib/postgresql/{}/lib/segid.so", Installation::shared().major());
+    let preinst = dir.path().join("preinst");
+    assert_notice_of_upgrade(
+        &root.path().join(library),
+        || Command::new(&preinst).arg("upgrade").env("DPKG_ROOT", root.path()).run(),
+        || drop(Command::new("dpkg-deb").arg("--extract").args([&deb, root.path()]).run()),
+    );
 }

@@ -48,10 +48,10 @@ impl Installation {
         copy
     }
 
-    /// A new copy of the default PostgreSQL, with release 0.1.0 of the extension.
-    pub fn with_released_segid() -> Arc<Self> {
+    /// A new copy of the default PostgreSQL, with an earlier release of the extension.
+    pub fn with_released_segid(version: &str) -> Arc<Self> {
         let copy = Self::without_segid(&Self::default_pg_config());
-        copy.install(&repository().join("target/stage-0.1.0"), "make stage-released");
+        copy.install(&repository().join(format!("target/stage-{version}")), "make stage-released");
         copy
     }
 

@@ -1,55 +1,51 @@
-//! Known values of all that is stored, or sent to another server. They must never change.
+//! Known values of what is stored. They must never change.
 //!
-//! Each test runs on release 0.1.0 too, which shows that the values are the ones that it produces.
+//! `make test-releases` runs [`CHECKS`] on the earlier releases, which shows that the values are
+//! the ones that they produce.
 
 use std::fs;
 use std::process::Command;
-use std::sync::{Arc, LazyLock};
 
-use segid_tests::hub::Hub;
-use segid_tests::{Cluster, ClusterBuilder, CommandExt, Installation};
+use segid_tests::{Cluster, ClusterBuilder, CommandExt};
 
-fn on_both_versions(test: impl Fn(ClusterBuilder)) {
-    static RELEASED: LazyLock<Arc<Installation>> = LazyLock::new(Installation::with_released_segid);
-    for (version, installation) in [("0.1.0", &*RELEASED), ("this tree", &Installation::shared())] {
-        println!("on {version}");
-        test(Cluster::builder().installation(installation.clone()));
-    }
-}
+pub const CHECKS: [fn(ClusterBuilder); 3] =
+    [check_nonces_and_permutations, check_written_horizon_file, check_read_horizon_file];
 
 const GENERATORS: &str = include_str!("generators.sql");
 
 #[test]
 fn a_prefix_keeps_its_nonce_and_a_scrambling_key_its_permutation() {
-    on_both_versions(|builder| {
-        let database = builder.start().create_database();
-        let mut session = database.connect();
-        session.run("SELECT next_business_id('BL')");
-        session.run("SET segid.time_zone = 'Asia/Tokyo'; SELECT next_business_id('JP')");
-        let nonces = session.text("SELECT name, time_zone, nonce FROM segid.generators ORDER BY 1");
-        assert_eq!(nonces, "BL|UTC|-2467661005087794555\nJP|Asia/Tokyo|-4645843060487667959");
+    check_nonces_and_permutations(Cluster::builder());
+}
 
-        session.run(GENERATORS);
-        let mut first_three = |draw: &str| {
-            session.column::<String>(&format!("SELECT {draw} FROM generate_series(1, 3)")).join(" ")
-        };
-        let drawn = [
-            "next_business_id('scrambled')",
-            "next_business_id('everything', 'Köln', '2026-03-31')",
-            "next_business_id('everything', 'Köln', '2026-04-01')",
-            "next_business_id('everything', 42, '2026-04-01')",
+fn check_nonces_and_permutations(builder: ClusterBuilder) {
+    let database = builder.start().create_database();
+    let mut session = database.connect();
+    session.run("SELECT next_business_id('BL')");
+    session.run("SET segid.time_zone = 'Asia/Tokyo'; SELECT next_business_id('JP')");
+    let nonces = session.text("SELECT name, time_zone, nonce FROM segid.generators ORDER BY 1");
+    assert_eq!(nonces, "BL|UTC|-2467661005087794555\nJP|Asia/Tokyo|-4645843060487667959");
+
+    session.run(GENERATORS);
+    let mut first_three = |draw: &str| {
+        session.column::<String>(&format!("SELECT {draw} FROM generate_series(1, 3)")).join(" ")
+    };
+    let drawn = [
+        "next_business_id('scrambled')",
+        "next_business_id('everything', 'Köln', '2026-03-31')",
+        "next_business_id('everything', 'Köln', '2026-04-01')",
+        "next_business_id('everything', 42, '2026-04-01')",
+    ]
+    .map(&mut first_three);
+    assert_eq!(
+        drawn,
+        [
+            "S707256 S526902 S278313",
+            "Nº Köln/2025/4941839689 Nº Köln/2025/8807080593 Nº Köln/2025/9597841442",
+            "Nº Köln/2026/4767627027 Nº Köln/2026/8845735470 Nº Köln/2026/9011146054",
+            "Nº 42/2026/6536722476 Nº 42/2026/4105843716 Nº 42/2026/8989197909"
         ]
-        .map(&mut first_three);
-        assert_eq!(
-            drawn,
-            [
-                "S707256 S526902 S278313",
-                "Nº Köln/2025/4941839689 Nº Köln/2025/8807080593 Nº Köln/2025/9597841442",
-                "Nº Köln/2026/4767627027 Nº Köln/2026/8845735470 Nº Köln/2026/9011146054",
-                "Nº 42/2026/6536722476 Nº 42/2026/4105843716 Nº 42/2026/8989197909"
-            ]
-        );
-    });
+    );
 }
 
 /// Timeline 1, then microseconds since 1970 for snowflakes and for stamps.
@@ -61,21 +57,23 @@ const HORIZON_FILE: [[u8; 8]; 3] = [
 
 #[test]
 fn the_horizon_file_is_written_as_it_was() {
-    on_both_versions(|builder| {
-        let cluster = builder.clock_at("2031-05-06 12:00:00").start();
-        let mut session = cluster.create_database().connect();
-        cluster.clock().freeze("2031-05-06 13:00:00");
-        session.run("SELECT snowflake_id()");
-        cluster.clock().freeze("2033-05-06 12:00:00");
-        session.run("SELECT next_business_id('BL')");
+    check_written_horizon_file(Cluster::builder());
+}
 
-        // Later versions may append words, which 0.1.0 ignores.
-        let written = fs::read(cluster.data_dir().join("segid_horizon")).unwrap();
-        assert_eq!(written[..24], HORIZON_FILE.concat());
-        let sequences = "SELECT last_value FROM segid.snowflake_horizon
-                         UNION ALL SELECT last_value FROM segid.stamp_horizon";
-        assert_eq!(session.column::<i64>(sequences), [1935838800999, 1998993600999]);
-    });
+fn check_written_horizon_file(builder: ClusterBuilder) {
+    let cluster = builder.clock_at("2031-05-06 12:00:00").start();
+    let mut session = cluster.create_database().connect();
+    cluster.clock().freeze("2031-05-06 13:00:00");
+    session.run("SELECT snowflake_id()");
+    cluster.clock().freeze("2033-05-06 12:00:00");
+    session.run("SELECT next_business_id('BL')");
+
+    // 0.1.0 wrote only these words.
+    let written = fs::read(cluster.data_dir().join("segid_horizon")).unwrap();
+    assert_eq!(written[..24], HORIZON_FILE.concat());
+    let sequences = "SELECT last_value FROM segid.snowflake_horizon
+                     UNION ALL SELECT last_value FROM segid.stamp_horizon";
+    assert_eq!(session.column::<i64>(sequences), [1935838800999, 1998993600999]);
 }
 
 #[test]
@@ -91,67 +89,21 @@ fn the_horizon_file_ends_with_the_clock_and_the_system_identifier() {
 
 #[test]
 fn the_horizon_file_is_read_as_it_was() {
-    on_both_versions(|builder| {
-        let cluster = builder.clock_at("2031-05-06 12:00:00").create();
-        let file = cluster.data_dir().join("segid_horizon");
-        // The copy has the owner that the server needs.
-        Command::new("cp").arg("-p").arg(cluster.data_dir().join("PG_VERSION")).arg(&file).run();
-        fs::write(file, HORIZON_FILE.concat()).unwrap();
-        cluster.start();
-
-        let mut session = cluster.create_database().connect();
-        let issued_at = session.text("SELECT segid.snowflake_time(snowflake_id())");
-        assert_eq!(issued_at, "2031-05-06 13:00:01+00");
-        // A stamp that is two years ahead is refused, unless the file shows that it was reached.
-        session.run("SELECT setval('segid.stamp_horizon', 1998993600999)");
-        assert_eq!(session.text("SELECT next_business_id('BL')"), "BL20330506120001000001");
-    });
+    check_read_horizon_file(Cluster::builder());
 }
 
-/// Keeps each request with its reply. Triggers fire by name, so this one follows segid's own.
-const RECORDER: &str = "
-    CREATE TABLE exchanges (exchange jsonb);
-    CREATE FUNCTION record() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$
-    BEGIN
-        INSERT INTO public.exchanges SELECT jsonb_build_object('request', NEW.request, 'reply', NEW.reply);
-        RETURN NEW;
-    END $$;
-    CREATE TRIGGER record INSTEAD OF INSERT ON segid.hub_requests
-    FOR EACH ROW EXECUTE FUNCTION record()";
+fn check_read_horizon_file(builder: ClusterBuilder) {
+    let cluster = builder.clock_at("2031-05-06 12:00:00").create();
+    let file = cluster.data_dir().join("segid_horizon");
+    // The copy has the owner that the server needs.
+    Command::new("cp").arg("-p").arg(cluster.data_dir().join("PG_VERSION")).arg(&file).run();
+    fs::write(file, HORIZON_FILE.concat()).unwrap();
+    cluster.start();
 
-/// Each request for a segment holds the fingerprint of its definition, so those are pinned here.
-#[test]
-fn a_hub_and_its_member_exchange_the_same_json_and_fingerprints() {
-    on_both_versions(|builder| {
-        let builder = builder.clock_at("2031-05-06 12:00:00");
-        let hub = Hub::start(builder.clone());
-        let mut on_hub = hub.database().connect();
-        on_hub.run(RECORDER);
-        let mut member = hub.start_member(builder, 7).connect();
-        on_hub.run(GENERATORS);
-
-        member.run("SELECT next_business_id('BL')");
-        member.run("SELECT next_business_id('everything', 'Köln', '2026-03-31')");
-        member.run(
-            "SELECT next_business_id(name)
-             FROM unnest('{plain, scrambled, day, week, month, quarter, year, last}'::text[]) name",
-        );
-        assert_eq!(member.error("SELECT next_business_id('last')").code, "2200H");
-        assert_eq!(member.error("SELECT next_business_id('unknown')").code, "42704");
-        on_hub.run("SELECT segid.alter_generator('everything', max_length => 41)");
-        member.run("SELECT next_business_id('everything', 42, '2026-04-01')");
-        member.run("SELECT setval('segid.snowflake_horizon', 1935838800999)");
-        member.run("SELECT segid.leave_hub()");
-        member.run("SELECT segid.join_hub('hub')");
-
-        // Later versions may add keys, which 0.1.0 ignores. Tokens are random, and so not listed.
-        let exchanges = on_hub.text("SELECT * FROM exchanges");
-        let missing = on_hub.text(&format!(
-            "SELECT known FROM jsonb_array_elements($${}$$) AS known
-             WHERE NOT EXISTS (SELECT FROM exchanges WHERE exchange @> known
-                                 AND (exchange #>> '{{request, token}}')::uuid IS NOT NULL)",
-            include_str!("exchanges.json")
-        ));
-        assert!(missing.is_empty(), "these are missing:\n{missing}\nfrom:\n{exchanges}");
-    });
+    let mut session = cluster.create_database().connect();
+    let issued_at = session.text("SELECT segid.snowflake_time(snowflake_id())");
+    assert_eq!(issued_at, "2031-05-06 13:00:01+00");
+    // A stamp that is two years ahead is refused, unless the file shows that it was reached.
+    session.run("SELECT setval('segid.stamp_horizon', 1998993600999)");
+    assert_eq!(session.text("SELECT next_business_id('BL')"), "BL20330506120001000001");
 }

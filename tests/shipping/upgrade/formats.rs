@@ -1,11 +1,10 @@
-//! Each definition that 0.1.0 accepted gives the same IDs, and reads them in the same way.
+//! Each definition that a release accepted gives the same IDs, and reads them in the same way.
 
 use fastrand::Rng;
-use segid_tests::{Cluster, concurrently};
+use segid_tests::{Cluster, ClusterBuilder};
 
-use super::start_released;
+use super::fixtures::{Release, V0_1_0, V0_2_0};
 
-const DEFINITIONS: usize = 12_000;
 /// These are run together inside a brace, where a later spelling could take over an earlier one.
 const DATE_PARTS: [&str; 24] = [
     "YYYY", "yyyy", "YY", "IYYY", "IW", "Q", "MM", "mm", "DD", "dd", "HH24", "HH", "MI", "SS",
@@ -37,6 +36,25 @@ const OTHERS: [&str; 24] = [
     "$",
     "#",
 ];
+const FIELDS_OF_0_2_0: [&str; 15] = [
+    "{DDD}",
+    "{Y}",
+    "{IY}",
+    "{FQ}",
+    "{MON}",
+    "{MMM}",
+    "{RM}",
+    "{YYYY+543}",
+    "{YY-11}",
+    "{check_from}",
+    "{check:damm}",
+    "{check:verhoeff}",
+    "{check:mod11_2}",
+    "{check:mod37_36}",
+    "{check:mod97_10}",
+];
+const COUNTERS: [&str; 4] = ["{seq}", "{seq:2}", "{SEQ: 6}", "{seq:18}"];
+const PICTURES: [&str; 4] = ["{seq:@@###}", "{seq:**-**}", "{seq:???}", "{seq:#/@}"];
 
 /// What a definition gives, or NULL if it is refused. The counter is made gapless for the draws,
 /// which then need no worker while the clock stands still.
@@ -64,21 +82,21 @@ const OUTCOME: &str = "
         RETURN shown || '|' || SQLSTATE;
     END $$";
 
-fn random_call(rng: &mut Rng) -> String {
+fn random_call(rng: &mut Rng, others: &[&str], counters: &[&str]) -> String {
     let piece = |rng: &mut Rng| {
         if rng.bool() {
-            return rng.choice(OTHERS).unwrap().to_owned();
+            return rng.choice(others).unwrap().to_string();
         }
         let inside: String =
             (0..rng.usize(1..4)).map(|_| rng.choice(DATE_PARTS).unwrap()).collect();
         format!("{{{inside}}}")
     };
     let mut pieces: Vec<_> = (0..rng.usize(..5)).map(|_| piece(rng)).collect();
-    pieces.push(rng.choice(["{seq}", "{seq:2}", "{SEQ: 6}", "{seq:18}"]).unwrap().into());
+    pieces.push(rng.choice(counters).unwrap().to_string());
     rng.shuffle(&mut pieces);
     let resets = ["day", "week", "month", "quarter", "year", "fiscal_year"];
     format!(
-        "SELECT outcome('{}', '{}', {}, {}, {})",
+        "outcome('{}', '{}', {}, {}, {})",
         pieces.concat(),
         if rng.bool() { "never" } else { rng.choice(resets).unwrap() },
         rng.choice([1, 2, 4]).unwrap(),
@@ -87,24 +105,64 @@ fn random_call(rng: &mut Rng) -> String {
     )
 }
 
+fn sample(release: Release) -> Vec<String> {
+    let (count, others, counters) = if release == V0_1_0 {
+        (12_000, OTHERS.to_vec(), COUNTERS.to_vec())
+    } else {
+        (3_000, [&OTHERS[..], &FIELDS_OF_0_2_0].concat(), [COUNTERS, PICTURES].concat())
+    };
+    let mut rng = Rng::with_seed(14);
+    (0..count).map(|_| random_call(&mut rng, &others, &counters)).collect()
+}
+
+/// The fixture's mark for a definition that was refused.
+const REFUSED: &str = "-";
+
+/// What each call gives, and a digest of that, which keeps the fixture small.
+fn outcomes(builder: ClusterBuilder, calls: &[String]) -> Vec<(String, String)> {
+    let cluster = builder.fake_clock().setting("segid.node_id", 7).start();
+    let mut session = cluster.create_database().connect();
+    session.run(OUTCOME);
+    cluster.clock().freeze("2027-01-02 15:04:05");
+    let outcome = |call| {
+        let row = session.text(&format!(
+            "SELECT coalesce(left(md5(shown), 6), '{REFUSED}'), shown FROM {call} AS shown"
+        ));
+        let (digest, shown) = row.split_once('|').unwrap();
+        (shown.to_owned(), digest.to_owned())
+    };
+    let outcomes = calls.iter().map(outcome).collect();
+    cluster.clock().shift(0.0);
+    outcomes
+}
+
+/// The fixture `formats.txt`, as the library of `builder` would write it.
+pub fn digests(release: Release, builder: ClusterBuilder) -> String {
+    let (_, digests): (Vec<_>, Vec<_>) = outcomes(builder, &sample(release)).into_iter().unzip();
+    digests.chunks(20).map(|line| line.join(" ") + "\n").collect()
+}
+
+fn assert_same_outcomes(release: Release) {
+    let (calls, fixture) = (sample(release), release.read("formats.txt"));
+    let released: Vec<_> = fixture.split_whitespace().collect();
+    assert_eq!(released.len(), calls.len());
+    let accepted = calls.iter().cloned().zip(released).filter(|&(_, digest)| digest != REFUSED);
+    let (accepted, released): (Vec<_>, Vec<_>) = accepted.unzip();
+
+    let outcomes = outcomes(Cluster::builder(), &accepted);
+    for ((call, released), (shown, digest)) in accepted.iter().zip(released).zip(&outcomes) {
+        assert_eq!(digest, released, "{call} now gives {shown:?}");
+    }
+    let drawn = outcomes.iter().filter(|(shown, _)| shown.ends_with("P0001")).count();
+    assert!(drawn > calls.len() / 5, "only {drawn} definitions were drawn from");
+}
+
 #[test]
 fn a_seeded_sample_of_formats_renders_and_reads_as_in_0_1_0() {
-    let mut rng = Rng::with_seed(14);
-    let calls: Vec<_> = (0..DEFINITIONS).map(|_| random_call(&mut rng)).collect();
-    let builder = || Cluster::builder().fake_clock().setting("segid.node_id", 7);
-    let outcomes = concurrently([start_released(builder()), builder().start()], |cluster| {
-        let mut session = cluster.create_database().connect();
-        session.run(OUTCOME);
-        cluster.clock().freeze("2027-01-02 15:04:05");
-        let outcomes: Vec<_> = calls.iter().map(|call| session.text(call)).collect();
-        cluster.clock().shift(0.0);
-        outcomes
-    });
-    let compared = calls.iter().zip(outcomes[0].iter().zip(&outcomes[1]));
-    let accepted = compared.filter(|(_, (released, _))| !released.is_empty());
-    for (call, (released, new)) in accepted {
-        assert_eq!(released, new, "{call}");
-    }
-    let drawn = outcomes[0].iter().filter(|outcome| outcome.ends_with("P0001")).count();
-    assert!(drawn > DEFINITIONS / 5, "only {drawn} definitions were drawn from");
+    assert_same_outcomes(V0_1_0);
+}
+
+#[test]
+fn a_seeded_sample_with_pictures_and_check_schemes_renders_and_reads_as_in_0_2_0() {
+    assert_same_outcomes(V0_2_0);
 }

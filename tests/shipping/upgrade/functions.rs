@@ -1,21 +1,81 @@
-//! The functions of 0.1.0 answer as they did.
+//! The functions of each release answer as they did, and keep their OIDs and their grants.
 
-use segid_tests::Cluster;
+use segid_tests::{Cluster, CommandExt, Database};
 
-use super::{install_new_library, start_released, update_extension};
+use super::fixtures::RELEASES;
+use super::{install_new_library, update_extension};
 
-const CALLS: &str = include_str!("functions.sql");
+pub const CALLS: &str = include_str!("functions.sql");
+
+/// The functions that users call, or that their triggers name.
+const REMEMBER_FUNCTIONS: &str = "
+    CREATE TABLE released AS
+    SELECT p.oid AS id, proname, pronamespace, proargtypes::text || ' ' AS types,
+           pg_get_function_identity_arguments(p.oid) AS arguments
+    FROM pg_proc p JOIN pg_depend ON (classid, objid, deptype) = (p.tableoid, p.oid, 'e')
+    WHERE refobjid = (SELECT oid FROM pg_extension WHERE extname = 'segid')
+      AND (obj_description(p.oid, 'pg_proc') NOT LIKE 'internal:%'
+           OR proname IN ('attached', 'still_needs_number'))";
+
+/// Only these may gain arguments, and so be replaced. Any other can stand in a default, an index,
+/// a constraint, a trigger or a view.
+const REPLACEABLE: &str = "^(create_|alter_|drop_|attach$)";
 
 #[test]
-fn every_released_function_answers_alike_before_and_after_the_update() {
-    let cluster = start_released(Cluster::builder());
-    let [released, not_updated, updated] = [(); 3].map(|()| cluster.create_database());
-    let answers = released.psql(CALLS);
+fn every_released_function_answers_alike_after_the_update() {
+    for release in RELEASES {
+        let database = release.start_stand_in(Cluster::builder()).create_database();
+        install_new_library(database.cluster());
+        update_extension(&mut database.connect());
+        assert_eq!(database.psql(CALLS), release.read("answers.txt"));
+    }
+}
 
-    // The new code meets the old catalog and the old argument lists.
-    install_new_library(&cluster);
-    assert_eq!(not_updated.psql(CALLS), answers);
+#[test]
+fn functions_keep_their_oids_and_their_grants_which_a_dump_still_has() {
+    for release in RELEASES {
+        let database = release.start_stand_in(Cluster::builder()).create_database();
+        database.psql(&format!(
+            r"CREATE ROLE migrator; CREATE ROLE clerk; {REMEMBER_FUNCTIONS};
+              SELECT format('REVOKE EXECUTE ON FUNCTION %1$s FROM PUBLIC;
+                             GRANT EXECUTE ON FUNCTION %1$s TO migrator WITH GRANT OPTION',
+                            id::regprocedure)
+              FROM released \gexec"
+        ));
+        install_new_library(database.cluster());
+        let mut session = database.connect();
+        update_extension(&mut session);
 
-    update_extension(&mut updated.connect());
-    assert_eq!(updated.psql(CALLS), answers);
+        let lost = session.text(&format!(
+            "SELECT proname, arguments FROM released r WHERE NOT EXISTS (
+                 SELECT FROM pg_proc p
+                 WHERE (p.proname, p.pronamespace) = (r.proname, r.pronamespace)
+                   AND (p.oid = id OR proname ~ '{REPLACEABLE}' AND proargtypes::text ^@ types)
+                   AND has_function_privilege('migrator', p.oid, 'EXECUTE WITH GRANT OPTION')
+                   AND NOT has_function_privilege('clerk', p.oid, 'EXECUTE'))"
+        ));
+        assert_eq!(lost, "", "these have lost their OID or their grants");
+
+        let count: i64 = session.one("SELECT count(*) FROM released");
+        assert!(count > 30, "only {count} functions were checked");
+        let dump = database.command("pg_dump").arg("--schema-only").run();
+        let grants = dump.lines().filter(|line| line.contains(" ON FUNCTION "));
+        let grants: Vec<_> = grants.map(|line| line.split_once(") ").unwrap().1).collect();
+        let of_each = ["FROM PUBLIC;", "TO migrator WITH GRANT OPTION;"];
+        assert_eq!(grants, of_each.repeat(count as usize));
+    }
+}
+
+/// A release's own functions can fail before this check, for a C symbol that is gone.
+#[test]
+fn the_library_refuses_a_catalog_of_another_version_and_names_the_step() {
+    let database = Database::new();
+    let mut session = database.connect();
+    session.run("SELECT segid.create_generator('n', '{seq}')");
+    session.run("UPDATE pg_extension SET extversion = '0.0.9' WHERE extname = 'segid'");
+    for call in ["segid.next_id('n')", "snowflake_id()", "segid.create_generator('m')"] {
+        let error = database.connect().error(&format!("SELECT {call}"));
+        assert!(error.code == "55000" && error.message.contains("0.0.9"), "{error}");
+        assert!(error.hint.contains("ALTER EXTENSION segid UPDATE"), "{error}");
+    }
 }

@@ -1,7 +1,8 @@
 -- A database as a user of 0.1.0 has it. The roles clerk and loader exist already.
+-- Only the earlier releases run this, to write their fixtures.
 SELECT segid.create_generator('plain', '{seq}', start => 1000, step => 100);
 SELECT segid.create_generator('cached', 'K{seq}', cache => 20);
-SELECT segid.create_generator('lapping', '{yyyyMMddHHmmssSSS}{node:2}{seq:2}', start => 10);
+SELECT segid.create_generator('lapping', '{yyyyMMddHHmmssSSS}{node:2}{seq:2}', start => 95);
 SELECT segid.create_generator('day', 'D{YYYYMMDD}-{seq:4}', reset => 'day', time_zone => 'Asia/Tokyo');
 SELECT segid.create_generator('week', 'W{IYYY}{IW}-{seq:4}', reset => 'week');
 SELECT segid.create_generator('month', 'M{YY}{MM}-{seq:4}', reset => 'month', time_zone => 'CET');
@@ -73,6 +74,13 @@ GRANT SELECT, INSERT ON segid.hub_requests TO loader;
 REVOKE EXECUTE ON FUNCTION segid.reserve(text, bigint, text) FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION segid.reserve(text, bigint, text) TO loader;
 
-INSERT INTO orders SELECT 0 FROM generate_series(1, 50);
+-- This counter outgrows its padding.
+SELECT segid.advance('year', 95, on_date => '2029-12-31');
+INSERT INTO orders SELECT 0 FROM generate_series(1, 5);
 SELECT segid.alter_generator('renamed', 'NEW-{seq:6}');
-INSERT INTO orders SELECT 0 FROM generate_series(1, 50);
+INSERT INTO orders SELECT 0 FROM generate_series(1, 5);
+
+-- The upsert leaves a gap.
+SELECT segid.create_generator('slip', 'S-{seq}', gapless => true);
+CREATE TABLE slips (key int PRIMARY KEY, no text DEFAULT next_business_id('slip'));
+INSERT INTO slips VALUES (1), (1), (2) ON CONFLICT DO NOTHING;

@@ -5,7 +5,8 @@ use std::process::Command;
 
 use segid_tests::{Cluster, CommandExt, Database, scratch_dir};
 
-use super::{install_new_library, start_released, update_extension};
+use super::fixtures::RELEASES;
+use super::{install_new_library, update_extension};
 
 /// The beginnings of the lines of a dump that hold OIDs, transaction IDs, data or a random key.
 const INCIDENTAL: [&str; 8] = [
@@ -45,20 +46,22 @@ pub fn assert_same_schema(fresh: &Database, upgraded: &Database) {
 
 #[test]
 fn an_upgraded_schema_equals_a_fresh_one() {
-    let cluster = start_released(Cluster::builder());
-    let create_in = |schema: &str| {
-        let database = cluster.create_empty_database();
-        database.connect().run(&format!(
-            "CREATE SCHEMA IF NOT EXISTS {schema}; CREATE EXTENSION segid SCHEMA {schema}"
-        ));
-        database
-    };
-    let schemas = ["public", r#""Our IDs""#];
-    let databases = schemas.map(create_in);
-    install_new_library(&cluster);
-    for (schema, database) in schemas.into_iter().zip(databases) {
-        update_extension(&mut database.connect());
-        assert_same_schema(&create_in(schema), &database);
+    for release in RELEASES {
+        let cluster = release.start_stand_in(Cluster::builder());
+        let create_in = |schema: &str| {
+            let database = cluster.create_empty_database();
+            database.connect().run(&format!(
+                "CREATE SCHEMA IF NOT EXISTS {schema}; CREATE EXTENSION segid SCHEMA {schema}"
+            ));
+            database
+        };
+        let schemas = ["public", r#""Our IDs""#];
+        let databases = schemas.map(create_in);
+        install_new_library(&cluster);
+        for (schema, database) in schemas.into_iter().zip(databases) {
+            update_extension(&mut database.connect());
+            assert_same_schema(&create_in(schema), &database);
+        }
     }
 }
 
@@ -88,30 +91,4 @@ fn the_comparison_of_schemas_sees_each_kind_of_difference() {
         assert!(after != before, "the comparison misses: {change}");
         before = after;
     }
-}
-
-#[test]
-fn grants_on_a_function_that_the_update_replaces_are_kept_and_dumped() {
-    let cluster = start_released(Cluster::builder());
-    let database = cluster.create_database();
-    database.connect().run(
-        "CREATE ROLE migrator; CREATE ROLE clerk;
-         REVOKE EXECUTE ON FUNCTION segid.create_generator FROM PUBLIC;
-         GRANT EXECUTE ON FUNCTION segid.create_generator TO migrator WITH GRANT OPTION",
-    );
-    install_new_library(&cluster);
-    update_extension(&mut database.connect());
-
-    let may = |role: &str, function: &str, right: &str| {
-        let function = format!("'segid.{function}'::regproc");
-        let query = format!("SELECT has_function_privilege('{role}', {function}, '{right}')");
-        database.connect().one::<bool>(&query)
-    };
-    assert!(may("migrator", "create_generator", "EXECUTE WITH GRANT OPTION"));
-    assert!(!may("clerk", "create_generator", "EXECUTE"));
-    assert!(may("clerk", "alter_generator", "EXECUTE"));
-    let dump = database.command("pg_dump").arg("--schema-only").run();
-    let grants = dump.lines().filter(|line| line.contains("ON FUNCTION segid."));
-    let grants: Vec<_> = grants.map(|line| line.split_once(") ").unwrap().1).collect();
-    assert_eq!(grants, ["FROM PUBLIC;", "TO migrator WITH GRANT OPTION;"]);
 }
