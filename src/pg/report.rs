@@ -66,29 +66,17 @@ pub(super) fn throw(error: Error) -> ! {
     panic::panic_any(ErrorReport::new(sqlstate(&code).into(), message, "segid").set_hint(hint))
 }
 
-/// Raises an error unless there is ample room for this many more bytes.
-#[inline(always)]
-pub(super) fn require_memory(bytes: usize) {
-    if memory::is_short(bytes) {
-        throw(Error::OutOfMemory);
-    }
-}
-
 /// Runs `work`, and makes its error ready to be raised once no Rust frame is left to unwind. Any
 /// other panic goes on to pgrx's guard.
 #[inline(always)]
 pub(super) fn prepare_errors<T>(work: impl FnOnce() -> Result<T>) -> Result<T, Prepared> {
-    let checked = || {
-        require_memory(0);
-        work().map_err(Prepared::error)
-    };
     // SAFETY: the callback is on PostgreSQL's stack only while this frame lasts.
     let result = unsafe {
         let (previous, arg) = (pg_sys::error_context_stack, std::ptr::null_mut());
         let callback = Some(memory::make_room_for_error as _);
         let mut on_error = pg_sys::ErrorContextCallback { previous, callback, arg };
         pg_sys::error_context_stack = &raw mut on_error;
-        let result = panic::catch_unwind(AssertUnwindSafe(checked));
+        let result = panic::catch_unwind(AssertUnwindSafe(|| work().map_err(Prepared::error)));
         pg_sys::error_context_stack = previous;
         result
     };

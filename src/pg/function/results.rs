@@ -14,7 +14,7 @@ use super::call::Call;
 use crate::error::Result;
 use crate::pg::datum::{ToDatum, datums};
 use crate::pg::report::{Prepared, prepare_errors};
-use crate::pg::text;
+use crate::pg::{memory, text};
 
 /// What a function returns: a `T`, or an error that is raised once the function has returned.
 pub struct Reply<T>(Result<Option<Datum>, Prepared>, PhantomData<T>);
@@ -22,7 +22,11 @@ pub struct Reply<T>(Result<Option<Datum>, Prepared>, PhantomData<T>);
 /// Runs the body of a SQL function.
 #[inline(always)]
 pub fn reply<T: Returned>(body: impl FnOnce() -> Result<T>) -> Reply<T> {
-    Reply(prepare_errors(|| body()?.into_datum()), PhantomData)
+    let run = || {
+        memory::require(0);
+        body()?.into_datum()
+    };
+    Reply(prepare_errors(run), PhantomData)
 }
 
 // SAFETY: the datum is that of a `T`, which is what the function was declared to return.
