@@ -8,7 +8,7 @@ use crate::columns::adopt::{self, Adoption};
 use crate::columns::attach::{self, Request};
 use crate::columns::attachment::{OnDelete, Supplied};
 use crate::columns::numbered::Numbered;
-use crate::columns::{assign, audit, listing, passage, triggers, void};
+use crate::columns::{assign, audit, listing, pending_row, triggers, void};
 use crate::error::Error;
 use crate::generator::keyword;
 use crate::pg::datum::{Name, Regclass};
@@ -145,5 +145,5 @@ fn attached<'call>(site: triggers::Site<'call>) -> Reply<TriggerResult<'call>> {
 /// it as soon as a row is stored, while the trigger itself would fire only at the end of the statement.
 #[pg_extern(sql = false)]
 fn still_needs_number(call: Call<'_>) -> Reply<bool> {
-    reply(|| passage::end(call))
+    reply(|| pending_row::end(call))
 }

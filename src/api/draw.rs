@@ -5,7 +5,7 @@ use std::rc::Rc;
 use pgrx::pg_extern;
 
 use super::arguments;
-use crate::draw::cursor::Cursor;
+use crate::draw::open_generator::Cursor;
 use crate::error::{Error, Result};
 use crate::number::Value;
 use crate::pg::datum::Day;

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::attachment::Roles;
 use super::fields::Fields;
-use crate::draw::cursor::Cursor;
+use crate::draw::open_generator::Cursor;
 use crate::draw::usable;
 use crate::error::{Error, Result};
 use crate::generator::clean_name;

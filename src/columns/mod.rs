@@ -25,7 +25,7 @@ pub mod fit;
 pub mod listing;
 pub mod numbered;
 pub mod parse;
-pub mod passage;
+pub mod pending_row;
 pub mod plan;
 pub mod removal;
 pub mod restore;

@@ -8,7 +8,7 @@ use super::fields::Fields;
 use crate::catalog::generators::Definition;
 use crate::catalog::journal::{Action, Entry};
 use crate::catalog::{definitions, privileges};
-use crate::draw::cursor::Cursor;
+use crate::draw::open_generator::Cursor;
 use crate::draw::usable;
 use crate::error::{Error, Result};
 use crate::generator::Generator;

@@ -1,6 +1,6 @@
 //! What the triggers of an attachment do when they fire.
 
-use super::passage::{self, Unused};
+use super::pending_row::{self, Unused};
 use super::plan::Plan;
 use super::restore::Restore;
 use super::{commit, removal};
@@ -20,7 +20,7 @@ pub fn fire<'call>(trigger: Trigger<'call>, site: Site<'call>) -> Result<Trigger
         {
             return Ok(row.store());
         }
-        return Ok(passage::begin(plan()?, unused, site.call, row, trigger.old_row())?.store());
+        return Ok(pending_row::begin(plan()?, unused, site.call, row, trigger.old_row())?.store());
     }
     match trigger.event() {
         // The triggers `deleted` and `truncate` name an UPDATE only to list their columns.

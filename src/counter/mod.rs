@@ -12,10 +12,10 @@ pub mod adjust;
 pub mod advance;
 pub mod buffer;
 pub mod bump;
-pub mod carryover;
+pub mod evicted;
 pub mod gate;
 pub mod inspect;
-pub mod lease;
+pub mod local_window;
 pub mod log;
 #[cfg(test)]
 mod model;

@@ -9,9 +9,9 @@ use loom::sync::Mutex;
 use loom::sync::atomic::AtomicU64;
 use loom::thread;
 
-use super::carryover::Carryover;
+use super::evicted::Carryover;
 use super::gate::Gate;
-use super::lease::Lease;
+use super::local_window::Lease;
 use super::state::Counter;
 use crate::catalog::segments::Grant;
 use crate::number::{Position, Span, Value};

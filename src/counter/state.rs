@@ -4,7 +4,7 @@
 //! that entered before. And it leaves only through the gate's single window, lowest first.
 
 use super::buffer::{Buffer, Run};
-use super::carryover::{Carryover, Leftover};
+use super::evicted::{Carryover, Leftover};
 use super::gate::{Gate, WIDEST, Word};
 use super::wrap::{Delay, TimeContext, Wrap};
 use crate::catalog::segments::{Grant, RowMark};

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::buffer::Run;
-use super::carryover::Carryover;
+use super::evicted::Carryover;
 use super::gate::Gate;
 use super::state::{Counter, NoValue, Window};
 use super::wrap::{Delay, Horizon, TimeContext};

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::cursor::Cursor;
+use super::open_generator::Cursor;
 use super::usable;
 use crate::catalog::generators::Definition;
 use crate::error::Result;

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::cursor::{Cursor, State};
+use super::open_generator::{Cursor, State};
 use crate::error::Result;
 use crate::gapless::{self, Counter, Offer};
 use crate::number::Value;

@@ -1,10 +1,10 @@
 //! Drawing an ID.
 
 pub mod cache;
-pub mod cursor;
-pub mod dated_stencil;
+pub mod dated_id;
 pub mod fallback;
 pub mod gapless;
+pub mod open_generator;
 pub mod pass_over;
 pub mod peek;
 pub mod refill;

@@ -1,6 +1,6 @@
 //! Showing the ID that a draw would give, without drawing it.
 
-use super::cursor::Cursor;
+use super::open_generator::Cursor;
 use super::{refill, usable};
 use crate::catalog::generators::{self, Origin};
 use crate::catalog::{Catalog, reservations, segments};

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use super::cursor::{Cursor, State};
-use super::dated_stencil::DatedStencil;
+use super::dated_id::DatedStencil;
+use super::open_generator::{Cursor, State};
 use super::window::{self, Drawn};
 use super::{fallback, refill};
 use crate::catalog::horizons::Kind;

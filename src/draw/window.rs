@@ -5,7 +5,7 @@ use crate::catalog::generators::Definition;
 use crate::catalog::horizons::Kind;
 use crate::clock::horizon;
 use crate::counter::buffer::Run;
-use crate::counter::lease::Lease;
+use crate::counter::local_window::Lease;
 use crate::counter::shared::key::CounterKey;
 use crate::counter::shared::saved::restored;
 use crate::counter::state::NoValue;

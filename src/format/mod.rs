@@ -5,13 +5,13 @@
 pub mod chars;
 mod check_digits;
 pub mod checks;
-pub mod doubts;
 pub mod overlap;
+pub mod partial_id;
 pub mod picture;
 pub mod reader;
 pub mod scheme;
 pub mod scramble;
 mod shown_date;
 mod spelling;
-pub mod stencil;
 pub mod template;
+pub mod warnings;

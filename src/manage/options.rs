@@ -3,7 +3,7 @@
 use crate::catalog::{Catalog, reservations};
 use crate::draw::sample::sample;
 use crate::error::{Error, Result, excerpt};
-use crate::format::doubts;
+use crate::format::warnings;
 use crate::generator::{Generator, Options};
 use crate::pg::zone::Zone;
 use crate::pg::{random, report, rights};
@@ -38,7 +38,7 @@ pub fn warn_of_doubtful_zone(name: &str) {
 }
 
 pub fn warn_of_doubtful_format(generator: &Generator) {
-    for doubt in doubts::of(&generator.template) {
+    for doubt in warnings::of(&generator.template) {
         report::warning(doubt.message, &doubt.hint);
     }
 }

@@ -6,7 +6,7 @@
 use super::{batch, submit};
 use crate::counter::shared::job::Job;
 use crate::counter::shared::queue::{HUB_PATIENCE, JobId};
-use crate::counter::shared::roster::UserFile;
+use crate::counter::shared::worker_table::UserFile;
 use crate::counter::shared::{self, Locked, Shared, Signal, saved};
 use crate::pg::clock::{self, Wait};
 use crate::pg::worker::{self, export_worker};

@@ -1,7 +1,7 @@
 //! Queueing a job, and getting a worker to do it.
 
 use crate::counter::shared::job::Job;
-use crate::counter::shared::roster::{Need, UserFile};
+use crate::counter::shared::worker_table::{Need, UserFile};
 use crate::counter::shared::{self, Shared, Signal};
 use crate::error::Result;
 use crate::pg::{self, class, clock, launch, transaction};

@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 
 use pgrx::pg_sys;
 
-use super::resting::{Chunk, Header, Record, Resting};
+use super::evicted_table::{Chunk, Header, Record, Resting};
 use crate::pg::{Local, transaction};
 use crate::time::Steady;
 

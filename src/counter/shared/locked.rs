@@ -2,14 +2,14 @@
 
 use super::births::Births;
 use super::chunks::Chunks;
+use super::evicted_table::Record;
 use super::horizons::Horizons;
 use super::key::{CounterKey, GeneratorTag, KeyDigest};
 use super::queue::Queue;
-use super::resting::Record;
-use super::roster::Roster;
 use super::slots::{Slot, Slots};
+use super::worker_table::Roster;
 use crate::catalog::horizons::Kind;
-use crate::counter::carryover::Carryover;
+use crate::counter::evicted::Carryover;
 use crate::counter::gate::Gate;
 use crate::counter::state::Counter;
 use crate::pg::{clock, settings};

@@ -15,6 +15,8 @@ pub mod atomics;
 mod births;
 #[allow(unsafe_code)]
 mod chunks;
+mod evicted_table;
+mod eviction;
 #[allow(unsafe_code)]
 mod fixed_vec;
 mod horizons;
@@ -23,11 +25,9 @@ pub mod key;
 mod locked;
 pub mod queue;
 pub mod refill;
-mod resting;
-mod room;
-pub mod roster;
 pub mod saved;
 mod slots;
+pub mod worker_table;
 
 pub use area::{Shared, Signal, get};
 pub use locked::Locked;

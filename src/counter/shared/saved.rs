@@ -15,12 +15,12 @@ use std::num::NonZeroU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use super::area::{self, Shared};
+use super::evicted_table::{RECORDS, Record};
+use super::eviction;
 use super::key::{GeneratorTag, KeyDigest, Secret};
-use super::resting::{RECORDS, Record};
-use super::room;
 use crate::catalog::segments::RowMark;
 use crate::counter::buffer::Buffer;
-use crate::counter::carryover::{Carryover, Leftover};
+use crate::counter::evicted::{Carryover, Leftover};
 use crate::counter::state::Counter;
 use crate::error::Result;
 use crate::number::{Position, Span};
@@ -84,7 +84,7 @@ fn restore(shared: &Shared) -> io::Result<()> {
     }
     while let Some(words) = read(&mut file)? {
         let record = decode(words, secret).ok_or(io::ErrorKind::InvalidData)?;
-        let is_kept = room::with_room(shared, |s| match s.chunks.table().find(&record.key) {
+        let is_kept = eviction::with_room(shared, |s| match s.chunks.table().find(&record.key) {
             Some(_) => Ok(()),
             None => s.rest(record),
         });

@@ -11,10 +11,10 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::dated_stencil::DatedStencil;
+use super::dated_id::DatedStencil;
 use crate::catalog::generators::Definition;
 use crate::catalog::{Catalog, definitions};
-use crate::counter::lease::Lease;
+use crate::counter::local_window::Lease;
 use crate::counter::{log, shared};
 use crate::error::{Error, Result};
 use crate::gapless::{Counter, Turn};

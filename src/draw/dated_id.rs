@@ -1,7 +1,7 @@
 //! The part of an ID that changes with the clock, and not with each draw.
 
+use crate::format::partial_id::Stencil;
 use crate::format::scramble::Scrambler;
-use crate::format::stencil::Stencil;
 use crate::generator::cycle::Cycle;
 use crate::time::Instant;
 use crate::time::calendar::Date;

@@ -1,7 +1,7 @@
 //! The hash table of the counters that rest. It grows by a *chunk* at a time, and never shrinks.
 
 use super::key::{GeneratorTag, KeyDigest, Secret};
-use crate::counter::carryover::Carryover;
+use crate::counter::evicted::Carryover;
 use crate::hash::mix;
 
 /// The records in a chunk, which takes 2.9 MB.
