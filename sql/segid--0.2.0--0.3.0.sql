@@ -38,7 +38,7 @@ LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'share_definition_wrapper';
 COMMENT ON FUNCTION segid.share_definition IS 'internal: the latest row of a generator, as JSON';
 
 CREATE FUNCTION segid.share_segment(
-    name text, scope text, period date, fingerprint bigint, floor bigint, count bigint,
+    name text, scope text, period date, definition_hash bigint, floor bigint, count bigint,
     latest_start bigint, OUT is_stale boolean, OUT first bigint, OUT last bigint)
 LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'share_segment_wrapper';
 COMMENT ON FUNCTION segid.share_segment IS 'internal: wins a segment for a member';
@@ -50,7 +50,7 @@ DECLARE
 BEGIN
     RETURN to_jsonb(segid.share_segment(
         asked->>'name', asked->>'scope', (asked->>'period')::date,
-        (asked->>'fingerprint')::bigint, (asked->>'floor')::bigint, (asked->>'count')::bigint,
+        (asked->>'definition_hash')::bigint, (asked->>'floor')::bigint, (asked->>'count')::bigint,
         (asked->>'latest_start')::bigint));
 EXCEPTION WHEN OTHERS THEN
     GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use pgrx::pg_extern;
 
 use super::arguments;
-use crate::draw::open_generator::Cursor;
+use crate::draw::open_generator::OpenGenerator;
 use crate::error::{Error, Result};
 use crate::number::Value;
 use crate::pg::datum::Day;
@@ -17,15 +17,15 @@ use crate::pg::transaction;
 
 const MAX_RESERVE: i64 = 10_000_000;
 
-/// The call site remembers the cursor, so most calls never read their arguments. Those are `name`,
+/// The call site remembers the open generator, so most calls never read their arguments. Those are `name`,
 /// `scope` and `on_date`.
-type Site<'call> = CallSite<'call, Rc<Cursor>>;
+type Site<'call> = CallSite<'call, Rc<OpenGenerator>>;
 
 #[pg_extern(sql = false)]
 fn next_business_id<'call>(site: Site<'call>) -> Reply<TextResult<'call>> {
     reply(|| {
         transaction::require_writable("next_business_id")?;
-        draw(&site, false, |cursor, value| cursor.render(value, |id| site.call.text(id)))
+        draw(&site, false, |open, value| open.render(value, |id| site.call.text(id)))
     })
 }
 
@@ -36,8 +36,8 @@ fn next_id(site: Site<'_>) -> Reply<i64> {
         draw(
             &site,
             true,
-            |cursor, value| {
-                if cursor.is_bare { Ok(value.0) } else { cursor.render_number(value) }
+            |open, value| {
+                if open.is_bare { Ok(value.0) } else { open.render_number(value) }
             },
         )
     })
@@ -48,44 +48,44 @@ fn next_id(site: Site<'_>) -> Reply<i64> {
 fn draw<T>(
     site: &Site,
     as_number: bool,
-    finish: impl Fn(&Cursor, Value) -> Result<T>,
+    finish: impl Fn(&OpenGenerator, Value) -> Result<T>,
 ) -> Result<T> {
-    if let Some(cursor) = site.recall()
-        && let Some(value) = cursor.take()?
+    if let Some(open) = site.recall()
+        && let Some(value) = open.take()?
     {
-        return finish(&cursor, value);
+        return finish(&open, value);
     }
-    let (cursor, value) = draw_slowly(site, as_number)?;
-    finish(&cursor, value)
+    let (open, value) = draw_slowly(site, as_number)?;
+    finish(&open, value)
 }
 
 #[inline(never)]
-fn draw_slowly(site: &Site, as_number: bool) -> Result<(Rc<Cursor>, Value)> {
+fn draw_slowly(site: &Site, as_number: bool) -> Result<(Rc<OpenGenerator>, Value)> {
     loop {
-        let kept = site.recall().map(|cursor| cursor.clone()).filter(|cursor| cursor.is_current());
-        let cursor = kept.map_or_else(|| open_cursor(site, as_number), Ok)?;
-        if let Some(value) =
-            cursor.take()?.map_or_else(|| cursor.next(), |value| Ok(Some(value)))?
-        {
-            return Ok((cursor, value));
+        let kept = site.recall().map(|open| open.clone()).filter(|open| open.is_current());
+        let open = kept.map_or_else(|| open_generator(site, as_number), Ok)?;
+        if let Some(value) = open.take()?.map_or_else(|| open.next(), |value| Ok(Some(value)))? {
+            return Ok((open, value));
         }
     }
 }
 
-fn open_cursor(site: &Site, as_number: bool) -> Result<Rc<Cursor>> {
+fn open_generator(site: &Site, as_number: bool) -> Result<Rc<OpenGenerator>> {
     let name = arguments::name(site.call.at(1).map(Text))?;
     let on_date = arguments::on_date(site.call.at(3))?;
-    let cursor = Cursor::open(&name, site.call.printed(2).as_deref(), on_date)?;
-    if as_number && !cursor.is_numeric {
-        cursor.check_numeric()?;
+    let open = OpenGenerator::open(&name, site.call.printed(2).as_deref(), on_date)?;
+    if as_number && !open.is_numeric {
+        open.check_numeric()?;
     }
-    site.remember(cursor.clone());
-    Ok(cursor)
+    site.remember(open.clone());
+    Ok(open)
 }
 
 #[pg_extern(sql = false)]
 fn peek(name: Option<Text>, scope: Option<Scope>, on_date: Option<Day>) -> Reply<String> {
-    reply(|| Cursor::peek(&arguments::name(name)?, scope.as_deref(), arguments::on_date(on_date)?))
+    reply(|| {
+        OpenGenerator::peek(&arguments::name(name)?, scope.as_deref(), arguments::on_date(on_date)?)
+    })
 }
 
 #[pg_extern(sql = false)]
@@ -106,7 +106,7 @@ fn reserve<'call>(
             ));
         }
         loop {
-            if let Some(run) = Cursor::open(&name, scope.as_deref(), None)?.reserve(count)? {
+            if let Some(run) = OpenGenerator::open(&name, scope.as_deref(), None)?.reserve(count)? {
                 return call.record(&[&(run.after + 1), &run.last]);
             }
         }

@@ -77,7 +77,7 @@ fn share_segment<'call>(
     name: Text,
     scope: Text,
     period: Day,
-    fingerprint: i64,
+    definition_hash: i64,
     floor: Position,
     count: i64,
     latest_start: Position,
@@ -87,7 +87,7 @@ fn share_segment<'call>(
         let at = Address { name: &arguments::name(Some(name))?, scope: &scope, period };
         let asked =
             Bump { after: floor, count, limit: Position::MAX, latest_start, confirms: None };
-        let result = server::segment(at, fingerprint, asked)?;
+        let result = server::segment(at, definition_hash, asked)?;
         let won = if let BumpResult::Won(won) = result { Some(won.segment) } else { None };
         let (first, last) = won.map(|won| (won.after + 1, won.last)).unzip();
         call.record(&[&matches!(result, BumpResult::Stale), &first, &last])

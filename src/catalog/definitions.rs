@@ -8,7 +8,7 @@ use super::{Catalog, scopes};
 use crate::error::{Error, Result};
 use crate::hash::Digest;
 use crate::pg::cache::Cache;
-use crate::pg::invalidation::{self, generation};
+use crate::pg::invalidation::{self, catalog_version};
 use crate::pg::lock::Mode;
 
 /// After this many lookups, it pays to list the scopes that have settings.
@@ -24,7 +24,7 @@ pub fn find(name: &str) -> Result<Option<Rc<Definition>>> {
 
 /// That a name is unknown is not remembered, since the worker may be creating it.
 pub fn require(name: &str) -> Result<Rc<Definition>> {
-    static CACHE: Cache<String, Rc<Definition>> = Cache::new(generation, 1024);
+    static CACHE: Cache<String, Rc<Definition>> = Cache::new(catalog_version, 1024);
     invalidation::accept();
     CACHE.get(name.into(), |name| {
         let found = generators::read(&*Catalog::get()?, name)?;
@@ -40,7 +40,7 @@ pub fn lock(catalog: &Catalog, name: &str) -> Result<Rc<Definition>> {
 
 /// The definition that a scope draws under. `base` is that of its generator.
 pub fn of_scope(base: &Rc<Definition>, scope: &str) -> Result<Rc<Definition>> {
-    static CACHE: Cache<(i64, String, String), Rc<Definition>> = Cache::new(generation, 1024);
+    static CACHE: Cache<(i64, String, String), Rc<Definition>> = Cache::new(catalog_version, 1024);
     if scope.is_empty() || !may_have_settings(base, scope)? {
         return Ok(base.clone());
     }
@@ -52,7 +52,7 @@ pub fn of_scope(base: &Rc<Definition>, scope: &str) -> Result<Rc<Definition>> {
 fn may_have_settings(base: &Definition, scope: &str) -> Result<bool> {
     /// How often a generator's scopes were looked up, and the sorted hashes of those with settings.
     type Known = (Cell<u32>, OnceCell<Vec<u32>>);
-    static CACHE: Cache<(i64, String), Rc<Known>> = Cache::new(generation, 64);
+    static CACHE: Cache<(i64, String), Rc<Known>> = Cache::new(catalog_version, 64);
     let (generator, hash) = (&base.generator, |scope: &str| Digest(0).text(scope).0 as u32);
     let known = CACHE.get((generator.hash, generator.name().into()), |_| Ok(Rc::default()))?;
     let (lookups, listed) = (known.0.replace(known.0.get().saturating_add(1)), &known.1);

@@ -117,7 +117,7 @@ pub struct Catalog {
 
 impl Catalog {
     pub fn get() -> Result<Rc<Self>> {
-        static CACHE: Cache<(), Rc<Catalog>> = Cache::new(invalidation::generation, 1);
+        static CACHE: Cache<(), Rc<Catalog>> = Cache::new(invalidation::catalog_version, 1);
         CACHE.get((), |()| Self::read().map(Rc::new))
     }
 

@@ -35,13 +35,13 @@ pub struct Bump {
     pub limit: Position,
     /// A segment that would begin after this position is of no use, and the row is left as it is.
     pub latest_start: Position,
-    /// If the row has this mark, saved positions are still unused. The bump then reserves none.
-    pub confirms: Option<RowMark>,
+    /// If the row has this hash, saved positions are still unused. The bump then reserves none.
+    pub confirms: Option<RowHash>,
 }
 
 /// Tells one version of a counter's row from every other, even from one with the same numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct RowMark(pub NonZeroU64);
+pub struct RowHash(pub NonZeroU64);
 
 /// What a bump has won.
 #[derive(Clone, Copy, Debug)]
@@ -49,12 +49,12 @@ pub struct Grant {
     /// This is empty if the bump only confirmed saved positions.
     pub segment: Span,
     /// The row before and after the bump. A member sees neither, and a new row has no `found`.
-    pub found: Option<RowMark>,
-    pub left: Option<RowMark>,
+    pub found: Option<RowHash>,
+    pub left: Option<RowHash>,
 }
 
 impl Grant {
-    pub fn unmarked(segment: Span) -> Self {
+    pub fn without_hashes(segment: Span) -> Self {
         Self { segment, found: None, left: None }
     }
 }
@@ -90,29 +90,29 @@ pub fn shown(scope: &str, period: Day) -> (Option<String>, Option<Day>) {
     ((!scope.is_empty()).then(|| scope.into()), Some(period).filter(|&day| day != Day::NONE))
 }
 
-/// The mark of a row that the transaction `writer` wrote.
+/// The hash of a row that the transaction `writer` wrote.
 ///
 /// The numbers alone come round again after a drop, a restore or a logical replica's update.
-fn mark_of(row: &Row, writer: u32) -> Option<RowMark> {
+fn hash_of(row: &Row, writer: u32) -> Option<RowHash> {
     let time = |column| row.get(column).map(Instant::micros);
     let parts =
         [row.get(c"version")?, row.get(c"max_id")?, time(c"created_at")?, time(c"updated_at")?];
-    NonZeroU64::new(parts.into_iter().fold(Digest(writer.into()), Digest::number).0).map(RowMark)
+    NonZeroU64::new(parts.into_iter().fold(Digest(writer.into()), Digest::number).0).map(RowHash)
 }
 
-/// The mark of a row that a scan has found.
-pub fn mark_of_stored(row: &Row) -> Option<RowMark> {
-    mark_of(row, row.writer())
+/// The hash of a row that a scan has found.
+pub fn hash_of_stored(row: &Row) -> Option<RowHash> {
+    hash_of(row, row.writer())
 }
 
-/// The mark of a row that the current statement has written and returned.
-fn mark_of_returned(row: &Row) -> Option<RowMark> {
-    mark_of(row, transaction::owner() as u32)
+/// The hash of a row that the current statement has written and returned.
+fn hash_of_returned(row: &Row) -> Option<RowHash> {
+    hash_of(row, transaction::owner() as u32)
 }
 
-/// The mark of a counter's row, if that exists.
-pub fn mark(catalog: &Catalog, at: Address) -> Result<Option<RowMark>> {
-    Ok(table::read(catalog.segments.oid, &at.key(), mark_of_stored)?.pop().flatten())
+/// The hash of a counter's row, if that exists.
+pub fn row_hash(catalog: &Catalog, at: Address) -> Result<Option<RowHash>> {
+    Ok(table::read(catalog.segments.oid, &at.key(), hash_of_stored)?.pop().flatten())
 }
 
 /// Wins a segment by the optimistic version bump.
@@ -131,12 +131,12 @@ pub fn bump(catalog: &Catalog, at: Address, bump: Bump) -> Result<BumpResult> {
     let Address { name, scope, period } = &at;
     let state = |row: &Row| {
         let numbers = (row.required::<i64>(c"version"), row.required::<Position>(c"max_id"));
-        (numbers, row.get::<Instant>(c"updated_at"), mark_of_stored(row))
+        (numbers, row.get::<Instant>(c"updated_at"), hash_of_stored(row))
     };
     catalog.segments.enter(|| {
         loop {
             let read = table::read(catalog.segments.oid, &at.key(), state)?.pop();
-            let found = read.and_then(|(_, _, mark)| mark);
+            let found = read.and_then(|(_, _, row_hash)| row_hash);
             let after = read.map_or(bump.after, |((_, max_id), ..)| max_id.max(bump.after));
             let is_confirmed = found.is_some() && found == bump.confirms;
             let segment = match is_confirmed {
@@ -148,12 +148,12 @@ pub fn bump(catalog: &Catalog, at: Address, bump: Bump) -> Result<BumpResult> {
             };
             let (last, step) = (&segment.last, &segment.len());
             let written = match &read {
-                None => spi::run(INSERT, &[name, scope, period, last, step], mark_of_returned)?,
+                None => spi::run(INSERT, &[name, scope, period, last, step], hash_of_returned)?,
                 Some(((version, max_id), updated_at, _)) => {
                     let unchanged_since = &updated_at.filter(|_| is_confirmed);
                     let values: [&dyn ToDatum; _] =
                         [name, scope, period, last, step, version, max_id, unchanged_since];
-                    spi::run(UPDATE, &values, mark_of_returned)?
+                    spi::run(UPDATE, &values, hash_of_returned)?
                 }
             };
             if let [left] = written[..] {
@@ -165,13 +165,13 @@ pub fn bump(catalog: &Catalog, at: Address, bump: Bump) -> Result<BumpResult> {
 }
 
 /// Raises the version of a row that the caller has locked, so that no positions that a shutdown
-/// saved can be confirmed by its old mark. Returns its marks before and after.
-pub fn raise_version(catalog: &Catalog, at: Address) -> Result<[Option<RowMark>; 2]> {
+/// saved can be confirmed by its old hash. Returns its hashes before and after.
+pub fn raise_version(catalog: &Catalog, at: Address) -> Result<[Option<RowHash>; 2]> {
     const UPDATE: &str = "UPDATE segid.segments SET version = version + 1, updated_at = now()
           WHERE name = $1 AND scope = $2 AND period = $3
           RETURNING version, max_id, created_at, updated_at";
-    let found = mark(catalog, at)?;
-    let left = catalog.segments.run(UPDATE, &[&at.name, &at.scope, &at.period], mark_of_returned);
+    let found = row_hash(catalog, at)?;
+    let left = catalog.segments.run(UPDATE, &[&at.name, &at.scope, &at.period], hash_of_returned);
     Ok([found, left?.pop().flatten()])
 }
 
@@ -197,14 +197,14 @@ pub fn began_after(catalog: &Catalog, at: Address) -> Result<Option<Position>> {
     Ok(table::read(catalog.segments.oid, &at.key(), |row| row.get(c"began_after"))?.pop().flatten())
 }
 
-/// The counters of one scope, or else of all, with their marks.
-pub fn marked(
+/// The counters of one scope, or else of all, with their hashes.
+pub fn with_hashes(
     catalog: &Catalog,
     name: &str,
     scope: Option<&str>,
-) -> Result<Vec<(CounterRow, Option<RowMark>)>> {
+) -> Result<Vec<(CounterRow, Option<RowHash>)>> {
     let key = Key::texts(name, scope);
-    table::read(catalog.segments.oid, &key, |row| (CounterRow::of(row), mark_of_stored(row)))
+    table::read(catalog.segments.oid, &key, |row| (CounterRow::of(row), hash_of_stored(row)))
 }
 
 /// Whether a scope has any counter.
@@ -247,10 +247,10 @@ pub fn of(catalog: &Catalog, name: &str) -> Result<Vec<CounterRow>> {
 pub fn each(
     catalog: &Catalog,
     name: &str,
-    mut visit: impl FnMut(CounterRow, Option<RowMark>) -> Result<()>,
+    mut visit: impl FnMut(CounterRow, Option<RowHash>) -> Result<()>,
 ) -> Result<()> {
     table::each(catalog.segments.oid, &[Key::Text(name)], |row| {
-        visit(CounterRow::of(row), mark_of_stored(row))
+        visit(CounterRow::of(row), hash_of_stored(row))
     })
 }
 

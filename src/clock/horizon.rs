@@ -86,8 +86,8 @@ pub fn cover_now(kind: Kind, reading: ClockReading) -> Result<Horizon> {
 /// Makes this database's horizon cover `instant`, and returns it. If `reset_clock` has run since
 /// `reading`, the result may not cover it, and the caller must choose another instant.
 pub fn cover(kind: Kind, instant: Instant, reading: ClockReading) -> Result<Horizon> {
-    /// A restore moves the sequence along with the catalog, so each generation reads it anew.
-    static IS_READ: Cache<u8, ()> = Cache::new(invalidation::generation, Kind::ALL.len());
+    /// A restore moves the sequence along with the catalog, so each catalog version reads it anew.
+    static IS_READ: Cache<u8, ()> = Cache::new(invalidation::catalog_version, Kind::ALL.len());
     let (shared, database) = (shared::get()?, pg::database());
     IS_READ.get(kind as u8, |_| {
         let (oid, stored) = Sequence::look_at(kind)?;

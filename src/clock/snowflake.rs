@@ -18,8 +18,8 @@ use crate::time::{Instant, Steady};
 
 /// This backend's copy of the node and the horizon. While it holds, a draw needs no lock.
 #[derive(Clone, Copy)]
-struct Permit {
-    generation: u64,
+struct KnownHorizon {
+    catalog_version: u64,
     node: i64,
     atomics: &'static Atomics,
     /// `reset_clock` lowers the horizon, and so ends every permit.
@@ -27,7 +27,7 @@ struct Permit {
     horizon: Horizon,
 }
 
-static PERMIT: Local<Cell<Option<Permit>>> = Local(Cell::new(None));
+static KNOWN: Local<Cell<Option<KnownHorizon>>> = Local(Cell::new(None));
 
 /// The ID that follows a family's last one, if no other backend takes it first.
 #[derive(Clone, Copy)]
@@ -57,22 +57,22 @@ impl Candidate {
 /// The next ID of a family, and this server's node.
 #[inline(always)]
 pub fn next(family: Family) -> Result<(State, i64)> {
-    while let Some(permit) = PERMIT.0.get()
-        && permit.generation == invalidation::generation()
+    while let Some(known) = KNOWN.0.get()
+        && known.catalog_version == invalidation::catalog_version()
     {
-        let word = &permit.atomics.snowflakes[family as usize];
+        let word = &known.atomics.snowflakes[family as usize];
         let (coarse, last) = (clock::coarse(), State(word.load(Acquire)));
         // When the last ID is well ahead of the clock, an exact reading would change nothing.
         let now =
             if family.start_of(last.tick()) > coarse + clock::LAG { coarse } else { clock::now() };
         let candidate = Candidate::new(family, last, now);
-        let is_permitted = permit.horizon.covers(candidate.instant, now)
-            && permit.atomics.resets.load(Acquire) == permit.resets;
+        let is_permitted = known.horizon.covers(candidate.instant, now)
+            && known.atomics.resets.load(Acquire) == known.resets;
         if candidate.is_early || !is_permitted {
             break;
         }
         if candidate.take(word) {
-            return Ok((candidate.next, permit.node));
+            return Ok((candidate.next, known.node));
         }
     }
     next_slowly(family)
@@ -88,7 +88,7 @@ fn next_slowly(family: Family) -> Result<(State, i64)> {
     loop {
         transaction::check_for_interrupts();
         invalidation::accept();
-        let (generation, node) = (invalidation::generation(), Catalog::get()?.node()?);
+        let (catalog_version, node) = (invalidation::catalog_version(), Catalog::get()?.node()?);
         let reading @ ClockReading { now, resets } = ClockReading::take()?;
         let candidate = Candidate::new(family, State(word.load(Acquire)), now);
         let horizon = horizon::cover(Kind::Snowflake, candidate.instant, reading)?;
@@ -100,7 +100,13 @@ fn next_slowly(family: Family) -> Result<(State, i64)> {
             ..horizon
         };
         let permitted = if early.covers(candidate.instant, now) { early } else { horizon };
-        PERMIT.0.set(Some(Permit { generation, node, atomics, resets, horizon: permitted }));
+        KNOWN.0.set(Some(KnownHorizon {
+            catalog_version,
+            node,
+            atomics,
+            resets,
+            horizon: permitted,
+        }));
         horizon::log_if_set_back(candidate.instant, now)?;
 
         if candidate.is_early

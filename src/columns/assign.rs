@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::attachment::Roles;
 use super::fields::Fields;
-use crate::draw::open_generator::Cursor;
+use crate::draw::open_generator::OpenGenerator;
 use crate::draw::usable;
 use crate::error::{Error, Result};
 use crate::generator::clean_name;
@@ -33,15 +33,13 @@ pub fn assign<'call>(trigger: Trigger<'call>, site: Site<'call>) -> Result<Trigg
     let scope = fields.scope(&row)?;
     loop {
         let date = fields.date(&row, || usable::for_drawing(name))?;
-        let cursor = Cursor::open(name, scope.as_deref(), date)?;
+        let open = OpenGenerator::open(name, scope.as_deref(), date)?;
         let is_number = fields.numbered().kind() == Kind::Integer;
         if is_number {
-            cursor.check_numeric()?;
+            open.check_numeric()?;
         }
-        if let Some(value) = cursor.next()? {
-            return Ok(row
-                .with(fields.numbered(), &cursor.render_text(value, is_number)?)?
-                .store());
+        if let Some(value) = open.next()? {
+            return Ok(row.with(fields.numbered(), &open.render_text(value, is_number)?)?.store());
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::catalog::{Catalog, definitions, privileges};
 use crate::error::{Error, Result};
 use crate::gapless::{self, Counter};
 use crate::pg::datum::Day;
-use crate::pg::row::{Cells, Row, RowVersion};
+use crate::pg::row::{Cells, Row, RowPlace};
 use crate::pg::trigger::{Trigger, TriggerRow};
 use crate::pg::{Local, clock, invalidation, rights, spi, undo};
 
@@ -20,7 +20,7 @@ type Expected = (String, String, Option<Day>);
 static EXPECTED: Local<RefCell<BTreeSet<Expected>>> = Local(RefCell::new(BTreeSet::new()));
 
 /// The key of the attachment, and the row, for which [`number`] is running its UPDATE.
-static NUMBERING: Local<RefCell<Option<(String, RowVersion)>>> = Local(RefCell::new(None));
+static NUMBERING: Local<RefCell<Option<(String, RowPlace)>>> = Local(RefCell::new(None));
 
 /// Notes the counter that a stored row will need. A row that cannot be numbered fails now, and not
 /// at the commit.
@@ -64,9 +64,9 @@ fn hold_expected() -> Result<()> {
     for (name, scope, period) in &counters {
         while let Some(definition) = find(name, scope)?
             && definition.generator.spec.gapless
-            && let (generation, catalog) = (invalidation::generation(), Catalog::get()?)
+            && let (catalog_version, catalog) = (invalidation::catalog_version(), Catalog::get()?)
             && let counter = Counter::at(&catalog, Address { name, scope, period: *period })
-            && gapless::hold(&counter, &catalog, generation, &definition.generator)?.is_none()
+            && gapless::hold(&counter, &catalog, catalog_version, &definition.generator)?.is_none()
         {
         }
     }
@@ -87,9 +87,9 @@ pub fn number(plan: &Plan, trigger: &Trigger) -> Result<()> {
          RETURNING {column}",
         table.quoted()?
     );
-    let _outer = Restore(NUMBERING.0.replace(Some((plan.attachment.key.clone(), row.version()))));
+    let _outer = Restore(NUMBERING.0.replace(Some((plan.attachment.key.clone(), row.place()))));
     let has_number = |row: &Row| plan.listed.numbered().is_in(row) && plan.listed.id(row).is_some();
-    let update = || spi::on_row(&sql, row.version(), has_number);
+    let update = || spi::on_row(&sql, row.place(), has_number);
     let stored = rights::firing_triggers_as(table.owner()?, &plan.table.schema()?, update);
     if stored == [true] { Ok(()) } else { Err(Error::NumberNotStored(plan.describe()).into()) }
 }
@@ -97,13 +97,11 @@ pub fn number(plan: &Plan, trigger: &Trigger) -> Result<()> {
 /// Whether the update of this row is the one that [`number`] runs.
 pub fn is_numbering(plan: &Plan, old: &TriggerRow) -> bool {
     let numbering = NUMBERING.0.borrow();
-    numbering
-        .as_ref()
-        .is_some_and(|(key, row)| *key == plan.attachment.key && *row == old.version())
+    numbering.as_ref().is_some_and(|(key, row)| *key == plan.attachment.key && *row == old.place())
 }
 
 /// Puts back what [`NUMBERING`] held before, also after an error.
-struct Restore(Option<(String, RowVersion)>);
+struct Restore(Option<(String, RowPlace)>);
 
 impl Drop for Restore {
     fn drop(&mut self) {

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::gapless::Offer;
 use crate::pg::column::Kind;
 use crate::pg::function::Call;
-use crate::pg::row::{Cells, RowVersion};
+use crate::pg::row::{Cells, RowPlace};
 use crate::pg::row_local::RowLocal;
 use crate::pg::trigger::{NewRow, TriggerRow};
 use crate::pg::{rights, transaction};
@@ -22,11 +22,11 @@ use crate::pg::{rights, transaction};
 /// The ID that a statement drew for its last insert, unless that row was stored.
 pub type Unused = Rc<Cell<Option<String>>>;
 
-struct Passage {
+struct PendingRow {
     plan: Rc<Plan>,
     unused: Unused,
     /// The row before an update, and what it had.
-    old: Option<RowVersion>,
+    old: Option<RowPlace>,
     former: Option<StoredId>,
     /// Whether the update has gone on as an insert into another partition.
     has_moved: bool,
@@ -39,7 +39,7 @@ struct Drawn {
     offer: Option<Offer>,
 }
 
-static PASSAGES: RowLocal<Passage> = RowLocal::new();
+static PENDING: RowLocal<PendingRow> = RowLocal::new();
 
 /// Gives the row the number that it is to be stored with. `old` is the row before an update.
 pub fn begin<'call>(
@@ -52,15 +52,15 @@ pub fn begin<'call>(
     let (fields, key, column) = (&plan.fields, &plan.attachment.key, plan.fields.numbered());
     // A statement's tables share the memory, and anyone can give a trigger the same key.
     let is_own =
-        |other: &Passage| other.plan.table == plan.table && other.plan.attachment.key == *key;
-    let version = old.as_ref().map(TriggerRow::version);
+        |other: &PendingRow| other.plan.table == plan.table && other.plan.attachment.key == *key;
+    let place = old.as_ref().map(TriggerRow::place);
     // An update comes here a second time through the trigger `update`, or as an insert into another
     // partition. An insert that met a conflict is at its end.
-    if let Some(update) = PASSAGES.take(call, is_own)
+    if let Some(update) = PENDING.take(call, is_own)
         && update.old.is_some()
-        && (version.is_none() || version == update.old)
+        && (place.is_none() || place == update.old)
     {
-        PASSAGES.put(call, Passage { plan: plan.clone(), has_moved: version.is_none(), ..update });
+        PENDING.put(call, PendingRow { plan: plan.clone(), has_moved: place.is_none(), ..update });
         return Ok(row);
     }
     // Such an insert can go on as an update, which may copy the number that was drawn for it.
@@ -89,7 +89,7 @@ pub fn begin<'call>(
     if drawn.is_none() {
         supplied::before_store(&plan, &row, old.as_ref(), former.as_ref())?;
     }
-    PASSAGES.put(call, Passage { plan, unused, old: version, former, has_moved: false, drawn });
+    PENDING.put(call, PendingRow { plan, unused, old: place, former, has_moved: false, drawn });
     Ok(row)
 }
 
@@ -98,13 +98,13 @@ fn draw(plan: &Plan, row: &dyn Cells) -> Result<Drawn> {
     let scope = plan.fields.required_scope(row)?;
     loop {
         let date = plan.fields.date(row, || plan.definition())?;
-        let cursor = plan.cursor(scope.as_deref(), date)?;
+        let open = plan.open(scope.as_deref(), date)?;
         let is_number = plan.fields.numbered().kind() == Kind::Integer;
-        if is_number && !cursor.is_numeric {
-            cursor.check_numeric()?;
+        if is_number && !open.is_numeric {
+            open.check_numeric()?;
         }
-        if let Some((value, offer)) = rights::acting_as(plan.owner, || cursor.offer())? {
-            let id = cursor.render_text(value, is_number)?;
+        if let Some((value, offer)) = rights::acting_as(plan.owner, || open.offer())? {
+            let id = open.render_text(value, is_number)?;
             return Ok(Drawn { stored: StoredId { id, scope }, offer });
         }
     }
@@ -116,8 +116,8 @@ fn draw(plan: &Plan, row: &dyn Cells) -> Result<Drawn> {
 /// table's own definition runs in the memory of the row, and so can find its passage.
 pub fn end(call: Call) -> Result<bool> {
     let row = &call;
-    let latest = PASSAGES.take(call, |passage| row.begins_with(passage.plan.fields.numbered()));
-    let Some(Passage { plan, unused, old, former, has_moved, drawn }) = latest else {
+    let latest = PENDING.take(call, |pending| row.begins_with(pending.plan.fields.numbered()));
+    let Some(PendingRow { plan, unused, old, former, has_moved, drawn }) = latest else {
         return Ok(false);
     };
     unused.set(None);

@@ -8,7 +8,7 @@ use super::fields::Fields;
 use crate::catalog::generators::Definition;
 use crate::catalog::journal::{Action, Entry};
 use crate::catalog::{definitions, privileges};
-use crate::draw::open_generator::Cursor;
+use crate::draw::open_generator::OpenGenerator;
 use crate::draw::usable;
 use crate::error::{Error, Result};
 use crate::generator::Generator;
@@ -30,8 +30,8 @@ pub struct Plan {
     pub fields: Fields,
     /// In the arguments that the condition of the trigger `stored` passes.
     pub listed: Fields,
-    /// The cursor of the last row that was numbered.
-    cursor: RefCell<Option<Rc<Cursor>>>,
+    /// The open generator of the last row that was numbered.
+    open: RefCell<Option<Rc<OpenGenerator>>>,
 }
 
 impl Plan {
@@ -70,7 +70,7 @@ impl Plan {
             is_copy = above.iter().any(|other| other.key() == own.key() && other.is_copy);
         }
         let (owner, listed) = (table.owner()?, fields.listed());
-        Ok(Self { attachment, table, owner, fields, listed, cursor: RefCell::new(None) })
+        Ok(Self { attachment, table, owner, fields, listed, open: RefCell::new(None) })
     }
 
     /// The generator, which is never created on first use.
@@ -78,18 +78,18 @@ impl Plan {
         usable::for_column(&self.attachment.generator)
     }
 
-    /// The cursor for a row with this scope and date.
-    pub fn cursor(&self, scope: Option<&str>, date: Option<Date>) -> Result<Rc<Cursor>> {
+    /// The open generator for a row with this scope and date.
+    pub fn open(&self, scope: Option<&str>, date: Option<Date>) -> Result<Rc<OpenGenerator>> {
         invalidation::accept();
-        if let Some(last) = &*self.cursor.borrow()
+        if let Some(last) = &*self.open.borrow()
             && last.is_current()
             && last.is_for(scope, date)
         {
             return Ok(last.clone());
         }
-        let cursor = Cursor::for_column(&self.attachment.generator, scope, date)?;
-        self.cursor.replace(Some(cursor.clone()));
-        Ok(cursor)
+        let open = OpenGenerator::for_column(&self.attachment.generator, scope, date)?;
+        self.open.replace(Some(open.clone()));
+        Ok(open)
     }
 
     /// The generator if it is gapless, since only then does anyone keep track of its numbers.

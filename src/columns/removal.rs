@@ -12,12 +12,12 @@ use crate::catalog::generators::Definition;
 use crate::catalog::journal::Action;
 use crate::error::{Error, Result, excerpt};
 use crate::pg::datum::Day;
-use crate::pg::row::RowVersion;
+use crate::pg::row::RowPlace;
 use crate::pg::trigger::TriggerRow;
 use crate::pg::{Local, rights, undo};
 
 pub fn after_delete(plan: &Plan, row: &TriggerRow) -> Result<()> {
-    if MOVED.0.borrow_mut().remove(&(plan.attachment.key.clone(), row.version())) {
+    if MOVED.0.borrow_mut().remove(&(plan.attachment.key.clone(), row.place())) {
         return Ok(());
     }
     let Some(stored) = plan.fields.stored_id(row) else { return Ok(()) };
@@ -28,9 +28,9 @@ pub fn after_delete(plan: &Plan, row: &TriggerRow) -> Result<()> {
 
 /// A row that moves to another partition is deleted from its old one. These are the rows that have
 /// arrived in their new one, each with the key of its attachment, until that deletion's trigger fires.
-static MOVED: Local<RefCell<BTreeSet<(String, RowVersion)>>> = Local(RefCell::new(BTreeSet::new()));
+static MOVED: Local<RefCell<BTreeSet<(String, RowPlace)>>> = Local(RefCell::new(BTreeSet::new()));
 
-pub fn note_arrival(plan: &Plan, from: RowVersion) {
+pub fn note_arrival(plan: &Plan, from: RowPlace) {
     let moved = (plan.attachment.key.clone(), from);
     MOVED.0.borrow_mut().insert(moved.clone());
     undo::on_rollback(move || _ = MOVED.0.borrow_mut().remove(&moved));

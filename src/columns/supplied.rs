@@ -79,7 +79,7 @@ fn follow(plan: &Plan, stored: &StoredId, is_stored: bool) -> Result<()> {
     loop {
         transaction::check_for_interrupts();
         invalidation::accept();
-        let (generation, catalog) = (invalidation::generation(), Catalog::get()?);
+        let (catalog_version, catalog) = (invalidation::catalog_version(), Catalog::get()?);
         // A member never moves a counter.
         if catalog.is_member() {
             return Ok(());
@@ -107,7 +107,7 @@ fn follow(plan: &Plan, stored: &StoredId, is_stored: bool) -> Result<()> {
                 return Ok(());
             }
         } else if let counter = Counter::at(&catalog, number.address())
-            && gapless::hold(&counter, &catalog, generation, generator)?.is_some()
+            && gapless::hold(&counter, &catalog, catalog_version, generator)?.is_some()
         {
             let last = if is_stored { counter.last()? } else { return Ok(()) };
             if number.value <= last {

@@ -3,7 +3,7 @@
 use super::shared::Locked;
 use super::shared::key::{CounterKey, GeneratorTag};
 use super::shared::saved::restored;
-use crate::catalog::segments::{Address, RowMark};
+use crate::catalog::segments::{Address, RowHash};
 use crate::catalog::{Catalog, definitions};
 use crate::error::Result;
 use crate::number::Position;
@@ -28,7 +28,7 @@ pub fn skip_incoming(at: Address, past: Position) -> Result<bool> {
 
 /// Tells a counter of an update of its row that took none of its unused values, so that those can
 /// still be saved.
-pub fn follow_row(key: &CounterKey, found: Option<RowMark>, left: Option<RowMark>) -> Result<()> {
+pub fn follow_row(key: &CounterKey, found: Option<RowHash>, left: Option<RowHash>) -> Result<()> {
     restored()?.with(|s| s.visit(key, |counter, _| counter.follow_row(found, left)));
     Ok(())
 }
@@ -39,7 +39,7 @@ pub fn discard(catalog: &Catalog, name: &str) -> Result<()> {
     let tag = GeneratorTag::new(pg::database(), catalog.segments.oid, name);
     restored()?.with(|s| {
         discard_in_slots(s, catalog, name);
-        s.visit_all_resting(|other| other == tag, |counter, gate| counter.discard(gate));
+        s.visit_all_evicted(|other| other == tag, |counter, gate| counter.discard(gate));
     });
     Ok(())
 }
@@ -56,10 +56,10 @@ fn discard_in_slots(s: &mut Locked, catalog: &Catalog, name: &str) {
 }
 
 /// Stops all draws from a counter, and returns the last position that may have been used. The
-/// caller keeps out all refills, and has read `max_id` and `mark` from the row since.
-pub fn withdraw(key: &CounterKey, max_id: Position, mark: Option<RowMark>) -> Result<Position> {
-    let used =
-        restored()?.with(|s| s.visit(key, |counter, gate| counter.withdraw(gate, max_id, mark)));
+/// caller keeps out all refills, and has read `max_id` and `row_hash` from the row since.
+pub fn withdraw(key: &CounterKey, max_id: Position, row_hash: Option<RowHash>) -> Result<Position> {
+    let used = restored()?
+        .with(|s| s.visit(key, |counter, gate| counter.withdraw(gate, max_id, row_hash)));
     Ok(used.unwrap_or(max_id))
 }
 

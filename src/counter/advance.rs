@@ -19,8 +19,8 @@ pub fn first_unissued(
         segments::advance(catalog, key.address(), generator.before_start())
     })?;
     let reserved = segments::max_id(catalog, key.address())?.ok_or(Error::NoCatalog)?;
-    let mark = segments::mark(catalog, key.address())?;
-    let buffered = inspect::state(key)?.next(mark).filter(|_| !generator.spec.gapless);
+    let row_hash = segments::row_hash(catalog, key.address())?;
+    let buffered = inspect::state(key)?.next(row_hash).filter(|_| !generator.spec.gapless);
     Ok(buffered.or((reserved < Position::MAX).then(|| reserved + 1)).map(Position::value))
 }
 

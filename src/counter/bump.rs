@@ -1,7 +1,7 @@
 //! The bump that gives a counter a segment. The worker, the fallback and a hub all do it here.
 //!
 //! The locks are taken before the checks. They keep out a drop, an alteration, a join and a leave
-//! until the bump has committed. Each of those then raises the counter's revision, so a segment
+//! until the bump has committed. Each of those then raises the counter's count of discards, so a segment
 //! that has not yet reached the counter is thrown away.
 
 use std::rc::Rc;
@@ -24,7 +24,7 @@ pub fn perform(refill: &Refill) -> Result<BumpResult> {
         return Ok(BumpResult::Stale);
     }
     let is_same = |latest: &Rc<Definition>| {
-        latest.origin == Origin::Local && latest.generator.hash == refill.fingerprint
+        latest.origin == Origin::Local && latest.generator.hash == refill.definition_hash
     };
     let at = refill.key.address();
     scopes::while_unchanged(&catalog, name, at.scope, |_| {
@@ -60,7 +60,7 @@ fn bump_beyond_reservations(
             return Ok(result);
         } else if floor <= earlier {
             reservations::delete_covered(catalog, generator, at, won.segment.last)?;
-            // The row's mark no longer shows that saved positions are unused.
+            // The row's hash no longer shows that saved positions are unused.
             return Ok(BumpResult::Won(Grant { found: None, ..won }));
         }
     }

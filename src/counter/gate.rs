@@ -49,7 +49,7 @@ word!(loom::sync::atomic::AtomicU64);
 pub struct Gate<W = AtomicU64> {
     word: W,
     /// Rises when values that have already left the counter must not be used any more.
-    revision: W,
+    discards: W,
 }
 
 impl<W: Word> Gate<W> {
@@ -69,8 +69,8 @@ impl<W: Word> Gate<W> {
     }
 
     #[inline]
-    pub fn revision(&self) -> u64 {
-        self.revision.get()
+    pub fn discards(&self) -> u64 {
+        self.discards.get()
     }
 
     pub fn left(&self) -> i64 {
@@ -99,7 +99,7 @@ impl<W: Word> Gate<W> {
         }
     }
 
-    pub(super) fn raise_revision(&self) {
-        self.revision.set(self.revision.get() + 1);
+    pub(super) fn count_discard(&self) {
+        self.discards.set(self.discards.get() + 1);
     }
 }

@@ -5,7 +5,7 @@ use super::shared::key::CounterKey;
 use super::shared::saved::restored;
 use super::state::Counter;
 use crate::catalog::Catalog;
-use crate::catalog::segments::RowMark;
+use crate::catalog::segments::RowHash;
 use crate::error::Result;
 use crate::number::Position;
 use crate::pg::transaction::is_mine;
@@ -14,7 +14,7 @@ use crate::time::LocalTime;
 /// Where a counter stands.
 pub struct CounterState {
     buffered: Option<Position>,
-    saved: Option<(Position, RowMark)>,
+    saved: Option<(Position, RowHash)>,
     /// The highest position that this server was given by a committed bump.
     pub granted: Position,
     pub stamp: LocalTime,
@@ -26,7 +26,7 @@ impl CounterState {
     fn of(counter: &Counter, gate: &Gate) -> Self {
         Self {
             buffered: counter.next(gate, is_mine),
-            saved: counter.next_saved().zip(counter.saved_mark()),
+            saved: counter.next_saved().zip(counter.saved_row_hash()),
             granted: counter.granted(),
             stamp: counter.stamp(),
             refills: counter.refills,
@@ -38,9 +38,10 @@ impl CounterState {
         self.saved.is_some()
     }
 
-    /// The position of the next draw, if that is reserved already. `row` is the row's mark now.
-    pub fn next(&self, row: Option<RowMark>) -> Option<Position> {
-        self.buffered.or(self.saved.filter(|&(_, mark)| Some(mark) == row).map(|(next, _)| next))
+    /// The position of the next draw, if that is reserved already. `row` is the row's hash now.
+    pub fn next(&self, row: Option<RowHash>) -> Option<Position> {
+        self.buffered
+            .or(self.saved.filter(|&(_, row_hash)| Some(row_hash) == row).map(|(next, _)| next))
     }
 }
 

@@ -7,13 +7,13 @@ use super::state::Window;
 use crate::number::{Span, Value};
 
 /// The values that a backend has cached, and the window from which it takes more without the lock.
-pub struct Lease<'gate, W = AtomicU64> {
+pub struct LocalWindow<'gate, W = AtomicU64> {
     cached: Span<Value>,
     pub window: Window,
     gate: &'gate Gate<W>,
 }
 
-impl<'gate, W: Word> Lease<'gate, W> {
+impl<'gate, W: Word> LocalWindow<'gate, W> {
     pub fn new(cached: Span<Value>, window: Window, gate: &'gate Gate<W>) -> Self {
         Self { cached, window, gate }
     }
@@ -27,15 +27,15 @@ impl<'gate, W: Word> Lease<'gate, W> {
 
     /// The next of the cached values, unless there is none or they are void.
     pub fn next_cached(&self) -> Option<Value> {
-        let is_good = !self.cached.is_empty() && self.window.revision == self.gate.revision();
+        let is_good = !self.cached.is_empty() && self.window.discards == self.gate.discards();
         is_good.then(|| self.cached.after + 1)
     }
 
     /// Returns the next value, or `None` if the window has no more. When no cached value is left,
-    /// or the counter's revision has made them void, it takes up to `cache` new ones.
+    /// or the counter's count of discards has made them void, it takes up to `cache` new ones.
     #[inline(always)]
     pub fn take(&mut self, cache: i64) -> Option<Value> {
-        if self.cached.is_empty() || self.window.revision != self.gate.revision() {
+        if self.cached.is_empty() || self.window.discards != self.gate.discards() {
             self.cached = self.window.take(self.gate, cache)?;
         }
         self.cached.after = self.cached.after + 1;

@@ -4,7 +4,7 @@
 //! - The *buffer* holds the segment in use, and the next one.
 //! - A *window* is the part of the buffer that backends may draw from without the lock.
 //! - The *gate* is the atomic word that says how much of the window is left.
-//! - A *lease* is a backend's copy of the window, with the values that it has cached.
+//! - A *local window* is a backend's copy of the window, with the values that it has cached.
 //! - The *step* is the size of the next segment.
 //! - The *carryover* is what a counter keeps while it has no slot.
 

@@ -1,4 +1,4 @@
-//! A model check of the shared counter. Loom runs the real [`Counter`], [`Gate`] and [`Lease`] in
+//! A model check of the shared counter. Loom runs the real [`Counter`], [`Gate`] and [`LocalWindow`] in
 //! every interleaving.
 //!
 //! The shared lock is a mutex here, and the catalog's row is a number under another mutex.
@@ -9,9 +9,9 @@ use loom::sync::Mutex;
 use loom::sync::atomic::AtomicU64;
 use loom::thread;
 
-use super::evicted::Carryover;
+use super::evicted::EvictedCounter;
 use super::gate::Gate;
-use super::local_window::Lease;
+use super::local_window::LocalWindow;
 use super::state::Counter;
 use crate::catalog::segments::Grant;
 use crate::number::{Position, Span, Value};
@@ -30,14 +30,14 @@ struct World {
 impl World {
     /// Starts with the values 1 to `count` buffered.
     fn new(count: i64) -> Rc<Self> {
-        let slot = Mutex::new((Counter::load(Carryover::default()), false));
+        let slot = Mutex::new((Counter::load(EvictedCounter::default()), false));
         let world = Self { gate: Gate::default(), slot, max_id: Mutex::new(Position(0)) };
         world.refill(0, count);
         Rc::new(world)
     }
 
     /// Does what the worker does: it commits a bump, and publishes the segment later.
-    fn refill(&self, revision: u64, count: i64) {
+    fn refill(&self, discards: u64, count: i64) {
         let won = {
             let mut max_id = self.max_id.lock().unwrap();
             *max_id = *max_id + count;
@@ -45,8 +45,8 @@ impl World {
         };
         self.slot.lock().unwrap().0.publish(
             &self.gate,
-            revision,
-            Grant::unmarked(won),
+            discards,
+            Grant::without_hashes(won),
             count,
             Instant::EPOCH,
         );
@@ -60,49 +60,55 @@ impl World {
 
     /// Gives the slot to another counter, which opens a window at once. Returns its first value, and
     /// what the evicted counter rests with.
-    fn evict(&self) -> (Value, Carryover) {
+    fn evict(&self) -> (Value, EvictedCounter) {
         let mut slot = self.slot.lock().unwrap();
-        let carryover = slot.0.carryover(&self.gate);
+        let evicted = slot.0.evicted(&self.gate);
         slot.0.discard(&self.gate);
-        *slot = (Counter::load(Carryover::default()), true);
+        *slot = (Counter::load(EvictedCounter::default()), true);
         let won = Span { after: Position(OTHER), last: Position(OTHER + 10) };
-        slot.0.publish(&self.gate, self.gate.revision(), Grant::unmarked(won), 10, Instant::EPOCH);
-        (slot.0.draw(&self.gate, 1, None, |_| true).unwrap().0.last, carryover)
+        slot.0.publish(
+            &self.gate,
+            self.gate.discards(),
+            Grant::without_hashes(won),
+            10,
+            Instant::EPOCH,
+        );
+        (slot.0.draw(&self.gate, 1, None, |_| true).unwrap().0.last, evicted)
     }
 
     /// Gives the slot back to the counter that rested.
-    fn wake(&self, carryover: Carryover) {
+    fn wake(&self, evicted: EvictedCounter) {
         let mut slot = self.slot.lock().unwrap();
         slot.0.discard(&self.gate);
-        *slot = (Counter::load(carryover), false);
+        *slot = (Counter::load(evicted), false);
     }
 }
 
 struct Backend<'world> {
     world: &'world World,
     cache: i64,
-    lease: Option<Lease<'world, AtomicU64>>,
+    local: Option<LocalWindow<'world, AtomicU64>>,
 }
 
 impl<'world> Backend<'world> {
     /// A backend that has drawn the first value.
     fn first(world: &'world World, cache: i64) -> Self {
-        let mut backend = Self { world, cache, lease: None };
+        let mut backend = Self { world, cache, local: None };
         assert_eq!(backend.draw(), Some(1));
         backend
     }
 
     /// Returns `None` where a real backend would wait for the worker.
     fn draw(&mut self) -> Option<i64> {
-        if let Some(value) = self.lease.as_mut().and_then(|lease| lease.take(self.cache)) {
+        if let Some(value) = self.local.as_mut().and_then(|local| local.take(self.cache)) {
             return Some(value.0);
         }
-        let (value, lease) = self.lease_under_lock()?;
-        self.lease = Some(lease);
+        let (value, local) = self.lease_under_lock()?;
+        self.local = Some(local);
         Some(value.0)
     }
 
-    fn lease_under_lock(&self) -> Option<(Value, Lease<'world, AtomicU64>)> {
+    fn lease_under_lock(&self) -> Option<(Value, LocalWindow<'world, AtomicU64>)> {
         let World { gate, slot, .. } = self.world;
         let mut slot = slot.lock().unwrap();
         if slot.1 {
@@ -112,18 +118,18 @@ impl<'world> Backend<'world> {
         let prefetches = slot.0.wants_refill();
         drop(slot);
         if prefetches {
-            self.world.refill(window.revision, 4);
+            self.world.refill(window.discards, 4);
         }
-        Some(Lease::begin(cached, window, gate))
+        Some(LocalWindow::begin(cached, window, gate))
     }
 
     /// Starts another backend, which knows the same window and has cached nothing.
     fn spawn(&self, world: &Rc<World>, draws: usize) -> thread::JoinHandle<Vec<i64>> {
         let (world, cache) = (world.clone(), self.cache);
-        let window = self.lease.as_ref().map(|lease| lease.window);
+        let window = self.local.as_ref().map(|local| local.window);
         thread::spawn(move || {
-            let lease = window.map(|window| Lease::new(Span::default(), window, &world.gate));
-            let mut backend = Backend { world: &world, cache, lease };
+            let local = window.map(|window| LocalWindow::new(Span::default(), window, &world.gate));
+            let mut backend = Backend { world: &world, cache, local };
             (0..draws).filter_map(|_| backend.draw()).collect()
         })
     }
@@ -187,8 +193,8 @@ fn a_counter_that_rests_and_wakes_under_its_backends_repeats_and_skips_nothing()
         let world = World::new(20);
         let mut backend = Backend::first(&world, 1);
         let others = [backend.spawn(&world, 2), backend.spawn(&world, 1)];
-        let (_, carryover) = world.evict();
-        world.wake(carryover);
+        let (_, evicted) = world.evict();
+        world.wake(evicted);
         let mut all = others.map(|other| other.join().unwrap()).concat();
         all.sort_unstable();
         all.push(backend.draw().unwrap());
@@ -202,8 +208,8 @@ fn a_segment_that_arrives_while_its_counter_rests_or_has_woken_repeats_nothing()
         let world = World::new(4);
         let mut backend = Backend::first(&world, 1);
         let other = backend.spawn(&world, 3);
-        let (_, carryover) = world.evict();
-        world.wake(carryover);
+        let (_, evicted) = world.evict();
+        world.wake(evicted);
         let mut all: Vec<i64> = (0..2).filter_map(|_| backend.draw()).collect();
         all.extend(other.join().unwrap());
         all.sort_unstable();

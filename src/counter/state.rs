@@ -4,10 +4,10 @@
 //! that entered before. And it leaves only through the gate's single window, lowest first.
 
 use super::buffer::{Buffer, Run};
-use super::evicted::{Carryover, Leftover};
+use super::evicted::{EvictedCounter, Unused};
 use super::gate::{Gate, WIDEST, Word};
 use super::wrap::{Delay, TimeContext, Wrap};
-use crate::catalog::segments::{Grant, RowMark};
+use crate::catalog::segments::{Grant, RowHash};
 use crate::generator::step::Sizing;
 use crate::number::{Position, Span, Value};
 use crate::pg::transaction::Owner;
@@ -20,7 +20,7 @@ pub struct Window {
     last: Value,
     /// The position of the value `last`.
     pub last_position: Position,
-    pub revision: u64,
+    pub discards: u64,
     /// Its values may be used only while this transaction is the current one.
     pub owner: Option<Owner>,
     /// For a cycling counter, the stamp that goes with these values.
@@ -55,7 +55,7 @@ pub struct Counter {
     /// Positions that a shutdown saved, until a bump confirms them. Meanwhile the buffer is empty.
     saved: Buffer,
     /// The row as the last bump left it.
-    mark: Option<RowMark>,
+    row_hash: Option<RowHash>,
     /// After the fallback, the only transaction that may draw from the buffer.
     owner: Option<Owner>,
     /// The highest position that ever entered the buffer.
@@ -74,12 +74,12 @@ pub struct Counter {
 }
 
 impl Counter {
-    pub fn load(carryover: Carryover) -> Self {
+    pub fn load(evicted: EvictedCounter) -> Self {
         let new = Self {
             buffer: Buffer::default(),
             window: None,
             saved: Buffer::default(),
-            mark: None,
+            row_hash: None,
             owner: None,
             granted: Position::BEFORE_ALL,
             prefetch_at: None,
@@ -87,61 +87,63 @@ impl Counter {
             step: 0,
             refilled_at: Instant::EPOCH,
             wrap: Wrap::default(),
-            spent: carryover.spent,
+            spent: evicted.spent,
             refills: 0,
             waits: 0,
         };
-        match carryover.leftover {
-            Leftover::Reserved { buffer, .. } if buffer.is_empty() => new,
-            Leftover::Reserved { buffer, mark, prefetch_margin } => {
+        match evicted.unused {
+            Unused::Reserved { buffer, .. } if buffer.is_empty() => new,
+            Unused::Reserved { buffer, row_hash, prefetch_margin } => {
                 let granted = buffer.newest().last;
                 let prefetch_at = prefetch_margin.map(|margin| granted - i64::from(margin));
-                Self { buffer, mark, granted, prefetch_at, ..new }
+                Self { buffer, row_hash, granted, prefetch_at, ..new }
             }
-            Leftover::Saved { buffer, mark } => Self { saved: buffer, mark: Some(mark), ..new },
+            Unused::Saved { buffer, row_hash } => {
+                Self { saved: buffer, row_hash: Some(row_hash), ..new }
+            }
         }
     }
 
     /// Closes the window first, so that no backend can draw a position that is in the result.
-    pub fn carryover(&mut self, gate: &Gate<impl Word>) -> Carryover {
+    pub fn evicted(&mut self, gate: &Gate<impl Word>) -> EvictedCounter {
         self.close(gate);
         let margin = |at: Position| u16::try_from(self.granted - at).unwrap_or(u16::MAX);
-        let leftover = match (self.owner, self.saved_mark()) {
-            (Some(_), _) => Leftover::default(),
-            (None, Some(mark)) => Leftover::Saved { buffer: self.saved, mark },
-            (None, None) => Leftover::Reserved {
+        let unused = match (self.owner, self.saved_row_hash()) {
+            (Some(_), _) => Unused::default(),
+            (None, Some(row_hash)) => Unused::Saved { buffer: self.saved, row_hash },
+            (None, None) => Unused::Reserved {
                 buffer: self.buffer,
-                mark: self.mark,
+                row_hash: self.row_hash,
                 prefetch_margin: self.prefetch_at.map(margin),
             },
         };
-        Carryover { leftover, spent: self.spent() }
+        EvictedCounter { unused, spent: self.spent() }
     }
 
     /// Sets the buffered positions aside for a shutdown. Returns what can be written to a file.
-    pub fn save(&mut self, gate: &Gate<impl Word>) -> Option<Leftover> {
-        if let Leftover::Reserved { buffer, mark, .. } = self.carryover(gate).leftover {
-            mark.filter(|_| !buffer.is_empty())?;
+    pub fn save(&mut self, gate: &Gate<impl Word>) -> Option<Unused> {
+        if let Unused::Reserved { buffer, row_hash, .. } = self.evicted(gate).unused {
+            row_hash.filter(|_| !buffer.is_empty())?;
             self.discard(gate);
             (self.saved, self.granted) = (buffer, Position::BEFORE_ALL);
         }
-        Some(self.carryover(gate).leftover)
+        Some(self.evicted(gate).unused)
     }
 
-    /// The mark that the row must have for the saved positions to count, if there are any.
-    pub fn saved_mark(&self) -> Option<RowMark> {
-        self.mark.filter(|_| !self.saved.is_empty())
+    /// The hash that the row must have for the saved positions to count, if there are any.
+    pub fn saved_row_hash(&self) -> Option<RowHash> {
+        self.row_hash.filter(|_| !self.saved.is_empty())
     }
 
     /// The first of the saved positions.
     pub fn next_saved(&self) -> Option<Position> {
-        self.saved_mark().map(|_| self.saved.current().after + 1)
+        self.saved_row_hash().map(|_| self.saved.current().after + 1)
     }
 
     /// Takes note of an update of the row that left the unused positions as they were.
-    pub fn follow_row(&mut self, found: Option<RowMark>, left: Option<RowMark>) {
-        if found.is_some() && self.mark == found {
-            self.mark = left;
+    pub fn follow_row(&mut self, found: Option<RowHash>, left: Option<RowHash>) {
+        if found.is_some() && self.row_hash == found {
+            self.row_hash = left;
         }
     }
 
@@ -255,19 +257,19 @@ impl Counter {
         }
     }
 
-    /// Adds a committed segment, if it was asked for in the current `revision`.
+    /// Adds a committed segment, if it was asked for in the current `discards`.
     pub fn publish(
         &mut self,
         gate: &Gate<impl Word>,
-        revision: u64,
+        discards: u64,
         grant: Grant,
         step: i64,
         now: Instant,
     ) {
-        if revision != gate.revision() {
+        if discards != gate.discards() {
             return;
         }
-        let is_confirmed = grant.found.is_some() && grant.found == self.saved_mark();
+        let is_confirmed = grant.found.is_some() && grant.found == self.saved_row_hash();
         let saved = std::mem::take(&mut self.saved).segments();
         for segment in saved.into_iter().filter(|_| is_confirmed).chain([grant.segment]) {
             self.add(gate, segment.beyond(self.granted()), grant.left, step, now);
@@ -278,7 +280,7 @@ impl Counter {
         &mut self,
         gate: &Gate<impl Word>,
         segment: Span,
-        mark: Option<RowMark>,
+        row_hash: Option<RowHash>,
         step: i64,
         now: Instant,
     ) {
@@ -290,7 +292,7 @@ impl Counter {
         }
         self.close(gate);
         self.buffer.push(segment);
-        (self.granted, self.mark) = (segment.last, mark);
+        (self.granted, self.row_hash) = (segment.last, row_hash);
         (self.step, self.refilled_at) = (step, now);
         self.prefetch_at = Some(segment.last - segment.len().min(step) * 3 / 10);
         self.wants_refill = false;
@@ -312,7 +314,7 @@ impl Counter {
     /// Gives up every position through `past`: buffered, cached by a backend, or on its way here.
     pub fn skip_through(&mut self, gate: &Gate<impl Word>, past: Position) {
         self.close(gate);
-        gate.raise_revision();
+        gate.count_discard();
         self.buffer.skip_through(past);
         self.saved.skip_through(past);
     }
@@ -346,10 +348,10 @@ impl Counter {
         &mut self,
         gate: &Gate<impl Word>,
         max_id: Position,
-        row: Option<RowMark>,
+        row: Option<RowHash>,
     ) -> Position {
         self.close(gate);
-        let is_saved = row.is_some() && self.saved_mark() == row;
+        let is_saved = row.is_some() && self.saved_row_hash() == row;
         let unused = if is_saved { self.saved } else { self.buffer }.newest();
         let is_last = self.owner.is_none() && !unused.is_empty() && unused.last == max_id;
         self.restart(gate);
@@ -404,7 +406,7 @@ impl Counter {
             serial: gate.open(last - current.after),
             last: times.map_or(last.value(), |times| times.cycle.value_at(last)),
             last_position: last,
-            revision: gate.revision(),
+            discards: gate.discards(),
             owner: self.owner,
             stamp: self.wrap.stamp,
             until: self.wrap.until,

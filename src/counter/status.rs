@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::inspect::{self, CounterState};
 use super::shared::key::CounterKey;
 use crate::catalog::generators::{Definition, Origin};
-use crate::catalog::segments::{self, Address, CounterRow, RowMark};
+use crate::catalog::segments::{self, Address, CounterRow, RowHash};
 use crate::catalog::{Catalog, definitions, reservations};
 use crate::error::{Error, Result};
 use crate::gapless;
@@ -23,7 +23,7 @@ pub fn read(catalog: &Catalog, only_name: Option<String>, rows: &Rows) -> Result
         gapless::write_all(catalog, &name, None)?;
         let definition = valid(definitions::find(&name))?;
         let has_reservations = reservations::may_exist(catalog, &name)?;
-        let push = |mut row: CounterRow, mut mark| {
+        let push = |mut row: CounterRow, mut row_hash| {
             let own = definition
                 .as_ref()
                 .map(|base| valid(definitions::of_scope(base, &row.scope).map(Some)));
@@ -32,9 +32,9 @@ pub fn read(catalog: &Catalog, only_name: Option<String>, rows: &Rows) -> Result
             if let Some(own) = own.as_ref().filter(|_| has_reservations)
                 && let Ok(Some(floor)) = reservations::floor(catalog, &own.generator, at)
             {
-                (row.max_id, mark) = (row.max_id.max(floor), None);
+                (row.max_id, row_hash) = (row.max_id.max(floor), None);
             }
-            add_row(catalog, &name, own.as_deref(), row, mark, rows)
+            add_row(catalog, &name, own.as_deref(), row, row_hash, rows)
         };
         match &definition {
             Some(copy) if copy.origin == Origin::Hub => {
@@ -74,7 +74,7 @@ fn add_row(
     name: &str,
     definition: Option<&Definition>,
     row: CounterRow,
-    mark: Option<RowMark>,
+    row_hash: Option<RowHash>,
     rows: &Rows,
 ) -> Result<()> {
     // No draw uses a row whose scope is too long, and it has no key.
@@ -84,7 +84,7 @@ fn add_row(
     });
     let known = known.transpose()?;
     let progress =
-        known.as_ref().map(|(definition, state)| progress(definition, row.max_id, mark, state));
+        known.as_ref().map(|(definition, state)| progress(definition, row.max_id, row_hash, state));
     let (refills, waits) = known.as_ref().map_or((0, 0), |(_, state)| (state.refills, state.waits));
     let (next_value, pct_used) =
         (progress.and_then(|(next, _)| next), progress.map(|(_, pct)| pct));
@@ -115,7 +115,7 @@ fn valid(found: Result<Option<Rc<Definition>>>) -> Result<Option<Rc<Definition>>
 fn progress(
     definition: &Definition,
     max_id: Position,
-    mark: Option<RowMark>,
+    row_hash: Option<RowHash>,
     state: &CounterState,
 ) -> (Option<Value>, f64) {
     let generator = &definition.generator;
@@ -123,7 +123,7 @@ fn progress(
     let in_memory = Some(state).filter(|_| !generator.spec.gapless);
     let granted = in_memory.map_or(Position::BEFORE_ALL, |state| state.granted);
     let unbuffered = max_id.max(generator.before_start()).max(granted);
-    let last = in_memory.and_then(|state| state.next(mark)).map_or(unbuffered, |next| next - 1);
+    let last = in_memory.and_then(|state| state.next(row_hash)).map_or(unbuffered, |next| next - 1);
     let next = (last < generator.limit().position()).then(|| generator.value_at(last + 1));
     let room = (generator.last().0 as f64 - start.0 as f64 + 1.0).max(1.0);
     (next, next.map_or(100.0, |next| 100.0 * (next - start) as f64 / room))

@@ -3,11 +3,11 @@
 use fastrand::Rng;
 
 use super::buffer::Run;
-use super::evicted::Carryover;
+use super::evicted::EvictedCounter;
 use super::gate::Gate;
 use super::state::{Counter, NoValue, Window};
 use super::wrap::{Delay, Horizon, TimeContext};
-use crate::catalog::segments::{Grant, RowMark};
+use crate::catalog::segments::{Grant, RowHash};
 use crate::generator::cycle::Cycle;
 use crate::generator::step::Sizing;
 use crate::number::{Position, Span, Value};
@@ -33,7 +33,7 @@ struct Rig {
 impl Rig {
     fn new() -> Self {
         Self {
-            counter: Counter::load(Carryover::default()),
+            counter: Counter::load(EvictedCounter::default()),
             gate: Gate::default(),
             window: None,
             max_id: Position(0),
@@ -50,8 +50,8 @@ impl Rig {
         let won = self.bump(count);
         self.counter.publish(
             &self.gate,
-            self.gate.revision(),
-            Grant::unmarked(won),
+            self.gate.discards(),
+            Grant::without_hashes(won),
             count,
             Instant::EPOCH,
         );
@@ -70,17 +70,17 @@ impl Rig {
 
     /// Evicts the counter, and wakes it again.
     fn rest(&mut self) {
-        let carryover = self.counter.carryover(&self.gate);
-        self.replace(carryover);
+        let evicted = self.counter.evicted(&self.gate);
+        self.replace(evicted);
     }
 
     fn forget(&mut self) {
-        self.replace(Carryover::default());
+        self.replace(EvictedCounter::default());
     }
 
-    fn replace(&mut self, carryover: Carryover) {
+    fn replace(&mut self, evicted: EvictedCounter) {
         self.counter.discard(&self.gate);
-        self.counter = Counter::load(carryover);
+        self.counter = Counter::load(evicted);
     }
 }
 
@@ -106,13 +106,13 @@ fn values_rise_whatever_happens_to_the_buffer() {
     let (mut highest, mut drawn, mut in_flight) = (Position(0), 0, vec![]);
     for _ in 0..300_000 {
         match rng.u32(..40) {
-            0..4 => in_flight.push((rig.gate.revision(), rig.bump(rng.i64(1..30)))),
+            0..4 => in_flight.push((rig.gate.discards(), rig.bump(rng.i64(1..30)))),
             4..9 if !in_flight.is_empty() => {
-                let (revision, won) = in_flight.swap_remove(rng.usize(..in_flight.len()));
+                let (discards, won) = in_flight.swap_remove(rng.usize(..in_flight.len()));
                 rig.counter.publish(
                     &rig.gate,
-                    revision,
-                    Grant::unmarked(won),
+                    discards,
+                    Grant::without_hashes(won),
                     won.len(),
                     Instant::EPOCH,
                 );
@@ -159,12 +159,12 @@ fn a_counter_that_rests_between_draws_skips_nothing_and_still_prefetches() {
     }
 }
 
-/// The row's mark is a count of its updates here.
+/// The row's hash is a count of its updates here.
 #[test]
 fn no_saved_file_however_old_repeats_a_value_and_the_newest_skips_none() {
     let (mut rng, mut rig) = (Rng::with_seed(12), Rig::new());
     let (mut updates, mut files, mut last, mut may_skip) = (1, vec![], Value(0), false);
-    let mark = |updates: u64| Some(RowMark(updates.try_into().unwrap()));
+    let row_hash = |updates: u64| Some(RowHash(updates.try_into().unwrap()));
     for _ in 0..50_000 {
         if rng.u32(..10) == 0 {
             let newest = rig.counter.save(&rig.gate);
@@ -172,16 +172,22 @@ fn no_saved_file_however_old_repeats_a_value_and_the_newest_skips_none() {
             let is_old = rng.u32(..4) == 0;
             let file =
                 if is_old { rng.choice(files.iter().rev().take(3)).copied() } else { newest };
-            rig.replace(Carryover { leftover: file.unwrap_or_default(), ..Carryover::default() });
+            rig.replace(EvictedCounter {
+                unused: file.unwrap_or_default(),
+                ..EvictedCounter::default()
+            });
             may_skip |= is_old;
         } else if let Ok((_, value)) = rig.draw(None) {
             assert!(value > last && (may_skip || value == last + 1), "{value} after {last}");
             (last, may_skip) = (value, false);
         } else {
-            let count = if rig.counter.saved_mark() == mark(updates) { 0 } else { 8 };
-            let grant =
-                Grant { segment: rig.bump(count), found: mark(updates), left: mark(updates + 1) };
-            rig.counter.publish(&rig.gate, rig.gate.revision(), grant, 8, Instant::EPOCH);
+            let count = if rig.counter.saved_row_hash() == row_hash(updates) { 0 } else { 8 };
+            let grant = Grant {
+                segment: rig.bump(count),
+                found: row_hash(updates),
+                left: row_hash(updates + 1),
+            };
+            rig.counter.publish(&rig.gate, rig.gate.discards(), grant, 8, Instant::EPOCH);
             updates += 1;
         }
     }

@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
-use super::open_generator::{Cursor, State};
+use super::open_generator::{OpenGenerator, State};
 use crate::error::Result;
 use crate::gapless::{self, Counter, Offer};
 use crate::number::Value;
 use crate::pg::clock;
 
-impl Cursor {
+impl OpenGenerator {
     /// As [`Self::next`], for a row that may not be stored. A gapless value is used only once its
     /// offer is accepted.
     pub fn offer(&self) -> Result<Option<(Value, Option<Offer>)>> {
@@ -27,7 +27,7 @@ impl Cursor {
         Ok(Some(value))
     }
 
-    /// The counter and its next value, or `None` if the cursor is no longer current.
+    /// The counter and its next value, or `None` if the open generator is no longer current.
     #[inline]
     fn peek_gapless(&self) -> Result<Option<(Rc<Counter>, Value)>> {
         let Some(counter) = self.held().map_or_else(|| self.hold(), |held| Ok(Some(held)))? else {
@@ -48,12 +48,12 @@ impl Cursor {
     /// The counter of the last draw, if nothing has to be checked or locked for another.
     #[inline]
     fn held(&self) -> Option<Rc<Counter>> {
-        let State { dated, counter: Some((counter, Some(turn))), .. } = &*self.state.borrow()
+        let State { dated, counter: Some((counter, Some(serial))), .. } = &*self.state.borrow()
         else {
             return None;
         };
         let is_ready = self.is_current()
-            && counter.is_held_in(*turn)
+            && counter.is_held_in(*serial)
             && self.generator().spec.usage_role.is_none()
             && (!self.is_timed || clock::is_within(dated.from, dated.until));
         is_ready.then(|| counter.clone())
@@ -65,10 +65,10 @@ impl Cursor {
         self.redate(clock::now())?;
         let (period, kept) =
             (self.state.borrow().dated.period, self.state.borrow().counter.clone());
-        let (counter, turn) =
+        let (counter, serial) =
             kept.unwrap_or_else(|| (Counter::at(&catalog, self.key(&catalog).address()), None));
-        let turn = match turn.filter(|&turn| counter.is_held_in(turn)) {
-            None => gapless::hold(&counter, &catalog, self.generation, self.generator())?,
+        let serial = match serial.filter(|&serial| counter.is_held_in(serial)) {
+            None => gapless::hold(&counter, &catalog, self.catalog_version, self.generator())?,
             kept => kept,
         };
         // A trigger on the catalog could have drawn meanwhile, and so begun another period.
@@ -76,7 +76,7 @@ impl Cursor {
         if state.dated.period != period {
             return Ok(None);
         }
-        state.counter = Some((counter.clone(), turn));
-        Ok(turn.map(|_| counter))
+        state.counter = Some((counter.clone(), serial));
+        Ok(serial.map(|_| counter))
     }
 }

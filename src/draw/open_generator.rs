@@ -1,30 +1,30 @@
-//! Cursors: what one backend keeps ready, so that most draws need no lock and no catalog.
+//! Open generators: what one backend keeps ready, so that most draws need no lock and no catalog.
 //!
-//! - A *cursor* belongs to one generator, one scope and, if the caller gave one, one date.
+//! - A *open generator* belongs to one generator, one scope and, if the caller gave one, one date.
 //! - A *definition* is a generator's row, checked and compiled. Each backend caches those it uses.
-//! - A backend's *generation* rises with each change to the catalog. A cursor is *current* only in
-//!   the generation in which it was made.
-//! - A *dated stencil* is all of an ID but its counter, for as long as the clock leaves it the
+//! - A backend's *catalog version* rises with each change to the catalog. An open generator is *current* only in
+//!   the catalog version in which it was made.
+//! - A *dated partial ID* is all of an ID but its counter, for as long as the clock leaves it the
 //!   same.
-//! - A *lease* is the cursor's hold on a window of the shared counter.
+//! - A *local window* is the open generator's hold on a window of the shared counter.
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::dated_id::DatedStencil;
+use super::dated_id::DatedId;
 use crate::catalog::generators::Definition;
 use crate::catalog::{Catalog, definitions};
-use crate::counter::local_window::Lease;
+use crate::counter::local_window::LocalWindow;
 use crate::counter::{log, shared};
 use crate::error::{Error, Result};
-use crate::gapless::{Counter, Turn};
+use crate::gapless::{Counter, LockSerial};
 use crate::generator::Generator;
 use crate::number::Value;
 use crate::pg::{Oid, clock, invalidation, transaction};
 use crate::time::calendar::Date;
 
-pub struct Cursor {
-    pub(super) generation: u64,
+pub struct OpenGenerator {
+    pub(super) catalog_version: u64,
     /// The OID of `segid.segments`.
     pub(super) table: Oid,
     pub(super) definition: Rc<Definition>,
@@ -42,17 +42,17 @@ pub struct Cursor {
 }
 
 pub(super) struct State {
-    pub(super) dated: DatedStencil,
-    /// The lease is for the stencil's period and, if the counter cycles, for the stencil's stamp.
-    pub(super) lease: Option<Lease<'static>>,
-    /// What a gapless generator has in place of a lease: its counter in the stencil's period, and
-    /// the turn in which this cursor last held that.
-    pub(super) counter: Option<(Rc<Counter>, Option<Turn>)>,
-    /// A value above this one goes through [`Cursor::check_value`].
+    pub(super) dated: DatedId,
+    /// The local window is for the partial ID's period and, if the counter cycles, for the partial ID's stamp.
+    pub(super) local: Option<LocalWindow<'static>>,
+    /// What a gapless generator has in place of a local window: its counter in the partial ID's period, and
+    /// the turn in which this open generator last held that.
+    pub(super) counter: Option<(Rc<Counter>, Option<LockSerial>)>,
+    /// A value above this one goes through [`OpenGenerator::check_value`].
     pub(super) warn_above: Value,
 }
 
-impl Cursor {
+impl OpenGenerator {
     pub(super) fn new(
         find: impl FnOnce() -> Result<Rc<Definition>>,
         scope: Option<&str>,
@@ -61,14 +61,14 @@ impl Cursor {
         transaction::refuse_parallel_mode()?;
         // Even a gapless draw is refused beside another version of the library, whose locks may differ.
         shared::get()?;
-        let (generation, catalog) = (invalidation::generation(), Catalog::get()?);
+        let (catalog_version, catalog) = (invalidation::catalog_version(), Catalog::get()?);
         let (node, table, base) = (catalog.node()?, catalog.segments.oid, find()?);
         let scope = base.generator.scope(scope)?;
         let definition = definitions::of_scope(&base, scope)?;
         let generator = &definition.generator;
         generator.check_on_date(on_date)?;
         Ok(Self {
-            generation,
+            catalog_version,
             table,
             scope: scope.into(),
             is_numeric: generator.check_numeric(scope).is_ok(),
@@ -77,8 +77,8 @@ impl Cursor {
             is_bare: generator.is_bare(),
             is_timed: on_date.is_none() && generator.is_dated(),
             state: RefCell::new(State {
-                dated: DatedStencil::default(),
-                lease: None,
+                dated: DatedId::default(),
+                local: None,
                 counter: None,
                 warn_above: generator.warn_above(),
             }),
@@ -86,19 +86,18 @@ impl Cursor {
         })
     }
 
-    /// Takes over the cached values of a cursor of an earlier generation, unless the change of the
+    /// Takes over the cached values of an open generator of an earlier catalog version, unless the change of the
     /// catalog concerned it. A cycling counter must read its horizon again, and so takes none.
     pub(super) fn succeed(&self, earlier: &Self) {
-        let terms = |cursor: &Self| {
-            (cursor.table, cursor.node, cursor.definition.origin, cursor.generator().hash)
-        };
+        let terms =
+            |open: &Self| (open.table, open.node, open.definition.origin, open.generator().hash);
         if terms(self) == terms(earlier)
             && self.generator().cycle().is_none()
             && let Ok(mut old) = earlier.state.try_borrow_mut()
         {
             let new = &mut *self.state.borrow_mut();
             std::mem::swap(&mut new.dated, &mut old.dated);
-            new.lease = old.lease.take();
+            new.local = old.local.take();
         }
     }
 
@@ -112,7 +111,7 @@ impl Cursor {
 
     #[inline]
     pub fn is_current(&self) -> bool {
-        self.generation == invalidation::generation()
+        self.catalog_version == invalidation::catalog_version()
     }
 
     /// Whether it draws for this scope, which has no spaces around it, and for this date.
@@ -125,23 +124,23 @@ impl Cursor {
     pub fn take(&self) -> Result<Option<Value>> {
         let spec = &self.definition.generator.spec;
         let mut state = self.state.borrow_mut();
-        let State { dated, lease: Some(lease), warn_above, .. } = &mut *state else {
+        let State { dated, local: Some(local), warn_above, .. } = &mut *state else {
             return Ok(None);
         };
         if !self.is_current()
             || spec.usage_role.is_some()
-            || lease.window.owner.is_some()
+            || local.window.owner.is_some()
             || (self.is_timed && !clock::is_within(dated.from, dated.until))
         {
             return Ok(None);
         }
-        match lease.take(spec.cache) {
+        match local.take(spec.cache) {
             Some(value) if value > *warn_above => self.check_value(warn_above, value).map(Some),
             value => Ok(value),
         }
     }
 
-    /// Returns the next value, however long that takes, or `None` if the cursor is no longer current.
+    /// Returns the next value, however long that takes, or `None` if the open generator is no longer current.
     #[inline]
     pub fn next(&self) -> Result<Option<Value>> {
         if self.generator().spec.gapless { self.next_gapless() } else { self.next_shared() }
@@ -175,8 +174,9 @@ impl Cursor {
     pub fn render<T>(&self, value: Value, receive: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
         let dated = &mut self.state.borrow_mut().dated;
         let value = dated.laps.as_ref().map_or(value, |laps| laps.value_at(value.position()));
-        let id =
-            dated.stencil.render(dated.scrambler.as_ref().map_or(value, |s| s.scramble(value)))?;
+        let id = dated
+            .partial_id
+            .render(dated.scrambler.as_ref().map_or(value, |s| s.scramble(value)))?;
         self.definition.generator.check_length(id)?;
         receive(id)
     }

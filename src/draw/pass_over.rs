@@ -28,7 +28,7 @@ pub fn pass_over(
     match refill(attempts, definition, key, empty, Some(Run::reaching(past))) {
         // The row is at its end, which is no lower than `past`.
         Err(error) if matches!(*error, Error::Exhausted { .. }) => {
-            // A shutdown may have saved `past` under the row's present mark.
+            // A shutdown may have saved `past` under the row's present hash.
             if state(key)?.has_saved() {
                 let [found, left] = segments::raise_version(&*Catalog::get()?, key.address())?;
                 follow_row(key, found, left)?;

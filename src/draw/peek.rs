@@ -1,6 +1,6 @@
 //! Showing the ID that a draw would give, without drawing it.
 
-use super::open_generator::Cursor;
+use super::open_generator::OpenGenerator;
 use super::{refill, usable};
 use crate::catalog::generators::{self, Origin};
 use crate::catalog::{Catalog, reservations, segments};
@@ -15,15 +15,15 @@ use crate::time::calendar::Date;
 use crate::time::zone::Zone;
 use crate::worker::attempts::Attempts;
 
-impl Cursor {
+impl OpenGenerator {
     /// The ID that this backend's next draw with these arguments would give, if it came now.
     pub fn peek(name: &str, scope: Option<&str>, on_date: Option<Date>) -> Result<String> {
         let mut attempts = Attempts::default();
         loop {
             invalidation::accept();
-            let cursor = Self::new(|| usable::for_peeking(name), scope, on_date)?;
-            if let Some(catalog) = cursor.catalog()?
-                && let Some(id) = cursor.next_id(&catalog, &mut attempts)?
+            let open = Self::new(|| usable::for_peeking(name), scope, on_date)?;
+            if let Some(catalog) = open.catalog()?
+                && let Some(id) = open.next_id(&catalog, &mut attempts)?
             {
                 return Ok(id);
             }
@@ -59,9 +59,9 @@ impl Cursor {
         let is_same_counter =
             self.generator().cycle().is_none() && own.dated.period == state.dated.period;
         state
-            .lease
+            .local
             .as_ref()
-            .filter(|lease| is_same_counter && lease.window.owner.is_none())?
+            .filter(|local| is_same_counter && local.window.owner.is_none())?
             .next_cached()
     }
 
@@ -85,9 +85,9 @@ impl Cursor {
             return held.map_or_else(reserved, Ok).map(Some);
         }
         // The row is read first, or it could count a segment that the state does not have yet.
-        let (reserved, mark, state) =
-            (reserved()?, segments::mark(catalog, at)?, inspect::state(key)?);
-        match state.next(mark.filter(|_| floor.is_none())) {
+        let (reserved, row_hash, state) =
+            (reserved()?, segments::row_hash(catalog, at)?, inspect::state(key)?);
+        match state.next(row_hash.filter(|_| floor.is_none())) {
             Some(next) => Ok(Some(next - 1)),
             None if self.definition.origin != Origin::Hub => Ok(Some(reserved.max(state.granted))),
             None if standby::is_standby() => {
@@ -104,7 +104,7 @@ impl Cursor {
         let begins_lap = cycle.value_at(next) == generator.spec.start;
         let own = inspect::state(key)?.stamp + i64::from(begins_lap) * generator.template.tick();
         let moment = generators::moment(generator, own.max(self.definition.zone.high_water(now)))?;
-        self.dated_stencil(moment, Instant::MIN, Instant::MAX)
+        self.dated_id(moment, Instant::MIN, Instant::MAX)
             .map(|dated| self.state.borrow_mut().dated = dated)
     }
 }

@@ -87,8 +87,8 @@ fn queue(
     let after = slot.counter.granted().max(floor.unwrap_or(Position::BEFORE_ALL));
     let refill = Refill::new(definition, &slot.key, Run::segment_after(run, after), count)
         .starting_by(run.map(|run| slot.counter.latest_start(gate, run)))
-        .confirming(slot.counter.saved_mark());
-    let job = Job::Refill { refill, slot: index, revision: gate.revision(), step };
+        .confirming(slot.counter.saved_row_hash());
+    let job = Job::Refill { refill, slot: index, discards: gate.discards(), step };
     let id = s.queue.submit(refill.key.database, job, clock::steady());
     s.slots.get(index).0.last_job = id;
     (id, true)

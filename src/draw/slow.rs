@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use super::dated_id::DatedStencil;
-use super::open_generator::{Cursor, State};
+use super::dated_id::DatedId;
+use super::open_generator::{OpenGenerator, State};
 use super::window::{self, Drawn};
 use super::{fallback, refill};
 use crate::catalog::horizons::Kind;
@@ -24,7 +24,7 @@ use crate::time::Instant;
 use crate::time::calendar::{Date, Moment};
 use crate::worker::attempts::Attempts;
 
-impl Cursor {
+impl OpenGenerator {
     /// As [`Self::next`], for a counter in shared memory.
     pub(super) fn next_shared(&self) -> Result<Option<Value>> {
         let mut attempts = Attempts::default();
@@ -37,7 +37,7 @@ impl Cursor {
         Ok(None)
     }
 
-    /// Returns `count` consecutive values of a plain generator, or `None` if the cursor is no
+    /// Returns `count` consecutive values of a plain generator, or `None` if the open generator is no
     /// longer current. If they do not all fit, none is used up.
     pub fn reserve(&self, count: i64) -> Result<Option<Span<Value>>> {
         self.generator().require_plain("segid.reserve")?;
@@ -93,10 +93,10 @@ impl Cursor {
         if !cycles {
             self.redate(now)?;
         }
-        if let State { dated, lease: Some(lease), .. } = &mut *self.state.borrow_mut()
+        if let State { dated, local: Some(local), .. } = &mut *self.state.borrow_mut()
             && now < dated.until
-            && lease.window.owner.is_none_or(transaction::is_mine)
-            && let Some(value) = lease.take(generator.spec.cache)
+            && local.window.owner.is_none_or(transaction::is_mine)
+            && let Some(value) = local.take(generator.spec.cache)
         {
             return Ok(Some(value));
         }
@@ -105,8 +105,8 @@ impl Cursor {
         }
         let key = self.key(catalog);
         match window::draw(&self.definition, &key, now)? {
-            Drawn::Lease((value, lease)) => {
-                let Window { owner, stamp, until, last_position, .. } = lease.window;
+            Drawn::LocalWindow((value, local)) => {
+                let Window { owner, stamp, until, last_position, .. } = local.window;
                 let moment = cycles.then(|| generators::moment(generator, stamp)).transpose()?;
                 let date = moment.map(|moment| moment.date).or(self.state.borrow().dated.date);
                 let is_borrowed = cycles && until - generator.template.tick() > now;
@@ -116,13 +116,13 @@ impl Cursor {
                 self.before_use(&key, owner, date, last_position)?;
                 let state = &mut *self.state.borrow_mut();
                 if let Some(moment) = moment {
-                    // The stencil first ends a little early, so that this backend comes back in
+                    // The partial ID first ends a little early, so that this backend comes back in
                     // time to renew the horizon for the next stamp.
                     let early = until - RENEW_BEFORE;
                     let until = if now < early { early } else { until };
-                    state.dated = self.dated_stencil(moment, Instant::MIN, until)?;
+                    state.dated = self.dated_id(moment, Instant::MIN, until)?;
                 }
-                state.lease = Some(lease);
+                state.local = Some(local);
                 return Ok(Some(value));
             }
             Drawn::Empty(empty) => refill::refill(attempts, &self.definition, &key, empty, None)?,
@@ -151,7 +151,7 @@ impl Cursor {
         fallback::record(&self.definition, key, date.expect("the draw is dated"), last)
     }
 
-    /// Makes the stencil right for `now`, for a counter that does not cycle. The one instant gives
+    /// Makes the partial ID right for `now`, for a counter that does not cycle. The one instant gives
     /// both the text and the period, so they cannot disagree.
     pub(super) fn redate(&self, now: Instant) -> Result<()> {
         let state = &mut *self.state.borrow_mut();
@@ -165,33 +165,33 @@ impl Cursor {
         let moment = self
             .on_date
             .map_or_else(|| self.definition.moment(now), |date| Ok(Moment::midnight(date)))?;
-        let dated = self.dated_stencil(moment, from, until)?;
+        let dated = self.dated_id(moment, from, until)?;
         if dated.period != state.dated.period {
-            (state.lease, state.counter) = (None, None);
+            (state.local, state.counter) = (None, None);
         } else if dated.date != state.dated.date {
             // Such values are recorded for each date that they are used on.
             state
-                .lease
-                .take_if(|lease| fallback::can_be_undone(&self.definition, lease.window.owner));
+                .local
+                .take_if(|local| fallback::can_be_undone(&self.definition, local.window.owner));
         }
         state.dated = dated;
         Ok(())
     }
 
-    pub(super) fn dated_stencil(
+    pub(super) fn dated_id(
         &self,
         moment: Moment,
         from: Instant,
         until: Instant,
-    ) -> Result<DatedStencil> {
+    ) -> Result<DatedId> {
         let (generator, period) = (self.generator(), self.generator().period(moment.date));
-        let stencil = generator.stencil(moment, &self.scope, self.node)?;
-        Ok(DatedStencil {
+        let partial_id = generator.partial_id(moment, &self.scope, self.node)?;
+        Ok(DatedId {
             from,
             until,
             date: Some(moment.date),
             period,
-            stencil,
+            partial_id,
             laps: generator.repeating_laps(),
             scrambler: generator.scrambler(&self.scope, period),
         })

@@ -5,7 +5,7 @@ use crate::catalog::generators::Definition;
 use crate::catalog::horizons::Kind;
 use crate::clock::horizon;
 use crate::counter::buffer::Run;
-use crate::counter::local_window::Lease;
+use crate::counter::local_window::LocalWindow;
 use crate::counter::shared::key::CounterKey;
 use crate::counter::shared::saved::restored;
 use crate::counter::state::NoValue;
@@ -17,9 +17,9 @@ use crate::pg::{clock, settings};
 use crate::time::Instant;
 use crate::worker::submit;
 
-/// The result of one try at a draw. Without a lease, the caller must act and try again.
+/// The result of one try at a draw. Without a local window, the caller must act and try again.
 pub enum Drawn {
-    Lease((Value, Lease<'static>)),
+    LocalWindow((Value, LocalWindow<'static>)),
     Empty(Empty),
     Delay(Delay),
 }
@@ -40,7 +40,7 @@ pub fn draw(definition: &Definition, key: &CounterKey, now: Instant) -> Result<D
         };
         let (slot, gate) = s.slots.get(index);
         let drawn = match slot.counter.draw(gate, generator.spec.cache, times.as_ref(), is_mine) {
-            Ok((cached, window)) => Drawn::Lease(Lease::begin(cached, window, gate)),
+            Ok((cached, window)) => Drawn::LocalWindow(LocalWindow::begin(cached, window, gate)),
             Err(NoValue::Empty) => Drawn::Empty(Empty(slot.counter.refills)),
             Err(NoValue::Delay(delay)) => Drawn::Delay(delay),
         };

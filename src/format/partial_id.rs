@@ -17,7 +17,7 @@ pub struct Context<'a> {
 }
 
 #[derive(Default)]
-pub struct Stencil {
+pub struct PartialId {
     /// The last ID, in UTF-8. What stands before the counter is kept from one to the next.
     id: Vec<u8>,
     head: usize,
@@ -32,10 +32,10 @@ pub struct Stencil {
     ends_with_digits: bool,
 }
 
-impl Stencil {
+impl PartialId {
     /// Refuses a scope or a date that the format cannot show. `first` is the lowest value.
     pub fn new(template: &Template, context: Context, first: Value) -> Result<Self> {
-        let mut stencil = Self {
+        let mut partial_id = Self {
             id: Vec::with_capacity(64),
             width: template.seq_width.unwrap_or(1),
             picture: template.picture.clone(),
@@ -43,14 +43,14 @@ impl Stencil {
         };
         let mut counter_end = 0;
         for field in &template.fields {
-            let out = &mut stencil.id;
-            stencil.checks.note(field, out.len());
+            let out = &mut partial_id.id;
+            partial_id.checks.note(field, out.len());
             match *field {
                 Field::Text(ref text) => out.extend_from_slice(text.as_bytes()),
                 Field::Seq => {
-                    stencil.head = out.len();
-                    stencil.push_counter(first);
-                    counter_end = stencil.id.len();
+                    partial_id.head = out.len();
+                    partial_id.push_counter(first);
+                    counter_end = partial_id.id.len();
                 }
                 Field::Scope => push_scope(out, template, context.scope)?,
                 Field::Node(width) => {
@@ -66,10 +66,12 @@ impl Stencil {
                 Field::CheckFrom => {}
             }
         }
-        (stencil.tail, stencil.length) = (stencil.id[counter_end..].into(), stencil.id.len());
-        stencil.ends_with_digits =
-            stencil.tail.is_empty() && stencil.checks.is_empty() && stencil.picture.is_none();
-        stencil.require_valid_code().map(|()| stencil)
+        (partial_id.tail, partial_id.length) =
+            (partial_id.id[counter_end..].into(), partial_id.id.len());
+        partial_id.ends_with_digits = partial_id.tail.is_empty()
+            && partial_id.checks.is_empty()
+            && partial_id.picture.is_none();
+        partial_id.require_valid_code().map(|()| partial_id)
     }
 
     /// The ID that shows `counter`, in UTF-8. It fails if the counter has outgrown a check scheme.

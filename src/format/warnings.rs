@@ -7,7 +7,7 @@ use super::template::{Field, Template};
 use crate::time::calendar::Part;
 
 /// A warning for whoever defines the format.
-pub struct Doubt {
+pub struct Warning {
     pub message: String,
     pub hint: String,
 }
@@ -34,16 +34,16 @@ const PLACEHOLDERS: [(&str, &[&str]); 18] = [
     ("{seq:N} for N digits", &[".##"]),
 ];
 
-pub fn of(template: &Template) -> Vec<Doubt> {
+pub fn of(template: &Template) -> Vec<Warning> {
     let all = [
         part_shown_twice(template),
         placeholders(template),
         constant_checks(template),
         near_misses(template),
     ];
-    let doubt =
-        |(what, hint)| Doubt { message: format!("format \"{}\" {what}", template.source), hint };
-    all.into_iter().flatten().map(doubt).collect()
+    let warning =
+        |(what, hint)| Warning { message: format!("format \"{}\" {what}", template.source), hint };
+    all.into_iter().flatten().map(warning).collect()
 }
 
 /// What is doubtful, and the right spelling.

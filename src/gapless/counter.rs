@@ -24,7 +24,7 @@ pub struct Counter {
     /// A guess, which no rollback needs to undo.
     place: Cell<Place>,
     /// How often this backend has locked the row.
-    turn: Cell<u64>,
+    serial: Cell<u64>,
     /// The last of the [`PASSES`] that wrote the row.
     written_in: Cell<u64>,
 }
@@ -63,9 +63,9 @@ struct Count {
 
 /// One spell of holding a counter.
 #[derive(Clone, Copy)]
-pub struct Turn(u64);
+pub struct LockSerial(u64);
 
-/// Every [`Counter`] of this backend. Cursors keep theirs from one transaction to the next.
+/// Every [`Counter`] of this backend. Open generators keep theirs from one transaction to the next.
 static ALL: Local<RefCell<BTreeMap<Rc<Key>, Weak<Counter>>>> = Local(RefCell::new(BTreeMap::new()));
 /// The counters that have a count, which this transaction has yet to write and let go.
 static HELD: Local<RefCell<BTreeMap<Rc<Key>, Rc<Counter>>>> = Local(RefCell::new(BTreeMap::new()));
@@ -143,21 +143,21 @@ impl Counter {
         let key = Key::new(catalog, at);
         let known = ALL.0.borrow().get(&key).and_then(Weak::upgrade);
         known.unwrap_or_else(|| {
-            let (state, place, turn, written_in) = Default::default();
-            let new = Rc::new(Self { key: key.into(), state, place, turn, written_in });
+            let (state, place, serial, written_in) = Default::default();
+            let new = Rc::new(Self { key: key.into(), state, place, serial, written_in });
             ALL.0.borrow_mut().insert(new.key.clone(), Rc::downgrade(&new));
             new
         })
     }
 
-    pub(super) fn turn(&self) -> Turn {
-        Turn(self.turn.get())
+    pub(super) fn serial(&self) -> LockSerial {
+        LockSerial(self.serial.get())
     }
 
-    /// Whether it is held, and has not been locked anew since [`super::hold`] gave `turn`.
+    /// Whether it is held, and has not been locked anew since [`super::hold`] gave `serial`.
     #[inline]
-    pub fn is_held_in(&self, turn: Turn) -> bool {
-        self.turn.get() == turn.0 && self.is_held()
+    pub fn is_held_in(&self, serial: LockSerial) -> bool {
+        self.serial.get() == serial.0 && self.is_held()
     }
 
     #[inline]
@@ -217,7 +217,7 @@ impl Counter {
         self.write()?;
         HOOKS.install();
         TABLE.0.set(Some(self.table()));
-        self.turn.set(self.turn.get() + 1);
+        self.serial.set(self.serial.get() + 1);
         let at = self.address();
         loop {
             let one_on =

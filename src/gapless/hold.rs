@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::counter::{Counter, Turn};
+use super::counter::{Counter, LockSerial};
 use crate::catalog::journal::{self, Action, Entry};
 use crate::catalog::{Catalog, reservations, scopes, segments};
 use crate::error::Result;
@@ -11,17 +11,17 @@ use crate::pg::invalidation;
 use crate::pg::lock::{Lock, Mode};
 
 /// Waits for a counter's holder, and then holds it until the transaction ends. The locks also
-/// keep the definition as it is. Returns `None` if that may have changed since `generation`.
+/// keep the definition as it is. Returns `None` if that may have changed since `catalog_version`.
 pub fn hold(
     counter: &Rc<Counter>,
     catalog: &Catalog,
-    generation: u64,
+    catalog_version: u64,
     generator: &Generator,
-) -> Result<Option<Turn>> {
-    // If the table has been dropped, the generation has ended.
+) -> Result<Option<LockSerial>> {
+    // If the table has been dropped, the catalog version has ended.
     Lock::table(counter.table()).take(Mode::Shared);
     catalog.generator_lock(counter.address().name).take(Mode::Shared);
-    if generation != invalidation::generation() {
+    if catalog_version != invalidation::catalog_version() {
         return Ok(None);
     }
     let was_held = counter.is_held();
@@ -35,7 +35,7 @@ pub fn hold(
         jump_to_start(counter, catalog, generator)?;
         jump_past_reservations(counter, catalog, generator)?;
     }
-    Ok(Some(counter.turn()))
+    Ok(Some(counter.serial()))
 }
 
 /// If `start` has been raised above a counter that is in use, journals the numbers between.

@@ -12,5 +12,5 @@
 mod counter;
 mod hold;
 
-pub use counter::{Counter, Offer, Turn, last_held, write, write_all};
+pub use counter::{Counter, LockSerial, Offer, last_held, write, write_all};
 pub use hold::hold;

@@ -52,8 +52,8 @@ fn random_options(rng: &mut Rng, formats: &[String]) -> Options {
 fn render(generator: &Generator, date: Date, value: Value) -> Option<String> {
     let scrambler = generator.scrambler("", generator.period(date));
     let shown = scrambler.map_or(value, |scrambler| scrambler.scramble(value));
-    let mut stencil = generator.stencil(Moment::midnight(date), "", 0).ok()?;
-    stencil.render(shown).ok().map(|id| String::from_utf8_lossy(id).to_lowercase())
+    let mut partial_id = generator.partial_id(Moment::midnight(date), "", 0).ok()?;
+    partial_id.render(shown).ok().map(|id| String::from_utf8_lossy(id).to_lowercase())
 }
 
 #[test]

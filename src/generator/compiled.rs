@@ -11,7 +11,7 @@ use super::step::Sizing;
 use super::stored::Overflow;
 use crate::error::{Error, Result, within_limit};
 use crate::format::checks;
-use crate::format::partial_id::{Context, Stencil};
+use crate::format::partial_id::{Context, PartialId};
 use crate::format::reader::{self, Reading};
 use crate::format::scramble::Scrambler;
 use crate::format::template::{Field, Template};
@@ -168,9 +168,9 @@ impl Generator {
         self.spec.scramble_key.map(|key| Scrambler::new(key, scope, period, self.range()))
     }
 
-    pub fn stencil(&self, moment: Moment, scope: &str, node: i64) -> Result<Stencil> {
+    pub fn partial_id(&self, moment: Moment, scope: &str, node: i64) -> Result<PartialId> {
         let context = Context { moment, calendar: self.spec.calendar(), scope, node };
-        Stencil::new(&self.template, context, self.spec.start)
+        PartialId::new(&self.template, context, self.spec.start)
     }
 
     /// The scope that a sample shows if none is given.
@@ -183,7 +183,7 @@ impl Generator {
     pub fn render(&self, value: Value, scope: &str, moment: Moment, node: i64) -> Result<String> {
         let scrambler = self.scrambler(scope, self.period(moment.date));
         let counter = scrambler.map_or(value, |scrambler| scrambler.scramble(value));
-        Ok(String::from_utf8_lossy(self.stencil(moment, scope, node)?.render(counter)?).into())
+        Ok(String::from_utf8_lossy(self.partial_id(moment, scope, node)?.render(counter)?).into())
     }
 
     /// Reads an ID in the current format or a former one.

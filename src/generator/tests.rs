@@ -99,14 +99,14 @@ fn draws(generator: &Generator, moments: &[Moment]) -> Vec<(String, Draw)> {
     let mut all = vec![];
     for (&moment, &scope) in moments.iter().flat_map(|m| scopes.iter().map(move |s| (m, s))) {
         // A check scheme refuses the scopes that would give no valid code.
-        let mut stencil = match generator.stencil(moment, scope, 3) {
+        let mut partial_id = match generator.partial_id(moment, scope, 3) {
             Err(_) if checks::scheme_over_scope(&generator.template).is_some() => continue,
-            stencil => stencil.unwrap(),
+            partial_id => partial_id.unwrap(),
         };
         for counter in
             COUNTERS.map(Value).into_iter().filter(|&counter| counter <= generator.limit())
         {
-            let id = String::from_utf8(stencil.render(counter).unwrap().to_vec()).unwrap();
+            let id = String::from_utf8(partial_id.render(counter).unwrap().to_vec()).unwrap();
             all.push((id, (scope, generator.period(moment.date), counter)));
         }
     }

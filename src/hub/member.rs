@@ -72,13 +72,15 @@ pub fn refill(refills: &[&Refill]) -> Result<Vec<Result<BumpResult, Report>>> {
     let is_current = |refill: &&Refill| {
         let own = scopes::read_definition(&catalog, &refill.key.name, &refill.key.scope);
         refill.key.is_in(&catalog)
-            && own.is_ok_and(|own| own.is_some_and(|own| own.generator.hash == refill.fingerprint))
+            && own.is_ok_and(|own| {
+                own.is_some_and(|own| own.generator.hash == refill.definition_hash)
+            })
     };
     if !catalog.is_member() || !refills.iter().all(is_current) {
         return Ok(refills.iter().map(|_| Ok(BumpResult::Stale)).collect());
     }
     let bumps =
-        refills.iter().map(|refill| (refill.key.address(), refill.fingerprint, refill.bump));
+        refills.iter().map(|refill| (refill.key.address(), refill.definition_hash, refill.bump));
     let replies = bump(&catalog, &bumps.collect::<Vec<_>>())?;
     let stale =
         refills.iter().zip(&replies).filter(|(_, reply)| matches!(reply, Ok(BumpResult::Stale)));
@@ -91,7 +93,7 @@ pub fn refill(refills: &[&Refill]) -> Result<Vec<Result<BumpResult, Report>>> {
 }
 
 /// Asks the hub to bump its rows of these counters, each under the definition with the given
-/// fingerprint.
+/// definition hash.
 fn bump(
     catalog: &Catalog,
     bumps: &[(Address, i64, Bump)],
@@ -104,7 +106,8 @@ fn bump(
                   is_stale boolean, first bigint, last bigint, code text, message text, hint text)
           ORDER BY place";
     catalog.generators.enter(|| {
-        let items = bumps.iter().map(|&(at, fingerprint, bump)| as_json(at, fingerprint, bump));
+        let items =
+            bumps.iter().map(|&(at, definition_hash, bump)| as_json(at, definition_hash, bump));
         let request = format!("[{}]", items.collect::<Result<Vec<_>>>()?.join(","));
         let replies = spi::run(ASK, &[&request], Reply::of)?;
         Ok(replies
@@ -115,15 +118,15 @@ fn bump(
     })
 }
 
-fn as_json(at: Address, fingerprint: i64, bump: Bump) -> Result<String> {
+fn as_json(at: Address, definition_hash: i64, bump: Bump) -> Result<String> {
     const BUILD: &str = "SELECT jsonb_build_object(
-              'name', $1, 'scope', $2, 'period', $3, 'fingerprint', $4, 'floor', $5, 'count', $6,
+              'name', $1, 'scope', $2, 'period', $3, 'definition_hash', $4, 'floor', $5, 'count', $6,
               'latest_start', $7)::text AS item";
     let values: [&dyn ToDatum; _] = [
         &at.name,
         &at.scope,
         &at.period,
-        &fingerprint,
+        &definition_hash,
         &bump.after,
         &bump.count,
         &bump.latest_start,
@@ -158,7 +161,7 @@ impl Reply {
                     && last <= bump.limit
                     && first - 1 <= bump.latest_start =>
             {
-                BumpResult::Won(Grant::unmarked(Span { after: first - 1, last }))
+                BumpResult::Won(Grant::without_hashes(Span { after: first - 1, last }))
             }
             _ => BumpResult::Exhausted,
         }

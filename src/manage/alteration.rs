@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::options::checked_sample;
 use crate::catalog::generators::{self, Definition};
 use crate::catalog::journal::{Action, Entry};
-use crate::catalog::segments::{self, Address, RowMark};
+use crate::catalog::segments::{self, Address, RowHash};
 use crate::catalog::{Catalog, reservations, scopes};
 use crate::counter::shared::key::CounterKey;
 use crate::counter::{adjust, inspect};
@@ -26,7 +26,7 @@ pub struct Stopped {
     period: Day,
     /// How far its row, or else a reservation, says that it has got.
     max_id: Position,
-    mark: Option<RowMark>,
+    row_hash: Option<RowHash>,
 }
 
 impl Stopped {
@@ -40,18 +40,20 @@ impl Stopped {
     ) -> Result<Vec<Self>> {
         gapless::write_all(catalog, name, scope)?;
         let mut all = BTreeMap::new();
-        for (row, mark) in segments::marked(catalog, name, scope)? {
-            all.insert((row.scope, row.period), (row.max_id, mark));
+        for (row, row_hash) in segments::with_hashes(catalog, name, scope)? {
+            all.insert((row.scope, row.period), (row.max_id, row_hash));
         }
         for reservation in reservations::read(catalog, name, scope)? {
             if of_scope(&reservation.scope).owns(&reservation) {
                 let Reservation { scope, period, last, .. } = reservation;
-                // Without its mark, no saved positions count as unused.
-                let (max_id, mark) = all.entry((scope, Day::of(period))).or_insert((last, None));
-                (*max_id, *mark) = (last.max(*max_id), None);
+                // Without its hash, no saved positions count as unused.
+                let (max_id, row_hash) =
+                    all.entry((scope, Day::of(period))).or_insert((last, None));
+                (*max_id, *row_hash) = (last.max(*max_id), None);
             }
         }
-        let stopped = |((scope, period), (max_id, mark))| Self { scope, period, max_id, mark };
+        let stopped =
+            |((scope, period), (max_id, row_hash))| Self { scope, period, max_id, row_hash };
         Ok(all
             .into_iter()
             .map(stopped)
@@ -71,7 +73,7 @@ impl Stopped {
 
     /// Stops all draws from it, and returns the last position that may have been used.
     fn withdraw(&self, catalog: &Catalog, generator: &Generator) -> Result<Position> {
-        adjust::withdraw(&self.key(catalog, generator), self.max_id, self.mark)
+        adjust::withdraw(&self.key(catalog, generator), self.max_id, self.row_hash)
     }
 
     /// Deletes its row. The entry keeps the journal's earlier ones from explaining later numbers.
@@ -125,7 +127,7 @@ impl Alteration {
         let limit = self.new.generator.limit();
         let carried = self.carry(|counter| {
             let next =
-                inspect::state(&counter.key(catalog, &self.old.generator))?.next(counter.mark);
+                inspect::state(&counter.key(catalog, &self.old.generator))?.next(counter.row_hash);
             Ok(next.map_or(counter.max_id, |next| next - 1))
         })?;
         match carried.values().flat_map(Counts::values).max().map(|count| count.value()) {

@@ -38,8 +38,8 @@ pub fn warn_of_doubtful_zone(name: &str) {
 }
 
 pub fn warn_of_doubtful_format(generator: &Generator) {
-    for doubt in warnings::of(&generator.template) {
-        report::warning(doubt.message, &doubt.hint);
+    for warning in warnings::of(&generator.template) {
+        report::warning(warning.message, &warning.hint);
     }
 }
 

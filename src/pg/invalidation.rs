@@ -1,6 +1,6 @@
 //! Learning that the catalog or a setting has changed.
 //!
-//! All that a backend caches carries the *generation* in which it was read, and is good while that
+//! All that a backend caches carries the *catalog version* in which it was read, and is good while that
 //! is the current one.
 
 use std::cell::Cell;
@@ -10,13 +10,13 @@ use pgrx::pg_sys::{self, Datum, Oid};
 
 use super::{Local, transaction};
 
-static GENERATION: Local<Cell<u64>> = Local(Cell::new(1));
+static CATALOG_VERSION: Local<Cell<u64>> = Local(Cell::new(1));
 static SCHEMA_VERSION: Local<Cell<u64>> = Local(Cell::new(1));
 static WATCHED: Mutex<Vec<Oid>> = Mutex::new(Vec::new());
 
 #[inline]
-pub fn generation() -> u64 {
-    GENERATION.0.get()
+pub fn catalog_version() -> u64 {
+    CATALOG_VERSION.0.get()
 }
 
 /// A number that rises with each change to any table or type, and not only to segid's catalog.
@@ -27,10 +27,10 @@ pub fn schema_version() -> u64 {
 
 /// Makes this backend read everything again.
 pub fn forget() {
-    GENERATION.0.set(generation() + 1);
+    CATALOG_VERSION.0.set(catalog_version() + 1);
 }
 
-/// Names the tables whose changes end a generation.
+/// Names the tables whose changes end a catalog version.
 pub fn watch(tables: &[Oid]) {
     *WATCHED.lock() = tables.into();
 }

@@ -11,7 +11,7 @@ use crate::generator::Cell;
 
 /// One version of a row of a user's table: the table, and the block and the item there.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct RowVersion {
+pub struct RowPlace {
     pub(super) table: u32,
     pub(super) place: (u32, u16),
 }

@@ -9,7 +9,7 @@ use pgrx::pg_sys::{self, Oid, SPIPlanPtr};
 
 use super::datum::{ToDatum, datums};
 use super::report::faithfully;
-use super::row::{Row, RowVersion};
+use super::row::{Row, RowPlace};
 use super::{Local, memory, rights, text, transaction};
 use crate::error::Result;
 
@@ -86,7 +86,7 @@ fn parameters(values: &[&dyn ToDatum], kinds: &[Oid]) -> Result<(Vec<pg_sys::Dat
 
 /// Runs a statement on a user's table, whose one parameter is the `ctid` of a row. Like those of a
 /// foreign key, its plan is kept for as long as the process lasts.
-pub fn on_row<T>(sql: &str, row: RowVersion, read: impl Fn(&Row) -> T) -> Vec<T> {
+pub fn on_row<T>(sql: &str, row: RowPlace, read: impl Fn(&Row) -> T) -> Vec<T> {
     let mut place = pg_sys::ItemPointerData::default();
     pgrx::itemptr::item_pointer_set_all(&mut place, row.place.0, row.place.1);
     // SAFETY: SPI is connected, and the parameter is a `tid` that outlives the statement.

@@ -8,7 +8,7 @@ use pgrx::pg_sys::{self, Datum, HeapTuple, Oid, TriggerData};
 
 use super::column::Column;
 use super::function::{Call, Returned};
-use super::row::{Cells, Row, RowVersion};
+use super::row::{Cells, Row, RowPlace};
 use super::trigger_list::Listed;
 use super::user_table::Table;
 use crate::error::Result;
@@ -180,10 +180,10 @@ unsafe impl Cells for TriggerRow<'_> {
 
 impl TriggerRow<'_> {
     /// Where the row is. A row that is not stored yet is nowhere.
-    pub fn version(&self) -> RowVersion {
+    pub fn place(&self) -> RowPlace {
         // SAFETY: the tuple outlives the call.
         let place = unsafe { pgrx::itemptr::item_pointer_get_both((*self.row.tuple).t_self) };
-        RowVersion { table: self.table.into(), place }
+        RowPlace { table: self.table.into(), place }
     }
 }
 

@@ -22,7 +22,7 @@ pub struct Place(Option<pg_sys::ItemPointerData>);
 #[derive(Clone, Copy)]
 pub struct LockedRow {
     pub place: Place,
-    generation: u64,
+    catalog_version: u64,
     /// A command that was set aside then, for the next update. A statement sees what earlier
     /// commands wrote. So every statement that began after the lock sees that update, even one that
     /// began before the update.
@@ -33,7 +33,7 @@ impl LockedRow {
     /// False once the catalog has changed, as by a TRUNCATE of the table.
     #[inline]
     pub fn is_current(&self) -> bool {
-        self.generation == invalidation::generation()
+        self.catalog_version == invalidation::catalog_version()
     }
 }
 
@@ -61,7 +61,8 @@ pub fn lock(
         pg_sys::CheckCmdReplicaIdentity(relation, pg_sys::CmdType::CMD_UPDATE);
         // The calling statement may have written the row itself.
         pg_sys::CommandCounterIncrement();
-        let (command, generation) = (pg_sys::GetCurrentCommandId(true), invalidation::generation());
+        let (command, catalog_version) =
+            (pg_sys::GetCurrentCommandId(true), invalidation::catalog_version());
         while let Some(mut found) = latest(relation, key, last_seen)? {
             let (old, is_simple) = (found.numbers(columns)?, is_simple(relation));
             let new = if is_simple { change(old) } else { old };
@@ -73,7 +74,7 @@ pub fn lock(
                 pg_sys::CommandCounterIncrement();
                 let command = pg_sys::GetCurrentCommandId(true);
                 pg_sys::CommandCounterIncrement();
-                let locked = LockedRow { place: Place(place), generation, command };
+                let locked = LockedRow { place: Place(place), catalog_version, command };
                 return Ok(Some((Change { old, new }, locked)));
             }
             transaction::check_for_interrupts();

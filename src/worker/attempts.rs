@@ -138,7 +138,7 @@ impl Attempts {
             "this transaction has locked or changed a catalog"
         } else if self.has_no_worker {
             "max_worker_processes leaves no slot for a worker"
-        } else if is_failing && !is_member && !shared::get()?.with(|s| s.roster.has_keeper()) {
+        } else if is_failing && !is_member && !shared::get()?.with(|s| s.workers.has_keeper()) {
             "the worker could not start"
         } else if self.failing_since.is_none_or(|then| clock::steady() - then <= PATIENCE) {
             return Ok(false);

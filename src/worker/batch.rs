@@ -51,11 +51,11 @@ pub fn perform(shared: &Shared, batch: &[(JobId, Job)]) {
     let now = clock::now();
     shared.with(|s| {
         for ((id, job), result) in batch.iter().zip(results) {
-            if let (&Job::Refill { slot, revision, step, .. }, Uncommitted::Won(won)) =
+            if let (&Job::Refill { slot, discards, step, .. }, Uncommitted::Won(won)) =
                 (job, result)
             {
                 let (slot, gate) = s.slots.get(slot);
-                slot.counter.publish(gate, revision, won, step, now);
+                slot.counter.publish(gate, discards, won, step, now);
             }
             s.queue.finish(
                 *id,
@@ -129,6 +129,6 @@ fn judge(shared: &Shared, job: &Job, bump: BumpResult) -> Uncommitted {
 
 /// Whether the counter of a refill is as it was when that was queued.
 fn is_wanted(shared: &Shared, job: &Job) -> bool {
-    let &Job::Refill { slot, revision, .. } = job else { return true };
-    shared.with(|s| s.slots.get(slot).1.revision() == revision)
+    let &Job::Refill { slot, discards, .. } = job else { return true };
+    shared.with(|s| s.slots.get(slot).1.discards() == discards)
 }

@@ -32,7 +32,7 @@ export_worker!(main);
 fn main(database: Option<Oid>) {
     // With another version of the library there is nothing to do. Callers get that error too.
     let Ok(shared) = shared::get() else { return };
-    if !shared.with(|s| s.roster.sit(database, worker::pid(), clock::steady())) {
+    if !shared.with(|s| s.workers.register(database, worker::pid(), clock::steady())) {
         return;
     }
     worker::on_exit(leave);
@@ -47,14 +47,14 @@ fn main(database: Option<Oid>) {
 /// Returns the database that the keeper is to serve, or `None` if it is to give up its slot.
 fn wait_as_keeper(shared: &Shared) -> Option<Oid> {
     loop {
-        let is_wanted = |s: &mut Locked| s.roster.is_slot_wanted(s.queue).then_some(());
+        let is_wanted = |s: &mut Locked| s.workers.is_slot_wanted(s.queue).then_some(());
         while shared.wait(Signal::Unserved, USERS_EVERY, is_wanted).is_none() {
             if has_last_user_gone(shared) {
                 return None;
             }
         }
         submit::launch_missing(shared);
-        match shared.with(|s| s.roster.assign_keeper(s.queue, clock::steady())) {
+        match shared.with(|s| s.workers.assign_keeper(s.queue, clock::steady())) {
             Some(database) => return Some(database),
             None => clock::sleep(RETRY_EVERY, Wait::Idle),
         }
@@ -67,8 +67,8 @@ fn has_last_user_gone(shared: &Shared) -> bool {
         Ok(found) => found.len() == 0,
         Err(error) => error.kind() == std::io::ErrorKind::NotFound,
     };
-    let next_gone = || shared.with(|s| s.roster.first_user()).filter(is_gone);
-    std::iter::from_fn(next_gone).any(|file| shared.with(|s| s.roster.remove_user(file)))
+    let next_gone = || shared.with(|s| s.workers.first_user()).filter(is_gone);
+    std::iter::from_fn(next_gone).any(|file| shared.with(|s| s.workers.remove_user(file)))
 }
 
 fn serve(shared: &Shared, database: Oid) {
@@ -95,12 +95,12 @@ fn next_batch(shared: &Shared, database: Oid, is_turn_over: bool) -> Option<Vec<
     let (idle_until, mut may_leave) = (clock::steady() + LINGER, false);
     loop {
         let found = shared.wait(Signal::Queued, LOOK_EVERY, |s| {
-            let is_wanted = s.roster.is_slot_wanted(s.queue);
+            let is_wanted = s.workers.is_slot_wanted(s.queue);
             let batch = (!is_wanted || !is_turn_over)
                 .then(|| s.queue.take_batch(database, clock::steady()));
             match batch.filter(|batch| !batch.is_empty()) {
                 None if is_wanted || may_leave => {
-                    s.roster.hand_over(worker::pid());
+                    s.workers.hand_over(worker::pid());
                     Some(None)
                 }
                 batch => batch.map(Some),
@@ -115,9 +115,9 @@ fn next_batch(shared: &Shared, database: Oid, is_turn_over: bool) -> Option<Vec<
 
 fn ask_hub(shared: &Shared, batch: &[(JobId, Job)]) {
     let began = clock::steady();
-    shared.with(|s| s.roster.note_hub_request(worker::pid(), Some(began)));
+    shared.with(|s| s.workers.note_hub_request(worker::pid(), Some(began)));
     deadline::during(HUB_PATIENCE, || batch::perform(shared, batch));
-    shared.with(|s| s.roster.note_hub_request(worker::pid(), None));
+    shared.with(|s| s.workers.note_hub_request(worker::pid(), None));
     // The callers that were just served may ask again at once. The next request then carries their
     // jobs too, where they would otherwise wait for the one after it.
     let pause = Duration::millis((clock::steady() - began) / Duration::millis(10));
@@ -127,7 +127,7 @@ fn ask_hub(shared: &Shared, batch: &[(JobId, Job)]) {
 /// At a shutdown the last worker saves the counters, since no refill can follow.
 fn leave() {
     let Ok(shared) = shared::get() else { return };
-    let is_last = shared.with(|s| s.roster.leave(s.queue, worker::pid(), clock::steady()));
+    let is_last = shared.with(|s| s.workers.leave(s.queue, worker::pid(), clock::steady()));
     shared.send(Signal::Ended);
     if !worker::is_server_stopping() {
         submit::launch_missing(shared);

@@ -20,14 +20,14 @@ pub fn ensure_keeper() -> Result<()> {
         // Nor can the keeper, so it watches a file. Unlike a table's, that of a sequence is never
         // empty, and no VACUUM or TRUNCATE replaces it.
         let file = class::named(c"stamp_horizon").and_then(class::file).map(|f| UserFile::new(&f));
-        shared.with(|s| s.roster.add_user(file));
+        shared.with(|s| s.workers.add_user(file));
     }
     launch_keeper(shared);
     Ok(())
 }
 
 fn launch_keeper(shared: &Shared) {
-    if let Some(need) = shared.with(|s| s.roster.need_of_keeper(s.queue, clock::steady())) {
+    if let Some(need) = shared.with(|s| s.workers.need_of_keeper(s.queue, clock::steady())) {
         meet(shared, need);
     }
 }
@@ -44,10 +44,10 @@ pub(super) fn launch_missing(shared: &Shared) {
     let steady = clock::steady();
     // The other half of the slots is left to parallel queries and to other extensions.
     let most = launch::slots() / 2;
-    while let Some(need) = shared.with(|s| s.roster.need_of_worker(s.queue, most, steady)) {
+    while let Some(need) = shared.with(|s| s.workers.need_of_worker(s.queue, most, steady)) {
         if !meet(shared, need) {
             let (holding_up, has_keeper) =
-                shared.with(|s| (s.roster.make_room(s.queue, steady), s.roster.has_keeper()));
+                shared.with(|s| (s.workers.make_room(s.queue, steady), s.workers.has_keeper()));
             holding_up.into_iter().for_each(launch::stop);
             shared.send(if has_keeper { Signal::Unserved } else { Signal::Ended });
             break;
@@ -61,7 +61,7 @@ fn meet(shared: &Shared, need: Need) -> bool {
     let Need::Launch(database) = need else { return false };
     let is_launched = launch::worker(database);
     if !is_launched {
-        shared.with(|s| s.roster.cancel_launch(database));
+        shared.with(|s| s.workers.cancel_launch(database));
     }
     is_launched
 }

@@ -24,7 +24,7 @@ use super::key::Secret;
 use super::locked::{Eviction, Locked};
 use super::queue::Queue;
 use super::slots::{Slot, Slots};
-use super::worker_table::Roster;
+use super::worker_table::WorkerTable;
 use crate::VERSION;
 use crate::counter::gate::Gate;
 use crate::error::{Error, Result};
@@ -49,7 +49,7 @@ struct Signals([ConditionVariable; 3]);
 
 struct State {
     queue: Queue,
-    roster: Roster,
+    workers: WorkerTable,
     chunks: Chunks,
     horizons: Horizons,
     births: Births,
@@ -94,12 +94,12 @@ impl Shared {
         unsafe {
             let lock = &raw mut (*self.anchor).lock;
             pg_sys::LWLockAcquire(lock, LWLockMode::LW_EXCLUSIVE);
-            let State { queue, roster, chunks, horizons, births, eviction, slots_in_use } =
+            let State { queue, workers, chunks, horizons, births, eviction, slots_in_use } =
                 &mut *self.state;
             let in_use = FixedVec::new(slots_in_use, &mut *self.slots);
             let slots = Slots::new(in_use, &mut *self.buckets, self.gates);
             let result =
-                work(&mut Locked { queue, roster, horizons, births, slots, chunks, eviction });
+                work(&mut Locked { queue, workers, horizons, births, slots, chunks, eviction });
             pg_sys::LWLockRelease(lock);
             result
         }
@@ -175,7 +175,7 @@ fn initialise(state: &mut MaybeUninit<State>) {
     header.secret = Secret([random::next(), random::next()]);
     state.write(State {
         queue: Queue::default(),
-        roster: Roster::default(),
+        workers: WorkerTable::default(),
         // SAFETY: this is the area's one state.
         chunks: unsafe { Chunks::new(header) },
         horizons: Horizons::default(),

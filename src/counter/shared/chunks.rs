@@ -1,4 +1,4 @@
-//! The memory of the resting counters. Each chunk is a piece of dynamic shared memory, which a
+//! The memory of the evicted counters. Each chunk is a piece of dynamic shared memory, which a
 //! process maps when it first needs to.
 
 use std::cell::UnsafeCell;
@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 
 use pgrx::pg_sys;
 
-use super::evicted_table::{Chunk, Header, Record, Resting};
+use super::evicted_table::{Chunk, EvictedTable, Header, Record};
 use crate::pg::{Local, transaction};
 use crate::time::Steady;
 
@@ -33,7 +33,7 @@ impl Chunks {
     }
 
     /// Maps the chunks that other processes have added. An error in that changes nothing.
-    pub fn table(&mut self) -> Resting<'_, 'static> {
+    pub fn table(&mut self) -> EvictedTable<'_, 'static> {
         // SAFETY: there is one `Chunks`, so borrowing it borrows `MAPPED` and the chunks too. A
         // listed chunk is pinned and was initialised, and its mapping is kept for good.
         unsafe {
@@ -44,7 +44,7 @@ impl Chunks {
                 pg_sys::dsm_pin_mapping(memory);
                 mapped.push(&mut *pg_sys::dsm_segment_address(memory).cast());
             }
-            Resting::new(&mut self.header, mapped)
+            EvictedTable::new(&mut self.header, mapped)
         }
     }
 

@@ -1,7 +1,7 @@
 //! The hash table of the counters that rest. It grows by a *chunk* at a time, and never shrinks.
 
 use super::key::{GeneratorTag, KeyDigest, Secret};
-use crate::counter::evicted::Carryover;
+use crate::counter::evicted::EvictedCounter;
 use crate::hash::mix;
 
 /// The records in a chunk, which takes 2.9 MB.
@@ -17,7 +17,7 @@ type Link = u32;
 pub struct Record {
     pub key: KeyDigest,
     /// It is blank if, and only if, the record is free.
-    pub carryover: Carryover,
+    pub evicted: EvictedCounter,
 }
 
 pub struct Chunk {
@@ -41,12 +41,12 @@ pub struct Header {
     probes: u64,
 }
 
-pub struct Resting<'a, 'chunk> {
+pub struct EvictedTable<'a, 'chunk> {
     header: &'a mut Header,
     chunks: &'a mut [&'chunk mut Chunk],
 }
 
-impl<'a, 'chunk> Resting<'a, 'chunk> {
+impl<'a, 'chunk> EvictedTable<'a, 'chunk> {
     pub fn new(header: &'a mut Header, chunks: &'a mut [&'chunk mut Chunk]) -> Self {
         Self { header, chunks }
     }
@@ -70,7 +70,7 @@ impl<'a, 'chunk> Resting<'a, 'chunk> {
         if self.chunks.len().is_power_of_two() {
             self.chunks.iter_mut().for_each(|chunk| chunk.buckets.fill(0));
             for index in 0..added {
-                if !self.record(index).carryover.is_blank() {
+                if !self.record(index).evicted.is_blank() {
                     self.link(index);
                 }
             }
@@ -80,7 +80,7 @@ impl<'a, 'chunk> Resting<'a, 'chunk> {
 
     /// Adds a counter that is not there yet. Panics if the table is full.
     pub fn insert(&mut self, record: Record) {
-        if !record.carryover.is_blank() {
+        if !record.evicted.is_blank() {
             let index = (self.header.first_free as usize).checked_sub(1).expect("there is room");
             self.header.first_free = *self.next(index);
             *self.record(index) = record;
@@ -113,14 +113,14 @@ impl<'a, 'chunk> Resting<'a, 'chunk> {
 
     /// The record at an index, unless that is free.
     pub fn get(&mut self, index: usize) -> Option<Record> {
-        Some(*self.record(index)).filter(|record| !record.carryover.is_blank())
+        Some(*self.record(index)).filter(|record| !record.evicted.is_blank())
     }
 
     /// Replaces the carryover of a record that is in use, and returns the record as it was.
-    pub fn replace(&mut self, index: usize, carryover: Carryover) -> Record {
+    pub fn replace(&mut self, index: usize, evicted: EvictedCounter) -> Record {
         let old = *self.record(index);
-        self.record(index).carryover = carryover;
-        if carryover.is_blank() {
+        self.record(index).evicted = evicted;
+        if evicted.is_blank() {
             self.unlink(index);
             self.free(index);
             self.header.count -= 1;
@@ -129,18 +129,18 @@ impl<'a, 'chunk> Resting<'a, 'chunk> {
     }
 
     pub fn remove(&mut self, index: usize) -> Record {
-        self.replace(index, Carryover::default())
+        self.replace(index, EvictedCounter::default())
     }
 
     /// Looks at a few records at random, and removes the one that has rested longest of those that
     /// `may_go`. So the counters of past periods and of dropped databases go before those in use.
-    pub fn remove_old(&mut self, may_go: impl Fn(&Carryover) -> bool) -> Option<Record> {
+    pub fn remove_old(&mut self, may_go: impl Fn(&EvictedCounter) -> bool) -> Option<Record> {
         let mut oldest = None;
         for _ in 0..PROBES.min(self.header.count) {
             // The table fills from its start.
             self.header.probes += 1;
             let index = mix(self.header.probes) as usize % self.header.count;
-            if self.get(index).is_some_and(|record| may_go(&record.carryover)) {
+            if self.get(index).is_some_and(|record| may_go(&record.evicted)) {
                 let serial = self.chunks[index / RECORDS].serials[index % RECORDS];
                 oldest = oldest.max(Some((self.header.inserted.wrapping_sub(serial), index)));
             }
@@ -199,23 +199,23 @@ mod tests {
             let number = rng.u64(..round / 200 + 1);
             // Half of the keys differ from another only in their second word.
             let key = KeyDigest { hash: [mix(number / 2), number], ..Default::default() };
-            let mut table = Resting::new(&mut header, &mut chunks);
-            let found = table.find(&key).map(|index| table.remove(index).carryover);
+            let mut table = EvictedTable::new(&mut header, &mut chunks);
+            let found = table.find(&key).map(|index| table.remove(index).evicted);
             assert_eq!(found, expected.remove(&number));
             if rng.u32(..10) == 0
                 && let Some(record) = table.remove_old(|_| true)
             {
-                assert_eq!(Some(record.carryover), expected.remove(&record.key.hash[1]));
+                assert_eq!(Some(record.evicted), expected.remove(&record.key.hash[1]));
             }
             if table.is_full() {
                 let (records, next, buckets) = ([Record::default(); _], [0; _], [0; _]);
                 chunks.push(Box::leak(Box::new(Chunk { records, next, buckets, serials: [0; _] })));
-                Resting::new(&mut header, &mut chunks).adopt_last_chunk();
+                EvictedTable::new(&mut header, &mut chunks).adopt_last_chunk();
             }
-            let carryover =
-                Carryover { spent: Instant::from_micros(round as i64), ..Default::default() };
-            Resting::new(&mut header, &mut chunks).insert(Record { key, carryover });
-            expected.insert(number, carryover);
+            let evicted =
+                EvictedCounter { spent: Instant::from_micros(round as i64), ..Default::default() };
+            EvictedTable::new(&mut header, &mut chunks).insert(Record { key, evicted });
+            expected.insert(number, evicted);
             assert_eq!(header.count, expected.len());
         }
         assert!(chunks.len() > 16 && chunks.len() * RECORDS < 250 + RECORDS);

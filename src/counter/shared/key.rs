@@ -114,7 +114,7 @@ impl Secret {
     }
 }
 
-/// Finds the resting counters of one generator. Two of a database's generators may have the same
+/// Finds the evicted counters of one generator. Two of a database's generators may have the same
 /// tag, so it serves only to give up values.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct GeneratorTag {

@@ -7,9 +7,9 @@ use super::horizons::Horizons;
 use super::key::{CounterKey, GeneratorTag, KeyDigest};
 use super::queue::Queue;
 use super::slots::{Slot, Slots};
-use super::worker_table::Roster;
+use super::worker_table::WorkerTable;
 use crate::catalog::horizons::Kind;
-use crate::counter::evicted::Carryover;
+use crate::counter::evicted::EvictedCounter;
 use crate::counter::gate::Gate;
 use crate::counter::state::Counter;
 use crate::pg::{clock, settings};
@@ -17,7 +17,7 @@ use crate::pg::{clock, settings};
 /// Everything that the shared lock guards.
 pub struct Locked<'a> {
     pub queue: &'a mut Queue,
-    pub roster: &'a mut Roster,
+    pub workers: &'a mut WorkerTable,
     pub horizons: &'a mut Horizons,
     pub slots: Slots<'a>,
     pub(super) births: &'a mut Births,
@@ -51,14 +51,14 @@ impl Locked<'_> {
         // If the counter rested, its record is now free, and so the eviction cannot fail.
         let digest = self.digest(key);
         let mut table = self.chunks.table();
-        let rested = table.find(&digest).map(|index| table.remove(index).carryover);
+        let rested = table.find(&digest).map(|index| table.remove(index).evicted);
         let victim = self.slots.is_full().then(|| self.evict()).transpose()?;
-        let mut carryover = rested.unwrap_or_default();
+        let mut evicted = rested.unwrap_or_default();
         // No stamp is beyond the horizon, unless `reset_clock` has lowered the horizon since.
         if let Some(horizon) = self.horizons.get(key.database, Kind::Stamp) {
-            carryover.spent = carryover.spent.min(horizon.recorded.max(horizon.spent));
+            evicted.spent = evicted.spent.min(horizon.recorded.max(horizon.spent));
         }
-        Ok(self.slots.insert(key, Counter::load(carryover), victim))
+        Ok(self.slots.insert(key, Counter::load(evicted), victim))
     }
 
     /// Puts the counter of some slot to rest, and returns that slot's index.
@@ -66,8 +66,8 @@ impl Locked<'_> {
         for _ in 0..self.slots.count() {
             let index = self.choose_victim();
             let (Slot { key, counter, .. }, gate) = self.slots.get(index);
-            let (key, carryover) = (*key, counter.carryover(gate));
-            match self.rest(Record { key: self.digest(&key), carryover }) {
+            let (key, evicted) = (*key, counter.evicted(gate));
+            match self.rest(Record { key: self.digest(&key), evicted }) {
                 Err(NoRoom::OutOfMemory) => {}
                 result => return result.map(|()| index),
             }
@@ -88,31 +88,31 @@ impl Locked<'_> {
         }
         let digest = self.digest(key);
         let index = self.chunks.table().find(&digest)?;
-        self.visit_resting(index, visit)
+        self.visit_evicted(index, visit)
     }
 
-    /// Visits every resting counter whose tag is wanted. That reads the whole table.
-    pub fn visit_all_resting(
+    /// Visits every evicted counter whose tag is wanted. That reads the whole table.
+    pub fn visit_all_evicted(
         &mut self,
         is_wanted: impl Fn(GeneratorTag) -> bool,
         mut visit: impl FnMut(&mut Counter, &Gate),
     ) {
         let indexes = self.chunks.table().with_tag(is_wanted);
         for index in indexes {
-            self.visit_resting(index, &mut visit);
+            self.visit_evicted(index, &mut visit);
         }
     }
 
     /// Wakes the counter of a record for the length of `visit`, behind a gate that nobody knows.
-    pub(super) fn visit_resting<T>(
+    pub(super) fn visit_evicted<T>(
         &mut self,
         index: usize,
         visit: impl FnOnce(&mut Counter, &Gate) -> T,
     ) -> Option<T> {
         let mut table = self.chunks.table();
-        let (mut counter, gate) = (Counter::load(table.get(index)?.carryover), Gate::default());
+        let (mut counter, gate) = (Counter::load(table.get(index)?.evicted), Gate::default());
         let result = visit(&mut counter, &gate);
-        table.replace(index, counter.carryover(&gate));
+        table.replace(index, counter.evicted(&gate));
         Some(result)
     }
 
@@ -123,11 +123,11 @@ impl Locked<'_> {
     /// Keeps a counter that has no slot. Without room, it or another counter is forgotten, which
     /// leaves a gap. One that [must be kept](Carryover::must_be_kept) may go beyond the limit.
     pub(super) fn rest(&mut self, record: Record) -> Result<(), NoRoom> {
-        if record.carryover.is_blank() {
+        if record.evicted.is_blank() {
             return Ok(());
         }
         let (now, may_grow) = (clock::now(), self.chunks.may_grow(clock::steady()));
-        let may_go = |carryover: &Carryover| !carryover.must_be_kept(now);
+        let may_go = |evicted: &EvictedCounter| !evicted.must_be_kept(now);
         let mut table = self.chunks.table();
         let is_at_limit = table.count() >= settings::max_resting_counters();
         if !is_at_limit && !table.is_full() {
@@ -138,7 +138,7 @@ impl Locked<'_> {
             return Err(NoRoom::NeedsChunk);
         }
         let forgotten = match table.remove_old(may_go) {
-            None if may_go(&record.carryover) => Some(record),
+            None if may_go(&record.evicted) => Some(record),
             None if table.is_full() && may_grow => return Err(NoRoom::NeedsChunk),
             None if table.is_full() => return Err(NoRoom::OutOfMemory),
             other => {
@@ -146,9 +146,9 @@ impl Locked<'_> {
                 other
             }
         };
-        if let Some(Record { key, carryover }) = forgotten {
+        if let Some(Record { key, evicted }) = forgotten {
             self.eviction.has_met_limit |= is_at_limit;
-            self.horizons.spend(key.generator.database, carryover.spent);
+            self.horizons.spend(key.generator.database, evicted.spent);
         }
         Ok(())
     }

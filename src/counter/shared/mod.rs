@@ -7,7 +7,7 @@
 //!   counter is *evicted* from its slot. It then *rests*: only its carryover is kept.
 //! - A clean shutdown *saves* the counters' unused positions in a file.
 //! - The *queue* holds the jobs for the workers, and how each ended.
-//! - The *roster* says which worker serves which database.
+//! - The *worker table* says which worker serves which database.
 
 #[allow(unsafe_code)]
 mod area;

@@ -2,7 +2,7 @@
 
 use super::key::CounterKey;
 use crate::catalog::generators::{Definition, Origin};
-use crate::catalog::segments::{Bump, RowMark};
+use crate::catalog::segments::{Bump, RowHash};
 use crate::number::Position;
 
 /// A refill carries all that its bump needs. So the worker can serve a generator that is not yet
@@ -11,10 +11,10 @@ use crate::number::Position;
 pub struct Refill {
     pub key: CounterKey,
     pub bump: Bump,
-    /// The fingerprint of the definition that the caller drew under.
-    pub fingerprint: i64,
+    /// The definition hash of the definition that the caller drew under.
+    pub definition_hash: i64,
     /// Whether the caller's transaction wrote that definition. If so, nobody else can see it or
-    /// change it, and the fingerprint is not checked.
+    /// change it, and the definition hash is not checked.
     pub is_own_definition: bool,
     pub is_for_hub: bool,
 }
@@ -32,14 +32,14 @@ impl Refill {
                 latest_start: Position::MAX,
                 confirms: None,
             },
-            fingerprint: generator.hash,
+            definition_hash: generator.hash,
             is_own_definition: definition.was_mine,
             is_for_hub: definition.origin == Origin::Hub,
         }
     }
 
-    /// Asks only to confirm saved positions, if the row still has their mark.
-    pub fn confirming(self, confirms: Option<RowMark>) -> Self {
+    /// Asks only to confirm saved positions, if the row still has their hash.
+    pub fn confirming(self, confirms: Option<RowHash>) -> Self {
         Self { bump: Bump { confirms, ..self.bump }, ..self }
     }
 

@@ -18,9 +18,9 @@ use super::area::{self, Shared};
 use super::evicted_table::{RECORDS, Record};
 use super::eviction;
 use super::key::{GeneratorTag, KeyDigest, Secret};
-use crate::catalog::segments::RowMark;
+use crate::catalog::segments::RowHash;
 use crate::counter::buffer::Buffer;
-use crate::counter::evicted::{Carryover, Leftover};
+use crate::counter::evicted::{EvictedCounter, Unused};
 use crate::counter::state::Counter;
 use crate::error::Result;
 use crate::number::{Position, Span};
@@ -57,7 +57,7 @@ fn check_birth(shared: &Shared) -> Result<()> {
             if !s.births.replace(database, birth) {
                 let own = s.slots.iter().filter(|(slot, _)| slot.key.database == database);
                 own.for_each(|(slot, gate)| slot.counter.distrust(gate));
-                s.visit_all_resting(|tag| tag.database == database, Counter::distrust);
+                s.visit_all_evicted(|tag| tag.database == database, Counter::distrust);
             }
         });
         IS_CHECKED.0.set(true);
@@ -107,7 +107,7 @@ fn write_all(shared: &Shared, path: &str) -> io::Result<()> {
     let mut file = BufWriter::new(File::create(path)?);
     let (secret, capacity) = shared.with(|s| (s.chunks.header.secret, s.chunks.table().capacity()));
     write(&mut file, [FORMAT, secret.0[0], secret.0[1]])?;
-    let mut write_each = |saved: Vec<(KeyDigest, Leftover)>| {
+    let mut write_each = |saved: Vec<(KeyDigest, Unused)>| {
         saved.into_iter().try_for_each(|(key, left)| write(&mut file, encode(key, left, secret)))
     };
     write_each(shared.with(|s| {
@@ -120,7 +120,7 @@ fn write_all(shared: &Shared, path: &str) -> io::Result<()> {
         write_each(shared.with(|s| {
             let save = |index| {
                 let key = s.chunks.table().get(index)?.key;
-                Some((key, s.visit_resting(index, |counter, gate| counter.save(gate))??))
+                Some((key, s.visit_evicted(index, |counter, gate| counter.save(gate))??))
             };
             (first..first + RECORDS).filter_map(save).collect()
         }))?;
@@ -128,34 +128,35 @@ fn write_all(shared: &Shared, path: &str) -> io::Result<()> {
     file.flush()
 }
 
-/// The words are the key's hash (two), its database, its name's hash, the row's mark, and the ends
+/// The words are the key's hash (two), its database, its name's hash, the row's hash, and the ends
 /// of two segments.
-fn encode(key: KeyDigest, leftover: Leftover, secret: Secret) -> [u64; 10] {
-    let Leftover::Saved { buffer, mark } = leftover else {
+fn encode(key: KeyDigest, unused: Unused, secret: Secret) -> [u64; 10] {
+    let Unused::Saved { buffer, row_hash } = unused else {
         unreachable!("positions in use are never saved")
     };
     let [lower, upper] = buffer.segments();
-    let (mark, ends) = (mark.0.get(), [lower.after, lower.last, upper.after, upper.last]);
+    let (row_hash, ends) = (row_hash.0.get(), [lower.after, lower.last, upper.after, upper.last]);
     let ([a, b, c, d], tag) = (ends.map(|end| end.0 as u64), key.generator);
     let (database, name_hash) = (tag.database.to_u32().into(), tag.name_hash.into());
-    let mut words = [key.hash[0], key.hash[1], database, name_hash, mark, a, b, c, d, 0];
+    let mut words = [key.hash[0], key.hash[1], database, name_hash, row_hash, a, b, c, d, 0];
     words[9] = checksum(&words[..9], secret);
     words
 }
 
 /// Returns `None` if the words are damaged.
 fn decode(words: [u64; 10], secret: Secret) -> Option<Record> {
-    let [first, second, database, name_hash, mark, ends @ .., sum] = words;
+    let [first, second, database, name_hash, row_hash, ends @ .., sum] = words;
     let [a, b, c, d] = ends.map(|end| Position(end as i64));
-    let mark = RowMark(NonZeroU64::new(mark).filter(|_| sum == checksum(&words[..9], secret))?);
+    let row_hash =
+        RowHash(NonZeroU64::new(row_hash).filter(|_| sum == checksum(&words[..9], secret))?);
     let (mut buffer, segments) =
         (Buffer::default(), [Span { after: a, last: b }, Span { after: c, last: d }]);
     segments.into_iter().filter(|span| !span.is_empty()).for_each(|span| buffer.push(span));
     let generator =
         GeneratorTag { database: (database as u32).into(), name_hash: name_hash as u32 };
-    let (key, leftover) =
-        (KeyDigest { hash: [first, second], generator }, Leftover::Saved { buffer, mark });
-    Some(Record { key, carryover: Carryover { leftover, ..Carryover::default() } })
+    let (key, unused) =
+        (KeyDigest { hash: [first, second], generator }, Unused::Saved { buffer, row_hash });
+    Some(Record { key, evicted: EvictedCounter { unused, ..EvictedCounter::default() } })
 }
 
 fn checksum(words: &[u64], secret: Secret) -> u64 {

@@ -1,6 +1,6 @@
 //! Which worker serves which database, and whose turn it is when there are too few.
 //!
-//! Each worker has a *seat*, from its launch until it exits. The first seat is the keeper's. A
+//! Each worker has a *entry*, from its launch until it exits. The first entry is the keeper's. A
 //! database *waits* if it has queued jobs and no worker.
 
 use super::job::Outcome;
@@ -9,12 +9,12 @@ use super::queue::{Header, Queue};
 use crate::pg::Oid;
 use crate::time::{Duration, Steady};
 
-const SEATS: usize = 128;
+const ENTRIES: usize = 128;
 /// If more databases than this use segid at once, the keeper stays until the server stops.
 const USERS: usize = 256;
-/// A worker that has not taken its seat within this time could not be forked.
+/// A worker that has not taken its entry within this time could not be forked.
 const START_TIME: Duration = Duration::seconds(2);
-/// How long a database waits for another worker's seat before the keeper serves it.
+/// How long a database waits for another worker's entry before the keeper serves it.
 const KEEPER_DELAY: Duration = Duration::millis(250);
 /// Once the keeper has run, PostgreSQL is sure to start it again, unless the library is replaced.
 const RESTART_TIME: Duration = Duration::seconds(60);
@@ -24,7 +24,7 @@ const HUB_ALLOWANCE: Duration = Duration::millis(500);
 const LONGEST_WAIT: Duration = Duration::millis(800);
 
 #[derive(Clone, Copy)]
-struct Seat {
+struct Entry {
     /// This is `None` while the worker starts.
     pid: Option<i32>,
     launched_at: Steady,
@@ -33,7 +33,7 @@ struct Seat {
     asks_hub_since: Option<Steady>,
 }
 
-impl Seat {
+impl Entry {
     fn starting(database: Option<Oid>, steady: Steady) -> Self {
         Self { pid: None, launched_at: steady, database, asks_hub_since: None }
     }
@@ -42,8 +42,8 @@ impl Seat {
 /// The path of a file that a database has for as long as it has segid.
 pub type UserFile = InlineText<64>;
 
-pub struct Roster {
-    seats: [Option<Seat>; SEATS],
+pub struct WorkerTable {
+    entries: [Option<Entry>; ENTRIES],
     /// Whether the keeper has run. PostgreSQL then starts it again in its slot whenever it exits.
     has_keeper: bool,
     no_worker_since: Option<Steady>,
@@ -54,12 +54,12 @@ pub struct Roster {
     is_keeper_dismissed: bool,
 }
 
-impl Default for Roster {
+impl Default for WorkerTable {
     fn default() -> Self {
         // A constant has no unset bytes, which Valgrind would report after others have set them.
         const {
             Self {
-                seats: [None; SEATS],
+                entries: [None; ENTRIES],
                 has_keeper: false,
                 no_worker_since: None,
                 users: [None; USERS],
@@ -73,14 +73,14 @@ impl Default for Roster {
 /// What is to be done so that every database is served.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Need {
-    /// A seat has been kept for a worker of this database, or else for the keeper.
+    /// An entry has been kept for a worker of this database, or else for the keeper.
     Launch(Option<Oid>),
     /// A database waits, and no other worker may be launched.
-    Seat,
+    Entry,
 }
 
 /// The side of those who queue jobs.
-impl Roster {
+impl WorkerTable {
     pub fn has_keeper(&self) -> bool {
         self.has_keeper
     }
@@ -96,56 +96,56 @@ impl Roster {
         }
     }
 
-    /// Keeps the keeper's seat if it is empty, unless no database needs a keeper.
+    /// Keeps the keeper's entry if it is empty, unless no database needs a keeper.
     pub fn need_of_keeper(&mut self, queue: &mut Queue, steady: Steady) -> Option<Need> {
-        for (index, seat) in self.seats.iter_mut().enumerate() {
+        for (index, entry) in self.entries.iter_mut().enumerate() {
             let allowed = if index == 0 && self.has_keeper { RESTART_TIME } else { START_TIME };
             let is_late =
-                |seat: &mut Seat| seat.pid.is_none() && steady - seat.launched_at > allowed;
-            if let Some(database) = seat.take_if(is_late).and_then(|seat| seat.database) {
+                |entry: &mut Entry| entry.pid.is_none() && steady - entry.launched_at > allowed;
+            if let Some(database) = entry.take_if(is_late).and_then(|entry| entry.database) {
                 queue.abandon(database, Outcome::Lost);
             }
         }
-        (self.seats[0].is_none() && !self.is_keeper_dismissed).then(|| {
-            (self.seats[0], self.has_keeper) = (Some(Seat::starting(None, steady)), false);
+        (self.entries[0].is_none() && !self.is_keeper_dismissed).then(|| {
+            (self.entries[0], self.has_keeper) = (Some(Entry::starting(None, steady)), false);
             Need::Launch(None)
         })
     }
 
-    /// Keeps a seat for the next database that waits, if fewer than `most` are taken.
+    /// Keeps an entry for the next database that waits, if fewer than `most` are taken.
     pub fn need_of_worker(&mut self, queue: &Queue, most: usize, steady: Steady) -> Option<Need> {
         let database = Some(self.next_waiting(queue, steady)?.database);
-        let free = self.seats.iter_mut().take(most).skip(1).find(|seat| seat.is_none());
-        let Some(free) = free else { return Some(Need::Seat) };
-        *free = Some(Seat::starting(database, steady));
+        let free = self.entries.iter_mut().take(most).skip(1).find(|entry| entry.is_none());
+        let Some(free) = free else { return Some(Need::Entry) };
+        *free = Some(Entry::starting(database, steady));
         Some(Need::Launch(database))
     }
 
-    /// Frees the seat of a worker for which PostgreSQL has no room.
+    /// Frees the entry of a worker for which PostgreSQL has no room.
     pub fn cancel_launch(&mut self, database: Option<Oid>) {
-        if let Some(index) = self.starting_seat(database) {
-            self.seats[index] = None;
+        if let Some(index) = self.starting_entry(database) {
+            self.entries[index] = None;
         }
     }
 
     /// Deals with the databases that can get no worker. Without a keeper, their jobs end. Otherwise
     /// this may return a worker that is to be stopped, because it holds up the others.
     pub fn make_room(&mut self, queue: &mut Queue, steady: Steady) -> Option<i32> {
-        while self.seats[0].is_none() {
+        while self.entries[0].is_none() {
             let database = self.next_waiting(queue, steady)?.database;
             queue.abandon(database, Outcome::NoWorker(*self.no_worker_since.get_or_insert(steady)));
         }
         self.waiting(queue).find(|job| steady - job.queued_at >= LONGEST_WAIT)?;
         let is_long = |since: &mut Steady| steady - *since >= HUB_ALLOWANCE;
-        self.seats
+        self.entries
             .iter_mut()
             .flatten()
-            .find_map(|seat| seat.asks_hub_since.take_if(is_long).and(seat.pid))
+            .find_map(|entry| entry.asks_hub_since.take_if(is_long).and(entry.pid))
     }
 
     fn waiting<'a>(&'a self, queue: &'a Queue) -> impl Iterator<Item = &'a Header> {
         let is_served =
-            |database| self.seats.iter().flatten().any(|seat| seat.database == Some(database));
+            |database| self.entries.iter().flatten().any(|entry| entry.database == Some(database));
         queue.queued().filter(move |job| !is_served(job.database))
     }
 
@@ -156,21 +156,21 @@ impl Roster {
         self.waiting(queue).min_by_key(|job| (can_wait(job), job.queued_at)).copied()
     }
 
-    /// The seat kept for a worker of this database, or else for the keeper.
-    fn starting_seat(&self, database: Option<Oid>) -> Option<usize> {
-        let is_kept = |seat: Seat| seat.pid.is_none() && seat.database == database;
-        self.seats.iter().position(|seat| seat.is_some_and(is_kept))
+    /// The entry kept for a worker of this database, or else for the keeper.
+    fn starting_entry(&self, database: Option<Oid>) -> Option<usize> {
+        let is_kept = |entry: Entry| entry.pid.is_none() && entry.database == database;
+        self.entries.iter().position(|entry| entry.is_some_and(is_kept))
     }
 }
 
 /// The workers' side.
-impl Roster {
-    /// Gives a new worker the seat that was kept for it, if there still is one. After a crash, the
-    /// keeper starts by itself and finds its seat empty.
-    pub fn sit(&mut self, database: Option<Oid>, pid: i32, steady: Steady) -> bool {
-        let own_empty = (database.is_none() && self.seats[0].is_none()).then_some(0);
-        let Some(index) = self.starting_seat(database).or(own_empty) else { return false };
-        self.seats[index] = Some(Seat { pid: Some(pid), ..Seat::starting(database, steady) });
+impl WorkerTable {
+    /// Gives a new worker the entry that was kept for it, if there still is one. After a crash, the
+    /// keeper starts by itself and finds its entry empty.
+    pub fn register(&mut self, database: Option<Oid>, pid: i32, steady: Steady) -> bool {
+        let own_empty = (database.is_none() && self.entries[0].is_none()).then_some(0);
+        let Some(index) = self.starting_entry(database).or(own_empty) else { return false };
+        self.entries[index] = Some(Entry { pid: Some(pid), ..Entry::starting(database, steady) });
         self.has_keeper |= index == 0;
         self.no_worker_since = None;
         true
@@ -178,14 +178,14 @@ impl Roster {
 
     /// Whether a worker is to give up its slot, to another database or to a missing keeper.
     pub fn is_slot_wanted(&self, queue: &Queue) -> bool {
-        self.seats[0].is_none() || self.waiting(queue).next().is_some()
+        self.entries[0].is_none() || self.waiting(queue).next().is_some()
     }
 
     /// Gives the keeper a database that no other worker will serve soon.
     pub fn assign_keeper(&mut self, queue: &Queue, steady: Steady) -> Option<Oid> {
-        let is_alone = self.seats[1..].iter().all(Option::is_none);
+        let is_alone = self.entries[1..].iter().all(Option::is_none);
         let job = self.next_waiting(queue, steady)?;
-        let keeper = self.seats[0].as_mut()?;
+        let keeper = self.entries[0].as_mut()?;
         keeper.database =
             (is_alone || steady - job.queued_at >= KEEPER_DELAY).then_some(job.database);
         keeper.database
@@ -195,41 +195,42 @@ impl Roster {
         self.users.iter().flatten().next().copied()
     }
 
-    /// Forgets a database that no longer has segid. If it was the last, this frees the keeper's seat
+    /// Forgets a database that no longer has segid. If it was the last, this frees the keeper's entry
     /// and returns true.
     pub fn remove_user(&mut self, file: UserFile) -> bool {
         self.users.iter_mut().for_each(|user| _ = user.take_if(|user| *user == file));
         self.is_keeper_dismissed = self.first_user().is_none() && !self.has_unlisted_users;
         if self.is_keeper_dismissed {
-            (self.seats[0], self.has_keeper) = (None, false);
+            (self.entries[0], self.has_keeper) = (None, false);
         }
         self.is_keeper_dismissed
     }
 
     pub fn note_hub_request(&mut self, pid: i32, since: Option<Steady>) {
-        self.seat_of(pid).into_iter().for_each(|seat| seat.asks_hub_since = since);
+        self.entry_of(pid).into_iter().for_each(|entry| entry.asks_hub_since = since);
     }
 
     /// Leaves the queued jobs of this worker's database to another.
     pub fn hand_over(&mut self, pid: i32) {
-        self.seat_of(pid).into_iter().for_each(|seat| seat.database = None);
+        self.entry_of(pid).into_iter().for_each(|entry| entry.database = None);
     }
 
-    /// Frees the seat of a worker that exits. Any jobs that it has not handed over are lost.
+    /// Frees the entry of a worker that exits. Any jobs that it has not handed over are lost.
     /// Returns whether it was the last worker that ran.
     pub fn leave(&mut self, queue: &mut Queue, pid: i32, steady: Steady) -> bool {
-        for (index, place) in self.seats.iter_mut().enumerate() {
-            if let Some(seat) = place.take_if(|seat| seat.pid == Some(pid)) {
-                seat.database
+        for (index, place) in self.entries.iter_mut().enumerate() {
+            if let Some(entry) = place.take_if(|entry| entry.pid == Some(pid)) {
+                entry
+                    .database
                     .into_iter()
                     .for_each(|database| queue.abandon(database, Outcome::Lost));
-                *place = (index == 0).then(|| Seat::starting(None, steady));
+                *place = (index == 0).then(|| Entry::starting(None, steady));
             }
         }
-        self.seats.iter().flatten().all(|seat| seat.pid.is_none())
+        self.entries.iter().flatten().all(|entry| entry.pid.is_none())
     }
 
-    fn seat_of(&mut self, pid: i32) -> Option<&mut Seat> {
-        self.seats.iter_mut().flatten().find(|seat| seat.pid == Some(pid))
+    fn entry_of(&mut self, pid: i32) -> Option<&mut Entry> {
+        self.entries.iter_mut().flatten().find(|entry| entry.pid == Some(pid))
     }
 }
