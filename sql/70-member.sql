@@ -49,7 +49,7 @@ BEGIN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = 'the trigger that answers members did not fire on the hub',
             HINT = 'On the hub, run ALTER ROLE ... SET session_replication_role = origin for the '
-                   'mapped role.';
+                   'mapped role. If it has an older version of segid, upgrade it.';
     END IF;
     PERFORM segid.require_protocol(segid.protocol(), (answer->>'protocol')::bigint);
     RETURN nullif(answer->'answer', 'null');

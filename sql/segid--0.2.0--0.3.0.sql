@@ -6,6 +6,23 @@ SET LOCAL search_path = pg_catalog, pg_temp;
 
 -- The install script explains each object.
 
+-- The library's symbols have new names. Replacing a function keeps its OID, and so its grants and
+-- whatever depends on it.
+
+DO $$
+DECLARE
+    definition text;
+BEGIN
+    FOR definition IN
+        SELECT pg_get_functiondef(p.oid)
+        FROM pg_proc p JOIN pg_depend ON classid = p.tableoid AND objid = p.oid AND deptype = 'e'
+        JOIN pg_extension e ON refclassid = e.tableoid AND refobjid = e.oid
+        WHERE extname = 'segid' AND probin IS NOT NULL AND prosrc LIKE 'segid\_%'
+    LOOP
+        EXECUTE regexp_replace(definition, '\$segid_(\w+)\$', '$\1_wrapper$');
+    END LOOP;
+END $$;
+
 -- Hubs and members.
 
 DROP FUNCTION segid.share_definition, segid.share_segment, segid.answer_bump;
@@ -165,7 +182,7 @@ BEGIN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = 'the trigger that answers members did not fire on the hub',
             HINT = 'On the hub, run ALTER ROLE ... SET session_replication_role = origin for the '
-                   'mapped role.';
+                   'mapped role. If it has an older version of segid, upgrade it.';
     END IF;
     PERFORM segid.require_protocol(segid.protocol(), (answer->>'protocol')::bigint);
     RETURN nullif(answer->'answer', 'null');

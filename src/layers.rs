@@ -9,14 +9,8 @@ use std::fs;
 use std::path::Path;
 
 /// The layers, lowest first. Any other module is pure Rust, and lies below them all.
-const LAYERS: [&str; 8] = [
-    "pg",
-    "catalog",
-    "runtime::shared",
-    "runtime::jobs",
-    "runtime::horizon",
-    "runtime::counters",
-    "runtime::cursors",
+const LAYERS: [&str; 11] = [
+    "pg", "catalog", "gapless", "counter", "hub", "worker", "clock", "draw", "columns", "manage",
     "api",
 ];
 
@@ -176,11 +170,11 @@ fn each_layer_uses_only_those_below_it() {
 fn a_planted_cycle_is_found_however_it_is_written() {
     for (module, code) in [
         ("error", "use crate::format::template::Field;"),
-        ("segment::gate", "use super::{buffer::{Run as R, Span}, counter::{self,},};"),
-        ("segment::gate", "fn f() { super::lease::Lease::new() }"),
-        ("segment::gate", "use crate::segment; type T = segment::counter::Window;"),
+        ("counter::gate", "use super::{buffer::{Run as R, Span}, state::{self,},};"),
+        ("counter::gate", "fn f() { super::local_window::LocalWindow::new() }"),
+        ("counter::gate", "use crate::counter; type T = counter::state::Window;"),
         ("generator::rules", "use super::Spec;"),
-        ("runtime::cursors", "use slow::Thing;"),
+        ("counter::shared", "use crate::counter::adjust;"),
     ] {
         assert!(find_cycle(&planted(module, code)).is_some(), "{code}");
     }
@@ -189,7 +183,7 @@ fn a_planted_cycle_is_found_however_it_is_written() {
 
 #[test]
 fn a_planted_use_of_a_higher_layer_is_found() {
-    let sources = planted("runtime::jobs::submit", "use crate::runtime::horizon::reset;");
-    assert_eq!(upward_uses(&sources), ["runtime::jobs::submit uses runtime::horizon::reset"]);
+    let sources = planted("worker::submit", "use crate::clock::reset;");
+    assert_eq!(upward_uses(&sources), ["worker::submit uses clock::reset"]);
     assert_eq!(upward_uses(&planted("hash", "use crate::pg::Oid;")), ["hash uses pg"]);
 }

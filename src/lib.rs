@@ -16,8 +16,10 @@ mod time;
 #[allow(unsafe_code)]
 mod pg;
 
-// The tables, and the state in memory that serves draws from them.
+// The tables.
 mod catalog;
+
+// The features. `layers.rs` has their order.
 mod clock;
 mod columns;
 mod counter;

@@ -17,8 +17,8 @@ use crate::pg::transaction;
 
 const MAX_RESERVE: i64 = 10_000_000;
 
-/// The call site remembers the open generator, so most calls never read their arguments. Those are `name`,
-/// `scope` and `on_date`.
+/// The call site remembers the open generator, so most calls never read their arguments. Those
+/// are `name`, `scope` and `on_date`.
 type Site<'call> = CallSite<'call, Rc<OpenGenerator>>;
 
 #[pg_extern(sql = false)]

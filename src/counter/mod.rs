@@ -16,7 +16,6 @@ pub mod evicted;
 pub mod gate;
 pub mod inspect;
 pub mod local_window;
-pub mod log;
 #[cfg(test)]
 mod model;
 pub mod shared;

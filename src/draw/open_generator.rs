@@ -15,7 +15,7 @@ use super::dated_id::DatedId;
 use crate::catalog::generators::Definition;
 use crate::catalog::{Catalog, definitions};
 use crate::counter::local_window::LocalWindow;
-use crate::counter::{log, shared};
+use crate::counter::shared::{self, log};
 use crate::error::{Error, Result};
 use crate::gapless::{Counter, LockSerial};
 use crate::generator::Generator;

@@ -8,9 +8,9 @@ use std::cell::Cell;
 
 use super::submit::wake_workers;
 use crate::catalog::{Catalog, generators, scopes};
-use crate::counter::log;
 use crate::counter::shared::job::{Job, Outcome};
 use crate::counter::shared::key::InlineText;
+use crate::counter::shared::log;
 use crate::counter::shared::queue::{HUB_PATIENCE, JobId};
 use crate::counter::shared::{self, Signal};
 use crate::error::{Error, Result};

@@ -30,7 +30,7 @@ pub enum Topic {
     Pacing,
     Fallback,
     SilentHub,
-    NoRoomToRest,
+    NoRoomForEvicted,
     Widened,
     NearEnd,
 }

@@ -4,7 +4,7 @@ use super::area::Shared;
 use super::chunks::NewChunk;
 use super::key::CounterKey;
 use super::locked::{Locked, NoRoom};
-use crate::counter::log;
+use super::log;
 use crate::error::{Error, Result};
 use crate::pg::clock;
 use crate::time::Duration;
@@ -32,7 +32,7 @@ pub(super) fn with_room<T>(
         let (result, has_met_limit) =
             shared.with(|s| (work(s), std::mem::take(&mut s.eviction.has_met_limit)));
         if has_met_limit {
-            log::no_room_to_rest("segid.max_resting_counters is reached")?;
+            log::no_room_for_evicted("segid.max_resting_counters is reached")?;
         }
         match result {
             Ok(value) => return Ok(value),
@@ -41,7 +41,7 @@ pub(super) fn with_room<T>(
                 Ok(chunk) => shared.with(|s| s.chunks.add(chunk)),
                 Err(why) => {
                     shared.with(|s| s.chunks.retry_at = clock::steady() + RETRY_AFTER);
-                    log::no_room_to_rest(&why)?;
+                    log::no_room_for_evicted(&why)?;
                 }
             },
         }

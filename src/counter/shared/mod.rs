@@ -23,6 +23,7 @@ mod horizons;
 pub mod job;
 pub mod key;
 mod locked;
+pub mod log;
 pub mod queue;
 pub mod refill;
 pub mod saved;

@@ -1,7 +1,7 @@
 //! Lines for the server's log. The whole server writes each topic at most once a minute.
 
-use super::shared;
-use super::shared::atomics::Topic;
+use super::area;
+use super::atomics::Topic;
 use crate::error::Result;
 use crate::number::Value;
 use crate::pg::{clock, report};
@@ -43,9 +43,9 @@ pub fn silent_hub(name: &str) -> Result<()> {
     )
 }
 
-pub fn no_room_to_rest(why: &str) -> Result<()> {
+pub fn no_room_for_evicted(why: &str) -> Result<()> {
     write(
-        Topic::NoRoomToRest,
+        Topic::NoRoomForEvicted,
         format!("evicted counters lose their unused values: {why}"),
         "Raise segid.max_resting_counters, or give the server more shared memory.",
     )
@@ -71,7 +71,7 @@ pub fn near_end(name: &str, value: Value, limit: Value) -> Result<()> {
 }
 
 fn write(topic: Topic, message: String, hint: &str) -> Result<()> {
-    let (quiet_until, now) = (&shared::get()?.atomics.quiet_until[topic as usize], clock::steady());
+    let (quiet_until, now) = (&area::get()?.atomics.quiet_until[topic as usize], clock::steady());
     let extend = |until| if now >= until { now + MINUTE } else { until };
     if now >= quiet_until.get() && now >= quiet_until.update(extend) {
         report::log(format!("segid: {message}"), hint);
