@@ -141,8 +141,9 @@ fn attached<'call>(site: triggers::Site<'call>) -> Reply<TriggerResult<'call>> {
     reply(|| triggers::fire(site.call.trigger().ok_or(Error::BrokenAttachment)?, site))
 }
 
-/// The condition of the trigger `stored`, which takes the attachment's columns. PostgreSQL evaluates
-/// it as soon as a row is stored, while the trigger itself would fire only at the end of the statement.
+/// The condition of the trigger `stored`, which takes the attachment's columns. PostgreSQL
+/// evaluates it as soon as a row is stored, while the trigger itself would fire only at the end of
+/// the statement.
 #[pg_extern(sql = false)]
 fn still_needs_number(call: Call<'_>) -> Reply<bool> {
     reply(|| pending_row::end(call))

@@ -23,7 +23,8 @@ fn is_valid(name: Text, id: Text, call: Call<'_>) -> Reply<Option<bool>> {
     reply(|| parse::is_valid(&arguments::name(Some(name))?, &id, call.printed(3).as_deref()))
 }
 
-/// `segid.status` reads each of these generators by itself, so a condition on the name spares the rest.
+/// `segid.status` reads each of these generators by itself, so a condition on the name spares the
+/// rest.
 #[pg_extern(sql = false)]
 fn status_names<'call>(call: Call<'call>) -> Reply<Rows<'call>> {
     reply(|| {

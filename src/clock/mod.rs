@@ -1,7 +1,7 @@
-//! Snowflakes and version 7 UUIDs: their layouts, and which one comes next.
+//! Snowflakes and version 7 UUIDs, and the horizons that keep a time from being used twice.
 //!
-//! This is pure Rust. The time is always an argument. A *tick* is the unit of time in an ID, and
-//! ticks are numbered from the start of 1970.
+//! A *tick* is the unit of time in an ID, and ticks are numbered from the start of 1970. `layout.rs`,
+//! `tick.rs` and `uuid.rs` are pure Rust, with the time as an argument.
 
 pub mod horizon;
 pub mod horizon_file;

@@ -54,8 +54,8 @@ fn lower(sequences: [Sequence; 2]) -> Result<()> {
         }
     });
     // `resets` is raised before the words are lowered, so that whoever sees a lowered word also
-    // sees that its permit has ended. It is raised again afterwards, so that whoever read a word
-    // before it was lowered does not record that word.
+    // sees that its copy of the horizon is out of date. It is raised again afterwards, so that
+    // whoever read a word before it was lowered does not record that word.
     shared.atomics.resets.fetch_add(1, AcqRel);
     for (last, family) in shared.atomics.snowflakes.iter().zip(Family::ALL) {
         last.fetch_min(family.spent_through(bound).0, AcqRel);

@@ -22,7 +22,7 @@ struct KnownHorizon {
     catalog_version: u64,
     node: i64,
     atomics: &'static Atomics,
-    /// `reset_clock` lowers the horizon, and so ends every permit.
+    /// `reset_clock` lowers the horizon, and so makes every backend's copy of it out of date.
     resets: u64,
     horizon: Horizon,
 }
@@ -92,8 +92,8 @@ fn next_slowly(family: Family) -> Result<(State, i64)> {
         let reading @ ClockReading { now, resets } = ClockReading::take()?;
         let candidate = Candidate::new(family, State(word.load(Acquire)), now);
         let horizon = horizon::cover(Kind::Snowflake, candidate.instant, reading)?;
-        // The permit ends a little before the horizon, so that this backend comes back in time to
-        // renew it. If that time has come already, another backend is renewing it.
+        // This backend's copy ends a little before the horizon, so that this backend comes back in
+        // time to renew it. If that time has come already, another backend is renewing it.
         let early = Horizon {
             recorded: horizon.recorded - RENEW_BEFORE,
             durable: horizon.durable - RENEW_BEFORE,

@@ -47,7 +47,8 @@ pub struct Roles {
 }
 
 impl Roles {
-    /// Reads the arguments of `segid.assign`. Returns its generator, and its columns with their roles.
+    /// Reads the arguments of `segid.assign`. Returns its generator, and its columns with their
+    /// roles.
     pub fn of_assign(arguments: &[String]) -> Result<(String, Vec<String>, Self)> {
         let [column, generator, optional @ ..] = arguments else { return Err(wrong_count()) };
         if optional.len() > 2 {

@@ -4,7 +4,7 @@
 //!
 //! | Trigger | Fires | Job |
 //! |---|---|---|
-//! | `number` | Before a row is inserted, or one of the attachment's columns is updated | Draws, and checks a supplied value (`pending.rs`) |
+//! | `number` | Before a row is inserted, or one of the attachment's columns is updated | Draws, and checks a supplied value (`pending_row.rs`) |
 //! | `update` | Before any update | The same, unless `number` has fired |
 //! | `stored` | After that, or at the commit | Its condition uses the number. Its function numbers a row that still lacks one (`commit.rs`) |
 //! | `deleted` | After a row is deleted | Journals or refuses (`removal.rs`). It also stores the options (`plan.rs`) |

@@ -1,8 +1,8 @@
-//! A row's *passage*: its way from the trigger `number` to being stored.
+//! A row between the trigger `number` and being stored.
 //!
 //! Much can stop a row on that way, such as a conflict or a later trigger. So a gapless number is
 //! only offered to the row, and is used once the row is stored. If PostgreSQL goes on to the next
-//! row first, the passage is dropped with its offer, and the next row gets the same number.
+//! row first, the [`PendingRow`] is dropped with its offer, and the next row gets the same number.
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -113,7 +113,7 @@ fn draw(plan: &Plan, row: &dyn Cells) -> Result<Drawn> {
 /// Settles the numbers of a row that has just been stored. Returns whether it still needs one.
 ///
 /// Any role may call the SQL function that leads here. But only what PostgreSQL evaluates for the
-/// table's own definition runs in the memory of the row, and so can find its passage.
+/// table's own definition runs in the memory of the row, and so can find its [`PendingRow`].
 pub fn end(call: Call) -> Result<bool> {
     let row = &call;
     let latest = PENDING.take(call, |pending| row.begins_with(pending.plan.fields.numbered()));

@@ -27,7 +27,8 @@ pub fn after_delete(plan: &Plan, row: &TriggerRow) -> Result<()> {
 }
 
 /// A row that moves to another partition is deleted from its old one. These are the rows that have
-/// arrived in their new one, each with the key of its attachment, until that deletion's trigger fires.
+/// arrived in their new one, each with the key of its attachment, until that deletion's trigger
+/// fires.
 static MOVED: Local<RefCell<BTreeSet<(String, RowPlace)>>> = Local(RefCell::new(BTreeSet::new()));
 
 pub fn note_arrival(plan: &Plan, from: RowPlace) {

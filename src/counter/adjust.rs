@@ -34,7 +34,7 @@ pub fn follow_row(key: &CounterKey, found: Option<RowHash>, left: Option<RowHash
 }
 
 /// Gives up every buffered value of a generator. The lock is held throughout, or a counter could
-/// escape by moving between a slot and rest.
+/// escape by being evicted or brought back.
 pub fn discard(catalog: &Catalog, name: &str) -> Result<()> {
     let tag = GeneratorTag::new(pg::database(), catalog.segments.oid, name);
     restored()?.with(|s| {

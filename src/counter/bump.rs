@@ -1,7 +1,7 @@
 //! The bump that gives a counter a segment. The worker, the fallback and a hub all do it here.
 //!
 //! The locks are taken before the checks. They keep out a drop, an alteration, a join and a leave
-//! until the bump has committed. Each of those then raises the counter's count of discards, so a segment
+//! until the bump has committed. Each of those then discards the counter's values, so a segment
 //! that has not yet reached the counter is thrown away.
 
 use std::rc::Rc;

@@ -52,7 +52,7 @@ pub fn state(key: &CounterKey) -> Result<CounterState> {
         .unwrap_or_else(|| CounterState::of(&Counter::load(Default::default()), &Gate::default())))
 }
 
-/// The keys of one generator's counters, or of all, that have a slot. Resting ones have lost theirs.
+/// The keys of one generator's counters, or of all, that have a slot. Evicted ones have lost theirs.
 pub fn keys_in_slots(catalog: &Catalog, name: Option<&str>) -> Result<Vec<CounterKey>> {
     let is_asked =
         |key: &&CounterKey| key.is_in(catalog) && name.is_none_or(|name| *key.name == *name);

@@ -32,7 +32,7 @@ impl<'gate, W: Word> LocalWindow<'gate, W> {
     }
 
     /// Returns the next value, or `None` if the window has no more. When no cached value is left,
-    /// or the counter's count of discards has made them void, it takes up to `cache` new ones.
+    /// or the counter has discarded them, it takes up to `cache` new ones.
     #[inline(always)]
     pub fn take(&mut self, cache: i64) -> Option<Value> {
         if self.cached.is_empty() || self.window.discards != self.gate.discards() {

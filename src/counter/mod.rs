@@ -1,12 +1,11 @@
-//! A shared counter: its buffered segments, its step and its wrap rule. This is pure Rust.
+//! Counters that are served from shared memory.
 //!
-//! - A *segment* is the span of positions that one bump of the catalog's row has reserved.
-//! - The *buffer* holds the segment in use, and the next one.
-//! - A *window* is the part of the buffer that backends may draw from without the lock.
-//! - The *gate* is the atomic word that says how much of the window is left.
-//! - A *local window* is a backend's copy of the window, with the values that it has cached.
-//! - The *step* is the size of the next segment.
-//! - The *carryover* is what a counter keeps while it has no slot.
+//! A *bump* of a counter's row reserves a *segment* of positions. The counter buffers the segment in
+//! use and the next one. A *window* is the part of that buffer from which backends may draw without
+//! the lock, and the *gate* is the atomic word that says how much of it is left.
+//!
+//! `state.rs` is one counter. It and the files that it uses are pure Rust, with the time as an
+//! argument. `shared/` keeps the counters of all backends.
 
 pub mod adjust;
 pub mod advance;

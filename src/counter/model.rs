@@ -1,5 +1,5 @@
-//! A model check of the shared counter. Loom runs the real [`Counter`], [`Gate`] and [`LocalWindow`] in
-//! every interleaving.
+//! A model check of the shared counter. Loom runs the real [`Counter`], [`Gate`] and
+//! [`LocalWindow`] in every interleaving.
 //!
 //! The shared lock is a mutex here, and the catalog's row is a number under another mutex.
 
@@ -59,7 +59,7 @@ impl World {
     }
 
     /// Gives the slot to another counter, which opens a window at once. Returns its first value, and
-    /// what the evicted counter rests with.
+    /// the evicted counter.
     fn evict(&self) -> (Value, EvictedCounter) {
         let mut slot = self.slot.lock().unwrap();
         let evicted = slot.0.evicted(&self.gate);
@@ -76,8 +76,8 @@ impl World {
         (slot.0.draw(&self.gate, 1, None, |_| true).unwrap().0.last, evicted)
     }
 
-    /// Gives the slot back to the counter that rested.
-    fn wake(&self, evicted: EvictedCounter) {
+    /// Gives the slot back to the evicted counter.
+    fn bring_back(&self, evicted: EvictedCounter) {
         let mut slot = self.slot.lock().unwrap();
         slot.0.discard(&self.gate);
         *slot = (Counter::load(evicted), false);
@@ -194,7 +194,7 @@ fn a_counter_that_rests_and_wakes_under_its_backends_repeats_and_skips_nothing()
         let mut backend = Backend::first(&world, 1);
         let others = [backend.spawn(&world, 2), backend.spawn(&world, 1)];
         let (_, evicted) = world.evict();
-        world.wake(evicted);
+        world.bring_back(evicted);
         let mut all = others.map(|other| other.join().unwrap()).concat();
         all.sort_unstable();
         all.push(backend.draw().unwrap());
@@ -209,7 +209,7 @@ fn a_segment_that_arrives_while_its_counter_rests_or_has_woken_repeats_nothing()
         let mut backend = Backend::first(&world, 1);
         let other = backend.spawn(&world, 3);
         let (_, evicted) = world.evict();
-        world.wake(evicted);
+        world.bring_back(evicted);
         let mut all: Vec<i64> = (0..2).filter_map(|_| backend.draw()).collect();
         all.extend(other.join().unwrap());
         all.sort_unstable();

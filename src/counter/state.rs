@@ -257,7 +257,7 @@ impl Counter {
         }
     }
 
-    /// Adds a committed segment, if it was asked for in the current `discards`.
+    /// Adds a committed segment, unless the counter has discarded values since it was asked for.
     pub fn publish(
         &mut self,
         gate: &Gate<impl Word>,

@@ -68,8 +68,8 @@ impl Rig {
         Ok((window.stamp, taken.last))
     }
 
-    /// Evicts the counter, and wakes it again.
-    fn rest(&mut self) {
+    /// Evicts the counter, and brings it back.
+    fn evict(&mut self) {
         let evicted = self.counter.evicted(&self.gate);
         self.replace(evicted);
     }
@@ -117,7 +117,7 @@ fn values_rise_whatever_happens_to_the_buffer() {
                     Instant::EPOCH,
                 );
             }
-            9 => rig.rest(),
+            9 => rig.evict(),
             10 => {
                 let won = rig.bump(rng.i64(1..9));
                 rig.counter.grant_fallback(&rig.gate, won, 1, 7);
@@ -154,7 +154,7 @@ fn a_counter_that_rests_between_draws_skips_nothing_and_still_prefetches() {
             rig.refill(32);
         }
         if rng.bool() {
-            rig.rest();
+            rig.evict();
         }
     }
 }
@@ -235,7 +235,7 @@ fn cycling_ids_rise_through_clock_steps_repeated_hours_and_restarts() {
             let mut passed = Duration::millis(rng.i64(0..50));
             match rng.u32(..200) {
                 0 => times.now = times.now + rng.i64(-100..100) * SECOND,
-                1 => rig.rest(),
+                1 => rig.evict(),
                 2 => {
                     rig.forget();
                     times.horizon.spent = times.horizon.recorded;

@@ -39,7 +39,8 @@ impl OpenGenerator {
         })
     }
 
-    /// The open generator that draws with the same arguments, if it is open and draws under the same terms.
+    /// The open generator that draws with the same arguments, if it is open and draws under the
+    /// same terms.
     pub(super) fn kept(&self) -> Option<Rc<Self>> {
         let arguments = (self.generator().name().to_owned(), self.scope.clone(), self.on_date);
         OPEN.last(&arguments).filter(|kept| kept.generator().hash == self.generator().hash)

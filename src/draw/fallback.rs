@@ -1,4 +1,5 @@
-//! The fallback's bump, which its caller's transaction may yet undo, and the record that outlasts that.
+//! The fallback's bump, which its caller's transaction may yet undo, and the record that outlasts
+//! that.
 
 use std::cell::Cell;
 

@@ -1,12 +1,8 @@
-//! Open generators: what one backend keeps ready, so that most draws need no lock and no catalog.
+//! What one backend keeps ready for a generator, so that most draws need no lock and no catalog.
 //!
-//! - A *open generator* belongs to one generator, one scope and, if the caller gave one, one date.
-//! - A *definition* is a generator's row, checked and compiled. Each backend caches those it uses.
-//! - A backend's *catalog version* rises with each change to the catalog. An open generator is *current* only in
-//!   the catalog version in which it was made.
-//! - A *dated partial ID* is all of an ID but its counter, for as long as the clock leaves it the
-//!   same.
-//! - A *local window* is the open generator's hold on a window of the shared counter.
+//! An [`OpenGenerator`] belongs to one generator, one scope and, if the caller gave one, one date. It
+//! has the compiled definition, all of the next ID but its counter, and a copy of the counter's
+//! window. It is current until the catalog changes.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -43,10 +39,11 @@ pub struct OpenGenerator {
 
 pub(super) struct State {
     pub(super) dated: DatedId,
-    /// The local window is for the partial ID's period and, if the counter cycles, for the partial ID's stamp.
+    /// The local window is for the partial ID's period and, if the counter cycles, for the partial
+    /// ID's stamp.
     pub(super) local: Option<LocalWindow<'static>>,
-    /// What a gapless generator has in place of a local window: its counter in the partial ID's period, and
-    /// the turn in which this open generator last held that.
+    /// What a gapless generator has in place of a local window: its counter in the partial ID's
+    /// period, and the serial of the lock under which this open generator last held that.
     pub(super) counter: Option<(Rc<Counter>, Option<LockSerial>)>,
     /// A value above this one goes through [`OpenGenerator::check_value`].
     pub(super) warn_above: Value,
@@ -59,7 +56,8 @@ impl OpenGenerator {
         on_date: Option<Date>,
     ) -> Result<Self> {
         transaction::refuse_parallel_mode()?;
-        // Even a gapless draw is refused beside another version of the library, whose locks may differ.
+        // Even a gapless draw is refused beside another version of the library, whose locks may
+        // differ.
         shared::get()?;
         let (catalog_version, catalog) = (invalidation::catalog_version(), Catalog::get()?);
         let (node, table, base) = (catalog.node()?, catalog.segments.oid, find()?);
@@ -86,8 +84,9 @@ impl OpenGenerator {
         })
     }
 
-    /// Takes over the cached values of an open generator of an earlier catalog version, unless the change of the
-    /// catalog concerned it. A cycling counter must read its horizon again, and so takes none.
+    /// Takes over the cached values of an open generator of an earlier catalog version, unless the
+    /// change of the catalog concerned it. A cycling counter must read its horizon again, and so
+    /// takes none.
     pub(super) fn succeed(&self, earlier: &Self) {
         let terms =
             |open: &Self| (open.table, open.node, open.definition.origin, open.generator().hash);
@@ -140,7 +139,8 @@ impl OpenGenerator {
         }
     }
 
-    /// Returns the next value, however long that takes, or `None` if the open generator is no longer current.
+    /// Returns the next value, however long that takes, or `None` if the open generator is no
+    /// longer current.
     #[inline]
     pub fn next(&self) -> Result<Option<Value>> {
         if self.generator().spec.gapless { self.next_gapless() } else { self.next_shared() }

@@ -105,7 +105,7 @@ fn ask(
     restored()?.with_slot(key, |s, index| {
         let (slot, gate) = s.slots.get(index);
         let counter = &mut slot.counter;
-        // A counter that has rested meanwhile counts its refills from 0 again.
+        // A counter that was evicted meanwhile counts its refills from 0 again.
         if counter.refills != empty.0 || run.is_none() && counter.next(gate, is_mine).is_some() {
             return None;
         }

@@ -61,7 +61,7 @@ struct Count {
     row: LockedRow,
 }
 
-/// One spell of holding a counter.
+/// Tells one lock on a counter's row from this backend's earlier and later ones.
 #[derive(Clone, Copy)]
 pub struct LockSerial(u64);
 

@@ -18,7 +18,7 @@ pub fn hold(
     catalog_version: u64,
     generator: &Generator,
 ) -> Result<Option<LockSerial>> {
-    // If the table has been dropped, the catalog version has ended.
+    // If the table has been dropped, the catalog version has risen.
     Lock::table(counter.table()).take(Mode::Shared);
     catalog.generator_lock(counter.address().name).take(Mode::Shared);
     if catalog_version != invalidation::catalog_version() {

@@ -93,7 +93,7 @@ pub fn refill(refills: &[&Refill]) -> Result<Vec<Result<BumpResult, Report>>> {
 }
 
 /// Asks the hub to bump its rows of these counters, each under the definition with the given
-/// definition hash.
+/// hash.
 fn bump(
     catalog: &Catalog,
     bumps: &[(Address, i64, Bump)],

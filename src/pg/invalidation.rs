@@ -1,7 +1,7 @@
 //! Learning that the catalog or a setting has changed.
 //!
-//! All that a backend caches carries the *catalog version* in which it was read, and is good while that
-//! is the current one.
+//! All that a backend caches carries the *catalog version* in which it was read, and is good while
+//! that is the current one.
 
 use std::cell::Cell;
 
@@ -30,7 +30,7 @@ pub fn forget() {
     CATALOG_VERSION.0.set(catalog_version() + 1);
 }
 
-/// Names the tables whose changes end a catalog version.
+/// Names the tables whose changes raise the catalog version.
 pub fn watch(tables: &[Oid]) {
     *WATCHED.lock() = tables.into();
 }

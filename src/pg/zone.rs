@@ -42,13 +42,13 @@ impl Zone {
 
     /// A doubtful zone is not refused or read otherwise, since stored IDs may show it.
     pub fn warn_if_doubtful(self) {
-        if let Some((why, hint)) = self.doubt(clock::now()) {
+        if let Some((why, hint)) = self.caveat(clock::now()) {
             report::warning(format!("time zone \"{}\" {why}", self.name()), hint);
         }
     }
 
     /// If this zone is probably not what its name was meant to say, the reason and the remedy.
-    fn doubt(self, now: Instant) -> Option<(&'static str, &'static str)> {
+    fn caveat(self, now: Instant) -> Option<(&'static str, &'static str)> {
         use crate::time::zone::Zone as _;
         let differs = |instant| self.offset(instant) != self.offset_in_at_time_zone(instant);
         if is_posix_offset(&self.name()) {

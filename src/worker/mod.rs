@@ -1,12 +1,9 @@
-//! Jobs and workers: what a backend needs committed, whatever becomes of its own transaction.
+//! Background workers, which commit what a backend needs whatever becomes of its own transaction.
 //!
-//! - A *worker* is a background process. Each database has at most one, and only while it has jobs.
-//! - The *keeper* is the one worker that stays. It serves a database when no other can be had.
-//! - A *job* is one piece of work for a worker, and its *outcome* says how it ended. A *batch* is
-//!   the jobs that share a transaction.
-//! - A *refill* gets a counter its next segment, by a *bump* of the counter's row in the catalog.
-//!   On a member, it does so by a *request* to the hub.
-//! - The *fallback* is a backend doing a job in its own transaction, because no worker can.
+//! Each database has at most one worker, and only while it has jobs. The *keeper* is the one worker
+//! that stays, and it serves a database when no other can be had. Most jobs are *refills*, which get
+//! a counter its next segment. If no worker can do a job, the backend does it in its own transaction,
+//! which is called the *fallback*.
 
 pub mod attempts;
 pub mod batch;

@@ -1,4 +1,4 @@
-//! The hash table of the counters that rest. It grows by a *chunk* at a time, and never shrinks.
+//! The hash table of the evicted counters. It grows by a *chunk* at a time, and never shrinks.
 
 use super::key::{GeneratorTag, KeyDigest, Secret};
 use crate::counter::evicted::EvictedCounter;
@@ -116,7 +116,7 @@ impl<'a, 'chunk> EvictedTable<'a, 'chunk> {
         Some(*self.record(index)).filter(|record| !record.evicted.is_blank())
     }
 
-    /// Replaces the carryover of a record that is in use, and returns the record as it was.
+    /// Replaces the counter of a record that is in use, and returns the record as it was.
     pub fn replace(&mut self, index: usize, evicted: EvictedCounter) -> Record {
         let old = *self.record(index);
         self.record(index).evicted = evicted;
@@ -132,7 +132,7 @@ impl<'a, 'chunk> EvictedTable<'a, 'chunk> {
         self.replace(index, EvictedCounter::default())
     }
 
-    /// Looks at a few records at random, and removes the one that has rested longest of those that
+    /// Looks at a few records at random, and removes the one that was evicted first of those that
     /// `may_go`. So the counters of past periods and of dropped databases go before those in use.
     pub fn remove_old(&mut self, may_go: impl Fn(&EvictedCounter) -> bool) -> Option<Record> {
         let mut oldest = None;

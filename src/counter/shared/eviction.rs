@@ -1,4 +1,4 @@
-//! Finding a counter a slot, and adding memory for the counter that must rest in its place.
+//! Finding a counter a slot, and adding memory for the counter that it evicts.
 
 use super::area::Shared;
 use super::chunks::NewChunk;

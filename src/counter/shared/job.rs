@@ -9,7 +9,7 @@ use crate::time::{Instant, Steady};
 #[derive(Clone, Copy)]
 #[allow(clippy::large_enum_variant)] // Shared memory has no boxes.
 pub enum Job {
-    /// Wins a segment, and adds it to the slot's counter if that still has this count of discards.
+    /// Wins a segment, and adds it to the slot's counter if that has discarded nothing since.
     Refill { refill: Refill, slot: usize, discards: u64, step: i64 },
     /// Creates a prefix, or on a member fetches a definition.
     Define { name: Name, zone: InlineText<255>, may_create: bool, is_for_hub: bool },

@@ -84,7 +84,7 @@ impl CounterKey {
             .0
     }
 
-    /// What stands for this key while its counter rests. Two counters with one hash would share
+    /// What stands for this key while its counter is evicted. Two counters with one hash would share
     /// their values, so the hash has a secret that keeps anyone from choosing such scopes.
     pub(super) fn digest(&self, secret: Secret) -> KeyDigest {
         let mut hasher = secret.hasher();

@@ -1,4 +1,4 @@
-//! What the holder of the shared lock sees, and how counters move between slots and rest.
+//! What the holder of the shared lock sees, and how counters are evicted and brought back.
 
 use super::births::Births;
 use super::chunks::Chunks;
@@ -29,11 +29,11 @@ pub struct Locked<'a> {
 pub struct Eviction {
     /// The slot at which the last search for a victim stopped.
     last_victim: usize,
-    /// Whether a counter was forgotten because `segid.max_resting_counters` others rested.
+    /// Whether a counter was forgotten because `segid.max_resting_counters` others were evicted.
     pub(super) has_met_limit: bool,
 }
 
-/// Why a counter could not be put to rest. Nothing has changed.
+/// Why a counter could not be evicted. Nothing has changed.
 pub(super) enum NoRoom {
     /// The caller is to add a chunk, and try again.
     NeedsChunk,
@@ -48,12 +48,12 @@ impl Locked<'_> {
         if let Some(index) = self.slots.find(key) {
             return Ok(index);
         }
-        // If the counter rested, its record is now free, and so the eviction cannot fail.
+        // If the counter was evicted, its record is now free, and so the eviction cannot fail.
         let digest = self.digest(key);
         let mut table = self.chunks.table();
-        let rested = table.find(&digest).map(|index| table.remove(index).evicted);
+        let found = table.find(&digest).map(|index| table.remove(index).evicted);
         let victim = self.slots.is_full().then(|| self.evict()).transpose()?;
-        let mut evicted = rested.unwrap_or_default();
+        let mut evicted = found.unwrap_or_default();
         // No stamp is beyond the horizon, unless `reset_clock` has lowered the horizon since.
         if let Some(horizon) = self.horizons.get(key.database, Kind::Stamp) {
             evicted.spent = evicted.spent.min(horizon.recorded.max(horizon.spent));
@@ -61,13 +61,13 @@ impl Locked<'_> {
         Ok(self.slots.insert(key, Counter::load(evicted), victim))
     }
 
-    /// Puts the counter of some slot to rest, and returns that slot's index.
+    /// Evicts the counter of some slot, and returns that slot's index.
     fn evict(&mut self) -> Result<usize, NoRoom> {
         for _ in 0..self.slots.count() {
             let index = self.choose_victim();
             let (Slot { key, counter, .. }, gate) = self.slots.get(index);
             let (key, evicted) = (*key, counter.evicted(gate));
-            match self.rest(Record { key: self.digest(&key), evicted }) {
+            match self.keep_evicted(Record { key: self.digest(&key), evicted }) {
                 Err(NoRoom::OutOfMemory) => {}
                 result => return result.map(|()| index),
             }
@@ -75,7 +75,7 @@ impl Locked<'_> {
         Err(NoRoom::OutOfMemory)
     }
 
-    /// Reads or changes a counter where it is, in a slot or at rest. Returns `None` if it is in
+    /// Reads or changes a counter where it is, in a slot or evicted. Returns `None` if it is in
     /// neither.
     pub fn visit<T>(
         &mut self,
@@ -103,7 +103,7 @@ impl Locked<'_> {
         }
     }
 
-    /// Wakes the counter of a record for the length of `visit`, behind a gate that nobody knows.
+    /// Runs `visit` on a copy of an evicted counter, and stores the result.
     pub(super) fn visit_evicted<T>(
         &mut self,
         index: usize,
@@ -121,8 +121,8 @@ impl Locked<'_> {
     }
 
     /// Keeps a counter that has no slot. Without room, it or another counter is forgotten, which
-    /// leaves a gap. One that [must be kept](Carryover::must_be_kept) may go beyond the limit.
-    pub(super) fn rest(&mut self, record: Record) -> Result<(), NoRoom> {
+    /// leaves a gap. One that [must be kept](EvictedCounter::must_be_kept) may go beyond the limit.
+    pub(super) fn keep_evicted(&mut self, record: Record) -> Result<(), NoRoom> {
         if record.evicted.is_blank() {
             return Ok(());
         }

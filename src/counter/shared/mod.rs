@@ -1,13 +1,12 @@
-//! Shared memory: its lock, and the tables in it. The layers above decide what to put there.
+//! Shared memory: its lock, and the tables in it. The code above decides what to put there.
 //!
-//! - The *area* is the one block of memory that all backends of the server map.
-//! - The *shared lock* is the one lightweight lock that guards the area, apart from its atomics.
-//!   Code that holds it must not wait for another process, or take the lock again.
-//! - A *key* names a counter, and a *slot* holds one that is in use. When all slots are taken, a
-//!   counter is *evicted* from its slot. It then *rests*: only its carryover is kept.
-//! - A clean shutdown *saves* the counters' unused positions in a file.
-//! - The *queue* holds the jobs for the workers, and how each ended.
-//! - The *worker table* says which worker serves which database.
+//! All backends of the server map one block of memory (`area.rs`). One lightweight lock, the *shared
+//! lock*, guards it apart from its atomics. Code that holds that lock must not wait for another
+//! process, or take the lock again.
+//!
+//! A counter that is in use has a slot. When all slots are taken, one counter is *evicted*: only its
+//! unused positions and its latest time are kept. A clean shutdown saves the unused positions in a
+//! file. The workers' queue and table are here too, since the same lock guards them.
 
 #[allow(unsafe_code)]
 mod area;

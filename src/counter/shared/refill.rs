@@ -11,10 +11,10 @@ use crate::number::Position;
 pub struct Refill {
     pub key: CounterKey,
     pub bump: Bump,
-    /// The definition hash of the definition that the caller drew under.
+    /// The hash of the definition that the caller drew under.
     pub definition_hash: i64,
     /// Whether the caller's transaction wrote that definition. If so, nobody else can see it or
-    /// change it, and the definition hash is not checked.
+    /// change it, and its hash is not checked.
     pub is_own_definition: bool,
     pub is_for_hub: bool,
 }

@@ -72,7 +72,7 @@ fn restore(shared: &Shared) -> io::Result<()> {
     };
     let Some([FORMAT, first, second]) = read(&mut file)? else { return Ok(()) };
     let secret = Secret([first, second]);
-    // Counters rest already if an earlier attempt was cancelled.
+    // Some counters are evicted already if an earlier attempt was cancelled.
     let is_same_secret = shared.with(|s| {
         if s.chunks.table().count() == 0 {
             s.chunks.header.secret = secret;
@@ -86,7 +86,7 @@ fn restore(shared: &Shared) -> io::Result<()> {
         let record = decode(words, secret).ok_or(io::ErrorKind::InvalidData)?;
         let is_kept = eviction::with_room(shared, |s| match s.chunks.table().find(&record.key) {
             Some(_) => Ok(()),
-            None => s.rest(record),
+            None => s.keep_evicted(record),
         });
         is_kept.map_err(|_| io::ErrorKind::OutOfMemory)?;
     }

@@ -1,6 +1,6 @@
 //! Which worker serves which database, and whose turn it is when there are too few.
 //!
-//! Each worker has a *entry*, from its launch until it exits. The first entry is the keeper's. A
+//! Each worker has an entry, from its launch until it exits. The first entry is the keeper's. A
 //! database *waits* if it has queued jobs and no worker.
 
 use super::job::Outcome;
@@ -73,7 +73,7 @@ impl Default for WorkerTable {
 /// What is to be done so that every database is served.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Need {
-    /// An entry has been kept for a worker of this database, or else for the keeper.
+    /// An entry has been reserved for a worker of this database, or else for the keeper.
     Launch(Option<Oid>),
     /// A database waits, and no other worker may be launched.
     Entry,
@@ -96,7 +96,7 @@ impl WorkerTable {
         }
     }
 
-    /// Keeps the keeper's entry if it is empty, unless no database needs a keeper.
+    /// Reserves an entry for the keeper if it has none, unless no database needs a keeper.
     pub fn need_of_keeper(&mut self, queue: &mut Queue, steady: Steady) -> Option<Need> {
         for (index, entry) in self.entries.iter_mut().enumerate() {
             let allowed = if index == 0 && self.has_keeper { RESTART_TIME } else { START_TIME };
@@ -112,7 +112,7 @@ impl WorkerTable {
         })
     }
 
-    /// Keeps an entry for the next database that waits, if fewer than `most` are taken.
+    /// Reserves an entry for the next database that waits, if fewer than `most` are taken.
     pub fn need_of_worker(&mut self, queue: &Queue, most: usize, steady: Steady) -> Option<Need> {
         let database = Some(self.next_waiting(queue, steady)?.database);
         let free = self.entries.iter_mut().take(most).skip(1).find(|entry| entry.is_none());
@@ -156,7 +156,7 @@ impl WorkerTable {
         self.waiting(queue).min_by_key(|job| (can_wait(job), job.queued_at)).copied()
     }
 
-    /// The entry kept for a worker of this database, or else for the keeper.
+    /// The entry reserved for a worker of this database, or else for the keeper.
     fn starting_entry(&self, database: Option<Oid>) -> Option<usize> {
         let is_kept = |entry: Entry| entry.pid.is_none() && entry.database == database;
         self.entries.iter().position(|entry| entry.is_some_and(is_kept))
@@ -165,8 +165,8 @@ impl WorkerTable {
 
 /// The workers' side.
 impl WorkerTable {
-    /// Gives a new worker the entry that was kept for it, if there still is one. After a crash, the
-    /// keeper starts by itself and finds its entry empty.
+    /// Gives a new worker the entry that was reserved for it, if there still is one. After a crash,
+    /// the keeper starts by itself and finds its entry empty.
     pub fn register(&mut self, database: Option<Oid>, pid: i32, steady: Steady) -> bool {
         let own_empty = (database.is_none() && self.entries[0].is_none()).then_some(0);
         let Some(index) = self.starting_entry(database).or(own_empty) else { return false };
