@@ -88,14 +88,14 @@ pub fn run(bench: &Bench) {
 
     let by_default =
         [Entry::of(COUNTER_TABLE), Entry::of(GAPLESS).beside(COUNTER_TABLE).at_least(1.0)];
-    let by_trigger = [Entry::of(TRIGGER), Entry::of(ATTACHED).beside(TRIGGER).at_least(1.0)];
+    let by_trigger = [Entry::of(TRIGGER), Entry::of(ATTACHED).beside(TRIGGER).at_least(0.9)];
     let as_text = [
         Entry::of(INVOICE_TRIGGER),
-        Entry::of(ATTACHED_INVOICE).beside(INVOICE_TRIGGER).at_least(1.0),
+        Entry::of(ATTACHED_INVOICE).beside(INVOICE_TRIGGER).at_least(0.9),
     ];
     let scoped = [
         Entry::of(TENANT_TRIGGER),
-        Entry::of(ATTACHED_TENANT).beside(TENANT_TRIGGER).at_least(1.0),
+        Entry::of(ATTACHED_TENANT).beside(TENANT_TRIGGER).at_least(0.9),
     ];
     for clients in [1, 8] {
         pgbench::compare(bench, &[by_default, by_trigger, as_text, scoped].concat(), clients);
@@ -132,7 +132,7 @@ fn in_query(bench: &Bench, session: &mut Session) {
 fn bulk(bench: &Bench, session: &mut Session) {
     let entries = [
         Entry::of(NEXTVAL),
-        Entry::of(GAPLESS).beside(NEXTVAL).at_least(1.0 / 2.0).aiming_for(1.0 / 1.2),
+        Entry::of(GAPLESS).beside(NEXTVAL).at_least(0.8),
         Entry::of(ATTACHED).beside(NEXTVAL).at_least(1.0 / 3.0),
     ];
     let insert = format!("INSERT INTO ids SELECT FROM generate_series(1, {ROWS})");

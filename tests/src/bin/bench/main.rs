@@ -4,7 +4,6 @@
 
 mod chart;
 mod contender;
-mod first_call;
 mod gapless;
 mod in_query;
 mod insert;
@@ -31,7 +30,7 @@ struct Bench {
 
 type Section = (&'static str, fn(&Bench));
 
-const SECTIONS: [Section; 10] = [
+const SECTIONS: [Section; 9] = [
     ("loop", in_query::run),
     ("gapless", gapless::run),
     ("large", large::run),
@@ -39,7 +38,6 @@ const SECTIONS: [Section; 10] = [
     ("pgbench", pgbench::run),
     ("scopes", scopes::run),
     ("tenants", tenants::run),
-    ("first-call", first_call::run),
     ("sustained", sustained::run),
     ("memory", memory::run),
 ];

@@ -195,7 +195,7 @@ fn overall_rate(log: &[Transaction]) -> f64 {
 }
 
 /// Counts only what began after every client had finished its first transaction. In so short a run
-/// the first calls, which have their own section, would otherwise be the whole tail.
+/// the first calls, which load the library, would otherwise be the whole tail.
 fn summarize(log: &[Transaction]) -> Run {
     let mut first_ends = HashMap::new();
     for transaction in log {
