@@ -55,7 +55,7 @@ pub fn attach(name: String, tbl: Regclass, request: Request) -> Result<Adoption>
     let attachment = Attachment {
         key: previous.map_or_else(
             || trigger_set::free_key(table, column, &related),
-            |one| Ok(one.key.clone()),
+            |one| Ok(one.attachment.key.clone()),
         )?,
         generator: name,
         roles: fields.roles().clone(),

@@ -29,8 +29,8 @@ pub struct Numbered {
     /// The names of the numbered column and of those that `roles` refers to.
     pub columns: Vec<String>,
     pub roles: Roles,
-    /// Of an attachment, its key.
-    pub key: String,
+    /// The options of an attached column. Any other has the defaults, and an empty key.
+    pub attachment: Attachment,
 }
 
 /// The columns that a trigger numbers, whoever owns their tables. With a table, only its own and
@@ -120,28 +120,28 @@ fn read(row: &Row) -> Result<Numbered> {
     };
     let (mut arguments, columns) = (texts(c"arguments"), texts(c"columns"));
     let table = Table::with_oid(row.get(c"tbl").ok_or(Error::NoCatalog)?)?;
-    let numbered = |kind, generator: &str, columns, roles, key| Numbered {
+    let numbered = |kind, generator: &str, columns, roles, attachment| Numbered {
         kind,
         generator: generator.trim().into(),
         table,
         columns,
         roles,
-        key,
+        attachment,
     };
     Ok(match row.get::<String>(c"function").as_deref() {
         Some("attached") => {
-            let Attachment { key, generator, roles, .. } =
-                Attachment::from_arguments(&arguments, columns.len())?;
-            numbered(Kind::Attached, &generator, columns, roles, key)
+            let attachment = Attachment::from_arguments(&arguments, columns.len())?;
+            let (generator, roles) = (attachment.generator.clone(), attachment.roles.clone());
+            numbered(Kind::Attached, &generator, columns, roles, attachment)
         }
         Some("assign") => {
             let (generator, mut columns, roles) = Roles::of_assign(&arguments)?;
             columns[0] = table.column(&columns[0])?.name;
-            numbered(Kind::Trigger, &generator, columns, roles, String::new())
+            numbered(Kind::Trigger, &generator, columns, roles, Attachment::default())
         }
         _ => {
             let generator = arguments.pop().ok_or(Error::Null("name"))?;
-            numbered(Kind::Default, &generator, columns, Roles::default(), String::new())
+            numbered(Kind::Default, &generator, columns, Roles::default(), Attachment::default())
         }
     })
 }

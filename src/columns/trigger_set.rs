@@ -13,7 +13,9 @@ pub fn free_key(table: Table, column: &Column, related: &[Numbered]) -> Result<S
     let mut stem = format!("zz_segid_{}_{}", table.name()?, column.name);
     stem.truncate(stem.floor_char_boundary(48));
     let mut keys = std::iter::once(stem.clone()).chain((2..).map(|n| format!("{stem}_{n}")));
-    Ok(keys.find(|key| related.iter().all(|one| one.key != *key)).expect("there is no end of keys"))
+    Ok(keys
+        .find(|key| related.iter().all(|one| one.attachment.key != *key))
+        .expect("there is no end of keys"))
 }
 
 /// Every trigger names all the columns, so that dropping one of them takes the whole attachment.
@@ -51,7 +53,7 @@ pub fn remove(attached: &Numbered) -> Result<()> {
     numbered::with_partitions(attached.table)?.into_iter().for_each(Table::refuse_if_in_use);
     let table = attached.table.quoted()?;
     for trigger in trigger_list::all(attached.table) {
-        if trigger.key() == Some(&attached.key) {
+        if trigger.key() == Some(&attached.attachment.key) {
             spi::command(&format!("DROP TRIGGER {} ON {table}", text::identifier(&trigger.name)));
         }
     }

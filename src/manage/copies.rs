@@ -1,6 +1,7 @@
 //! Restoring what `segid.dump_generators` wrote.
 
 use super::alteration::Stopped;
+use super::generators::take_over_counters;
 use super::options::checked_sample;
 use crate::catalog::journal::{self, Action};
 use crate::catalog::{Catalog, copies, generators, scopes};
@@ -23,6 +24,7 @@ pub fn restore(
         None => {
             let restored = generators::read(catalog, &name)?.ok_or(Error::NoCatalog)?;
             checked_sample(catalog, &restored.generator, None, None)?;
+            take_over_counters(catalog, &restored.generator)?;
             journal::record_definition(Action::Create, &name).map(|()| true)
         }
     }

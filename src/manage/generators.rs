@@ -54,7 +54,7 @@ pub fn create(
 /// The worker commits the counters of a generator even if its creation is then rolled back. Their
 /// reservations say more exactly what they issued, and in which format. A counter that has none goes
 /// on under the new generator, and the journal explains the jump.
-fn take_over_counters(catalog: &Catalog, generator: &Generator) -> Result<()> {
+pub fn take_over_counters(catalog: &Catalog, generator: &Generator) -> Result<()> {
     let (name, start) = (generator.name(), generator.spec.start);
     // This waits for a refill that is under way, and no other can follow.
     let lock = catalog.generator_lock(name);

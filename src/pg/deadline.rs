@@ -43,12 +43,18 @@ unsafe extern "C" {
 }
 
 /// Runs `work`. If that takes longer than `patience`, or the process is told to end, the connection
-/// to the hub is cut. `work` must catch its errors.
+/// to the hub is cut.
 pub fn during<T>(patience: Duration, work: impl FnOnce() -> T) -> T {
+    /// A timer that an error left running would cut the session's connections later.
+    struct Running;
+    impl Drop for Running {
+        fn drop(&mut self) {
+            stop();
+        }
+    }
     start(patience);
-    let result = work();
-    stop();
-    result
+    let _running = Running;
+    work()
 }
 
 /// [`during`], for a user's session. `work` sends a request through the foreign table `hub`.

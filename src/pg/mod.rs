@@ -5,7 +5,7 @@
 //! - A process has one thread. A test checks that the library cannot start another.
 //! - pgrx turns an error in any `pg_sys` function into a panic, which unwinds to the entry point
 //!   and is raised again there. The rollback that follows releases whatever was open, so nothing
-//!   here has a `Drop` that calls PostgreSQL. Only `worker::in_transaction` and
+//!   here has a `Drop` that can raise an error. Only `worker::in_transaction` and
 //!   `transaction::attempt` may stop such a panic, because they roll back too.
 //! - Catalogs, tables and locks are used only while a transaction is in progress. A function that
 //!   could be called at another time checks this with `transaction::assert_open`.

@@ -67,8 +67,8 @@ fn has_last_user_gone(shared: &Shared) -> bool {
         Ok(found) => found.len() == 0,
         Err(error) => error.kind() == std::io::ErrorKind::NotFound,
     };
-    let next_gone = || shared.with(|s| s.workers.first_user()).filter(is_gone);
-    std::iter::from_fn(next_gone).any(|file| shared.with(|s| s.workers.remove_user(file)))
+    let mut gone = shared.with(|s| s.workers.users()).into_iter().filter(is_gone);
+    gone.any(|file| shared.with(|s| s.workers.remove_user(file)))
 }
 
 fn serve(shared: &Shared, database: Oid) {

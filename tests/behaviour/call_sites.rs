@@ -171,3 +171,16 @@ fn a_function_that_has_drawn_is_refused_once_its_caller_leaves_the_usage_role() 
     s.run(&format!("BEGIN; CREATE ROLE {role}; SELECT wrapped(); SET ROLE {role}"));
     s.refuses("wrapped()", "42501", "n");
 }
+
+#[test]
+fn an_aggregate_over_domains_passes_its_scope_and_its_date() {
+    let mut s = session();
+    s.define("'n', '{scope}-{YYYY}-{seq}'");
+    s.run(
+        "CREATE DOMAIN site AS text; CREATE DOMAIN day AS date;
+         CREATE AGGREGATE draw(site, day) (sfunc = next_business_id, stype = text, initcond = 'n');
+         CREATE AGGREGATE peek(site, day) (sfunc = segid.peek, stype = text, initcond = 'n')",
+    );
+    s.gives("draw('a', '2001-01-01')", "a-2001-1");
+    s.gives("peek('a', '2002-01-01')", "a-2002-2");
+}

@@ -32,6 +32,18 @@ fn the_sample_is_the_first_id_and_the_audit_explains_the_jump() {
 }
 
 #[test]
+fn the_audit_explains_the_jump_of_a_definition_that_is_restored() {
+    let (mut source, mut s) = (session(), session());
+    source.define("'n', 'I-{seq:4}', gapless => true");
+    try_out(&mut s, "create_generator('n', 'I-{seq:4}')", DRAW, 1);
+    s.run(&source.text("SELECT * FROM segid.dump_generators()"));
+    s.run("CREATE TABLE invoices (no text); SELECT segid.attach('n', 'invoices', 'no')");
+    let first = s.text("INSERT INTO invoices DEFAULT VALUES RETURNING no");
+    let first: i64 = first[2..].parse().unwrap();
+    s.gives("first, last, finding FROM segid.audit('n')", &format!("1|{}|skipped", first - 1));
+}
+
+#[test]
 fn counters_that_a_new_generator_cannot_use_are_not_in_its_audit() {
     let mut s = session();
     try_out(&mut s, "create_generator('n', 'A{YYYY}-{seq}', reset => 'year')", DRAW, 1);

@@ -34,3 +34,23 @@ fn the_keeper_leaves_with_the_last_database_that_has_segid_and_comes_back_for_th
     cluster.restart();
     assert_eq!(last.connect().one::<i64>(NEXT), drawn + 1, "the shutdown saved the counter");
 }
+
+#[test]
+fn the_keeper_forgets_databases_that_have_dropped_segid_while_an_earlier_one_keeps_it() {
+    let cluster = Cluster::new();
+    let [first, other] = [(); 2].map(|()| cluster.create_database());
+    start_counter(&first);
+    // Each new catalog counts as another database, and the keeper's list has room for 256.
+    let mut session = other.connect();
+    for round in 0..280 {
+        session.run("SELECT segid.create_generator('n', '{seq}')");
+        session.run(NEXT);
+        session.run("DROP EXTENSION segid; CREATE EXTENSION segid");
+        if round == 140 {
+            thread::sleep(Duration::from_millis(1500));
+        }
+    }
+    session.run("DROP EXTENSION segid");
+    first.connect().run("DROP EXTENSION segid");
+    wait_until("the keeper leaves", || cluster.keepers().is_empty());
+}

@@ -191,15 +191,16 @@ impl WorkerTable {
         keeper.database
     }
 
-    pub fn first_user(&self) -> Option<UserFile> {
-        self.users.iter().flatten().next().copied()
+    pub fn users(&self) -> Vec<UserFile> {
+        self.users.iter().flatten().copied().collect()
     }
 
     /// Forgets a database that no longer has segid. If it was the last, this frees the keeper's entry
     /// and returns true.
     pub fn remove_user(&mut self, file: UserFile) -> bool {
         self.users.iter_mut().for_each(|user| _ = user.take_if(|user| *user == file));
-        self.is_keeper_dismissed = self.first_user().is_none() && !self.has_unlisted_users;
+        self.is_keeper_dismissed =
+            self.users.iter().all(Option::is_none) && !self.has_unlisted_users;
         if self.is_keeper_dismissed {
             (self.entries[0], self.has_keeper) = (None, false);
         }

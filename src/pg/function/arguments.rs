@@ -4,11 +4,12 @@ use std::fmt;
 use std::ops::Deref;
 
 use pgrx::callconv::{Arg, ArgAbi};
-use pgrx::pg_sys::Datum;
 
+use super::call::Call;
 use crate::error::{Error, Result};
 use crate::number::{Position, Value};
 use crate::pg::datum::{Day, FromDatum, Name, Regclass, Uuid, show};
+use crate::pg::row::Cells;
 use crate::time::Instant;
 
 /// Refuses NULL for the argument of this name.
@@ -55,10 +56,10 @@ macro_rules! arguments {
         // SAFETY: each entry of the table below reads the type that it names.
         unsafe impl<'call> ArgAbi<'call> for $type {
             unsafe fn unbox_arg_unchecked(argument: Arg<'_, 'call>) -> Self {
-                let $kind = argument.raw_oid();
+                let number = argument.index() as i32 + 1;
                 // SAFETY: the function was declared with this type.
                 unsafe {
-                    let datum = argument.unbox_arg_using_from_datum::<Datum>();
+                    let (datum, $kind) = argument.unbox_unchecked::<Call>().field(number);
                     let $datum = datum.expect("only a STRICT function takes it without an Option");
                     $read
                 }

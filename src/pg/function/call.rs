@@ -50,12 +50,11 @@ unsafe impl SqlTranslatable for Call<'_> {
     const RETURN_SQL: Result<ReturnsRef, ReturnsError> = Err(ReturnsError::Datum);
 }
 
-// SAFETY: the type is that of the expression which gave the argument, or none if there is none.
+// SAFETY: an argument is of the type that [`Call::kind`] gives.
 unsafe impl Cells for Call<'_> {
     fn field(&self, number: i32) -> (Option<Datum>, Oid) {
-        // SAFETY: a call from SQL has an `flinfo`. PostgreSQL checks the index.
-        let kind = unsafe { pg_sys::get_fn_expr_argtype((*self.info).flinfo, number - 1) };
-        (usize::try_from(number - 1).ok().and_then(|index| self.datum(index)), kind)
+        usize::try_from(number - 1)
+            .map_or((None, Oid::INVALID), |index| (self.datum(index), self.kind(index)))
     }
 }
 
@@ -66,6 +65,28 @@ impl Call<'_> {
         // SAFETY: the call has `nargs` arguments.
         let argument = unsafe { (*self.info).args.as_slice((*self.info).nargs as usize) };
         argument.get(index).filter(|argument| !argument.isnull).map(|argument| argument.value)
+    }
+
+    /// The type of the argument at this index, or none if there is no such argument.
+    ///
+    /// In a plain call each expression has its argument's declared type, or says what `"any"` stands
+    /// for. An aggregate's may be a domain instead, and a client's fast-path call has none.
+    fn kind(self, index: usize) -> Oid {
+        let (mut declared, mut count) = (null_mut(), 0);
+        // SAFETY: a call from SQL has an `flinfo`, and its signature has `count` types.
+        unsafe {
+            if let Some(expression) = self.expression(index) {
+                return pg_sys::exprType(expression);
+            }
+            if index < (*self.info).nargs as usize {
+                pg_sys::get_func_signature(
+                    (*(*self.info).flinfo).fn_oid,
+                    &mut declared,
+                    &mut count,
+                );
+            }
+            if index < count as usize { *declared.add(index) } else { Oid::INVALID }
+        }
     }
 
     /// The argument of this number as its type prints it, unless it is NULL.
