@@ -13,7 +13,7 @@ use super::{commit, removal, supplied};
 use crate::error::{Error, Result};
 use crate::gapless::Offer;
 use crate::pg::column::Kind;
-use crate::pg::function::Call;
+use crate::pg::function::{AnyArguments, Call};
 use crate::pg::row::{Cells, RowPlace};
 use crate::pg::row_local::RowLocal;
 use crate::pg::trigger::{NewRow, TriggerRow};
@@ -115,8 +115,8 @@ fn draw(plan: &Plan, row: &dyn Cells) -> Result<Drawn> {
 /// Any role may call the SQL function that leads here. But only what PostgreSQL evaluates for the
 /// table's own definition runs in the memory of the row, and so can find its [`PendingRow`].
 pub fn end(call: Call) -> Result<bool> {
-    let row = &call;
-    let latest = PENDING.take(call, |pending| row.begins_with(pending.plan.fields.numbered()));
+    let row = &AnyArguments(call);
+    let latest = PENDING.take(call, |pending| call.begins_with(pending.plan.fields.numbered()));
     let Some(PendingRow { plan, unused, old, former, has_moved, drawn }) = latest else {
         return Ok(false);
     };

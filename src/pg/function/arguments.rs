@@ -50,16 +50,17 @@ impl Deref for Scope {
 }
 
 macro_rules! arguments {
-    ($($type:ident: $sql:literal = |$datum:ident, $kind:pat_param| $read:expr;)*) => {$(
+    ($($type:ident: $sql:literal = |$datum:ident, $declared:pat_param| $read:expr;)*) => {$(
         pgrx::impl_sql_translatable!($type, $sql);
 
         // SAFETY: each entry of the table below reads the type that it names.
         unsafe impl<'call> ArgAbi<'call> for $type {
             unsafe fn unbox_arg_unchecked(argument: Arg<'_, 'call>) -> Self {
-                let number = argument.index() as i32 + 1;
+                let index = argument.index();
                 // SAFETY: the function was declared with this type.
                 unsafe {
-                    let (datum, $kind) = argument.unbox_unchecked::<Call>().field(number);
+                    let call = argument.unbox_unchecked::<Call>();
+                    let (datum, $declared) = (call.datum(index), || call.field(index as i32 + 1).1);
                     let $datum = datum.expect("only a STRICT function takes it without an Option");
                     $read
                 }
@@ -70,7 +71,7 @@ macro_rules! arguments {
 
 arguments! {
     Text: "text" = |datum, _| Text(String::from_datum(datum));
-    Scope: "text" = |datum, kind| Scope(show(datum, kind));
+    Scope: "text" = |datum, kind| Scope(show(datum, kind()));
     Texts: "text[]" = |datum, _| Texts(Vec::from_datum(datum));
     Names: "name[]" = |datum, _| Names(Vec::from_datum(datum));
     Name: "name" = |datum, _| Name::from_datum(datum);

@@ -50,11 +50,31 @@ unsafe impl SqlTranslatable for Call<'_> {
     const RETURN_SQL: Result<ReturnsRef, ReturnsError> = Err(ReturnsError::Datum);
 }
 
-// SAFETY: an argument is of the type that [`Call::kind`] gives.
+// SAFETY: an argument is stored as its declared type is. The type of its expression would not do: an
+// aggregate's may be a domain, and a client's fast-path call has none.
 unsafe impl Cells for Call<'_> {
     fn field(&self, number: i32) -> (Option<Datum>, Oid) {
-        usize::try_from(number - 1)
-            .map_or((None, Oid::INVALID), |index| (self.datum(index), self.kind(index)))
+        let (mut kinds, mut count) = (null_mut(), 0);
+        // SAFETY: a call from SQL has an `flinfo`, and its signature has `count` types.
+        unsafe {
+            pg_sys::get_func_signature((*(*self.info).flinfo).fn_oid, &mut kinds, &mut count);
+            if !(1..=count).contains(&number) {
+                return (None, Oid::INVALID);
+            }
+            (self.datum(number as usize - 1), *kinds.add(number as usize - 1))
+        }
+    }
+}
+
+/// The arguments of a function that is declared with `VARIADIC "any"`.
+pub struct AnyArguments<'call>(pub Call<'call>);
+
+// SAFETY: the type is that of the expression which gave the argument, or none if there is none.
+unsafe impl Cells for AnyArguments<'_> {
+    fn field(&self, number: i32) -> (Option<Datum>, Oid) {
+        // SAFETY: a call from SQL has an `flinfo`. PostgreSQL checks the index.
+        let kind = unsafe { pg_sys::get_fn_expr_argtype((*self.0.info).flinfo, number - 1) };
+        (usize::try_from(number - 1).ok().and_then(|index| self.0.datum(index)), kind)
     }
 }
 
@@ -65,28 +85,6 @@ impl Call<'_> {
         // SAFETY: the call has `nargs` arguments.
         let argument = unsafe { (*self.info).args.as_slice((*self.info).nargs as usize) };
         argument.get(index).filter(|argument| !argument.isnull).map(|argument| argument.value)
-    }
-
-    /// The type of the argument at this index, or none if there is no such argument.
-    ///
-    /// In a plain call each expression has its argument's declared type, or says what `"any"` stands
-    /// for. An aggregate's may be a domain instead, and a client's fast-path call has none.
-    fn kind(self, index: usize) -> Oid {
-        let (mut declared, mut count) = (null_mut(), 0);
-        // SAFETY: a call from SQL has an `flinfo`, and its signature has `count` types.
-        unsafe {
-            if let Some(expression) = self.expression(index) {
-                return pg_sys::exprType(expression);
-            }
-            if index < (*self.info).nargs as usize {
-                pg_sys::get_func_signature(
-                    (*(*self.info).flinfo).fn_oid,
-                    &mut declared,
-                    &mut count,
-                );
-            }
-            if index < count as usize { *declared.add(index) } else { Oid::INVALID }
-        }
     }
 
     /// The argument of this number as its type prints it, unless it is NULL.

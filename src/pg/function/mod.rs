@@ -22,6 +22,6 @@ mod call_site;
 mod results;
 
 pub use self::arguments::{Names, Scope, Text, Texts, required};
-pub use self::call::Call;
+pub use self::call::{AnyArguments, Call};
 pub use self::call_site::CallSite;
 pub use self::results::{Record, Reply, Returned, Rows, TextResult, reply};
