@@ -35,7 +35,11 @@ CREATE TABLE segid.generators (
     allow_repeats      boolean,
     manage_role        text,
     -- The series and resets that alterations have ended.
-    history            text[]
+    history            text[],
+    -- Whether it is a prefix that nobody has defined. It is NULL in a row of an earlier release.
+    on_first_use       boolean,
+    -- The owners of attached tables, where they have no other right to manage it.
+    further_managers   text[]
 ) USING heap;
 COMMENT ON TABLE segid.generators IS 'the definition of each generator';
 

@@ -1,6 +1,6 @@
 
 -- Triggers on the catalog. They are enabled ALWAYS or for REPLICA, since no other kind fires
--- under logical replication.
+-- under logical replication. Those for REPLICA are named replicated, as after_ddl expects.
 
 CREATE FUNCTION segid.invalidate() RETURNS trigger
 LANGUAGE c AS 'MODULE_PATHNAME', 'invalidate_wrapper';
@@ -43,6 +43,12 @@ BEGIN
         DELETE FROM segid.generators WHERE name = NEW.name;
         IF FOUND THEN
             PERFORM segid.discard_buffers(NEW.name);
+        END IF;
+        -- A generator that is declared here has its owner. A publisher may still send more rows.
+        IF to_regprocedure(format('segid_generators.%I()', NEW.name)) IS NOT NULL
+            AND current_setting('session_replication_role') <> 'replica'
+        THEN
+            NEW.on_first_use := coalesce(NEW.on_first_use, false);
         END IF;
     ELSIF TG_TABLE_NAME = 'scopes' THEN
         DELETE FROM segid.scopes WHERE (name, scope) = (NEW.name, NEW.scope);
@@ -108,6 +114,6 @@ END $$;
 COMMENT ON FUNCTION segid.follow_horizon IS
     'internal: on a subscriber, raises a horizon to the publisher''s';
 
-CREATE TRIGGER incoming BEFORE INSERT OR UPDATE ON segid.horizons
+CREATE TRIGGER replicated BEFORE INSERT OR UPDATE ON segid.horizons
 FOR EACH ROW EXECUTE FUNCTION segid.follow_horizon();
-ALTER TABLE segid.horizons ENABLE REPLICA TRIGGER incoming;
+ALTER TABLE segid.horizons ENABLE REPLICA TRIGGER replicated;

@@ -22,9 +22,9 @@ RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'alter_generator_wrapper';
 COMMENT ON FUNCTION segid.alter_generator IS
     'changes a generator, unless that could repeat an ID, and returns a sample ID';
 
-CREATE FUNCTION segid.drop_generator(name text, if_exists boolean = false)
+CREATE FUNCTION segid.drop_generator(name text, if_exists boolean = false, force boolean = false)
 RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'drop_generator_wrapper';
-COMMENT ON FUNCTION segid.drop_generator(text, boolean) IS 'removes a generator and its counters';
+COMMENT ON FUNCTION segid.drop_generator IS 'removes a generator and its counters';
 
 CREATE FUNCTION segid.forget_rolled_back(name text)
 RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'forget_rolled_back_wrapper';

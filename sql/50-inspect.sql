@@ -10,7 +10,7 @@ COMMENT ON FUNCTION segid.parse(text, text) IS 'takes an ID apart';
 CREATE FUNCTION segid.is_valid(name text, id text)
 RETURNS boolean LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'is_valid_wrapper';
 COMMENT ON FUNCTION segid.is_valid(text, text) IS
-    'whether an ID fits a generator''s format; NULL for an unknown generator';
+    'whether an ID fits a generator''s format';
 
 CREATE FUNCTION segid.peek(name text, scope text = NULL, on_date date = NULL)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'peek_wrapper';

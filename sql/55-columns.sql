@@ -74,9 +74,14 @@ LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'require_journal_reader_wrapper';
 COMMENT ON FUNCTION segid.require_journal_reader IS
     'internal: an error unless the caller may read segid.journal';
 
+CREATE FUNCTION segid.may_watch(name text) RETURNS boolean
+LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'may_watch_wrapper';
+COMMENT ON FUNCTION segid.may_watch IS
+    'internal: whether the caller may read the journal of this generator';
+
 CREATE VIEW segid.journal WITH (security_barrier) AS
 SELECT at, role, action, name, nullif(scope, '') AS scope, nullif(period, '-infinity') AS period,
        first, last, note
 FROM segid.journal_entries LEFT JOIN unnest(firsts, lasts) AS numbers (first, last) ON true
-WHERE segid.require_journal_reader();
+WHERE segid.require_journal_reader() AND segid.may_watch(name);
 COMMENT ON VIEW segid.journal IS 'who changed a generator or passed over a number, when and why';

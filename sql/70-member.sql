@@ -102,13 +102,15 @@ COMMENT ON FUNCTION segid.link_to_hub IS 'internal: creates the foreign table se
 CREATE FUNCTION segid.join_hub(server name) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    incidental constant text[] := '{nonce, origin, created_at, former_formats, scramble_key}';
+    incidental constant text[] :=
+        '{nonce, origin, created_at, former_formats, scramble_key, on_first_use, further_managers}';
     hand_over  constant text :=
         'Advance the hub''s generator past them or, if it cycles, wait until the clocks of the hub '
         'and its members have passed the time in the last ID drawn here. Then drop the local one '
-        'with segid.drop_generator.';
+        'with segid.drop_generator and force => true.';
     joined     name;
     culprit    text;
+    names      text[];
     reply      jsonb;
 BEGIN
     PERFORM segid.require_superuser('join_hub');
@@ -171,7 +173,8 @@ BEGIN
     IF culprit IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('generator "%s" is not defined alike on the hub', culprit),
-            HINT = 'Create it on the hub, or drop the local one with segid.drop_generator.';
+            HINT = 'Create it on the hub, or drop the local one with segid.drop_generator '
+                   'and force => true.';
     END IF;
     SELECT min(name) INTO culprit
     FROM segid.generators g, jsonb_array_elements(reply->'generators') h
@@ -182,7 +185,9 @@ BEGIN
             DETAIL = 'The hub could grant values that were already issued here.',
             HINT = hand_over;
     END IF;
-    DELETE FROM segid.generators;
+    WITH replaced AS (DELETE FROM segid.generators RETURNING name)
+    SELECT array_agg(name) INTO names FROM replaced;
+    PERFORM segid.declare(name) FROM unnest(names) name;
     PERFORM segid.keep_definition(h->>'name', h) FROM jsonb_array_elements(reply->'generators') h;
     PERFORM segid.raise_horizons((reply->>'horizon')::bigint);
     RETURN true;

@@ -13,8 +13,8 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION segid.revoke_grants IS 'internal: leaves an object to its owner alone';
 
-SELECT segid.revoke_grants('SCHEMA segid', nspacl, nspowner)
-FROM pg_namespace WHERE nspname = 'segid';
+SELECT segid.revoke_grants('SCHEMA ' || nspname, nspacl, nspowner)
+FROM pg_namespace WHERE nspname IN ('segid', 'segid_generators');
 
 SELECT segid.revoke_grants('TABLE ' || oid::regclass, relacl, relowner)
 FROM pg_class WHERE relnamespace = 'segid'::regnamespace AND relkind IN ('r', 'v', 'S');
@@ -24,6 +24,7 @@ FROM pg_proc WHERE pronamespace = 'segid'::regnamespace;
 
 -- These check for themselves what a caller may do.
 GRANT USAGE ON SCHEMA segid TO PUBLIC;
+GRANT USAGE, CREATE ON SCHEMA segid_generators TO PUBLIC;
 GRANT SELECT ON segid.status, segid.columns, segid.journal TO PUBLIC;
 GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA segid TO PUBLIC;
 GRANT EXECUTE ON FUNCTION
@@ -41,7 +42,9 @@ REVOKE EXECUTE ON FUNCTION
     segid.admit_member, segid.answer_member, segid.ask_hub, segid.keep_definition,
     segid.revoke_grants, segid.skip_values, segid.follow_counter, segid.confirm_commit,
     segid.dismiss_member, segid.send_request, segid.require_superuser_owns, segid.link_to_hub,
-    segid.answer_bump, segid.keep_settings, segid.protocol, segid.require_protocol
+    segid.answer_bump, segid.keep_settings, segid.protocol, segid.require_protocol,
+    segid.declare, segid.give_owner, segid.declare_incoming, segid.keep_open, segid.after_ddl,
+    segid.after_drop, segid.after_restored_trigger
 FROM PUBLIC;
 
 -- What a dump and a restore need.

@@ -224,6 +224,12 @@ BEGIN
         IF FOUND THEN
             PERFORM segid.discard_buffers(NEW.name);
         END IF;
+        -- A generator that is declared here has its owner. A publisher may still send more rows.
+        IF to_regprocedure(format('segid_generators.%I()', NEW.name)) IS NOT NULL
+            AND current_setting('session_replication_role') <> 'replica'
+        THEN
+            NEW.on_first_use := coalesce(NEW.on_first_use, false);
+        END IF;
     ELSIF TG_TABLE_NAME = 'scopes' THEN
         DELETE FROM segid.scopes WHERE (name, scope) = (NEW.name, NEW.scope);
     ELSIF TG_TABLE_NAME = 'reservations' THEN
@@ -244,13 +250,15 @@ COMMENT ON FUNCTION segid.merge_incoming IS
 CREATE OR REPLACE FUNCTION segid.join_hub(server name) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    incidental constant text[] := '{nonce, origin, created_at, former_formats, scramble_key}';
+    incidental constant text[] :=
+        '{nonce, origin, created_at, former_formats, scramble_key, on_first_use, further_managers}';
     hand_over  constant text :=
         'Advance the hub''s generator past them or, if it cycles, wait until the clocks of the hub '
         'and its members have passed the time in the last ID drawn here. Then drop the local one '
-        'with segid.drop_generator.';
+        'with segid.drop_generator and force => true.';
     joined     name;
     culprit    text;
+    names      text[];
     reply      jsonb;
 BEGIN
     PERFORM segid.require_superuser('join_hub');
@@ -313,7 +321,8 @@ BEGIN
     IF culprit IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('generator "%s" is not defined alike on the hub', culprit),
-            HINT = 'Create it on the hub, or drop the local one with segid.drop_generator.';
+            HINT = 'Create it on the hub, or drop the local one with segid.drop_generator '
+                   'and force => true.';
     END IF;
     SELECT min(name) INTO culprit
     FROM segid.generators g, jsonb_array_elements(reply->'generators') h
@@ -324,7 +333,9 @@ BEGIN
             DETAIL = 'The hub could grant values that were already issued here.',
             HINT = hand_over;
     END IF;
-    DELETE FROM segid.generators;
+    WITH replaced AS (DELETE FROM segid.generators RETURNING name)
+    SELECT array_agg(name) INTO names FROM replaced;
+    PERFORM segid.declare(name) FROM unnest(names) name;
     PERFORM segid.keep_definition(h->>'name', h) FROM jsonb_array_elements(reply->'generators') h;
     PERFORM segid.raise_horizons((reply->>'horizon')::bigint);
     RETURN true;
@@ -337,14 +348,315 @@ RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'forget_rolled_back_wrapper';
 COMMENT ON FUNCTION segid.forget_rolled_back IS
     'lets a generator issue again the IDs that transactions which were rolled back have drawn';
 
+-- Declarations and owners.
+
+ALTER TABLE segid.generators ADD on_first_use boolean, ADD further_managers text[];
+ALTER TRIGGER incoming ON segid.horizons RENAME TO replicated;
+COMMENT ON FUNCTION segid.is_valid(text, text) IS 'whether an ID fits a generator''s format';
+
+ALTER FUNCTION segid.drop_generator RENAME TO former_drop_generator;
+
+CREATE FUNCTION segid.drop_generator(name text, if_exists boolean = false, force boolean = false)
+RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'drop_generator_wrapper';
+COMMENT ON FUNCTION segid.drop_generator IS 'removes a generator and its counters';
+
+CREATE FUNCTION segid.may_watch(name text) RETURNS boolean
+LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'may_watch_wrapper';
+COMMENT ON FUNCTION segid.may_watch IS
+    'internal: whether the caller may read the journal of this generator';
+
+CREATE OR REPLACE VIEW segid.journal WITH (security_barrier) AS
+SELECT at, role, action, name, nullif(scope, '') AS scope, nullif(period, '-infinity') AS period,
+       first, last, note
+FROM segid.journal_entries LEFT JOIN unnest(firsts, lasts) AS numbers (first, last) ON true
+WHERE segid.require_journal_reader() AND segid.may_watch(name);
+
+CREATE SCHEMA segid_generators;
+COMMENT ON SCHEMA segid_generators IS 'the declaration of each generator';
+
+CREATE FUNCTION segid.declare(generator text, new_owner oid = NULL) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
+DECLARE
+    declaration constant text := format('segid_generators.%I()', generator);
+    is_new      constant boolean := to_regprocedure(declaration) IS NULL;
+    propagates  constant text := current_setting('citus.enable_ddl_propagation', true);
+    options     jsonb;
+BEGIN
+    SELECT jsonb_strip_nulls(to_jsonb(g) || jsonb_build_object('scramble', scramble_key IS NOT NULL))
+           - '{nonce, scramble_key, origin, created_at, on_first_use}'::text[]
+    INTO options FROM segid.generators g
+    WHERE name = generator AND origin = 'local' AND on_first_use IS NOT TRUE;
+    -- The worker nodes of Citus get their generators from their hub.
+    PERFORM set_config('citus.enable_ddl_propagation', 'off', true) WHERE propagates = 'on';
+    IF options IS NOT NULL THEN
+        EXECUTE format('CREATE OR REPLACE FUNCTION %s RETURNS jsonb LANGUAGE sql AS %L', declaration,
+                       format('SELECT ''%s''::jsonb', replace(options::text, '''', '\u0027')));
+        IF is_new OR new_owner IS NOT NULL THEN
+            EXECUTE format('ALTER FUNCTION %s OWNER TO %s', declaration, coalesce(new_owner,
+                (SELECT datdba FROM pg_database WHERE datname = current_database()))::regrole);
+        END IF;
+    ELSIF NOT is_new THEN
+        EXECUTE 'DROP FUNCTION ' || declaration;
+    END IF;
+    PERFORM set_config('citus.enable_ddl_propagation', 'on', true) WHERE propagates = 'on';
+    RETURN options IS NOT NULL;
+END $$;
+COMMENT ON FUNCTION segid.declare IS
+    'internal: writes the declaration of a generator from its row, or drops one that has no row';
+
+CREATE FUNCTION segid.give_owner(generator text) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    creator oid;
+BEGIN
+    -- A parallel restore brings the generators, the journal and the triggers at the same time.
+    -- They take turns under this lock, which holds up no draw, so the last of them sees the others.
+    LOCK segid.horizons IN SHARE UPDATE EXCLUSIVE MODE;
+    SELECT (SELECT (SELECT oid FROM pg_roles WHERE rolname = role) FROM segid.journal_entries
+            WHERE name = generator AND action = 'create' ORDER BY at DESC LIMIT 1)
+    INTO creator FROM segid.generators
+    WHERE name = generator AND on_first_use IS NULL AND NOT (
+        -- Whoever happened to use a prefix first is not its owner.
+        name ~ '^[A-Z][A-Z0-9]{0,15}$' AND format LIKE '{name}{YYYYMMDDHH24MISS}%');
+    UPDATE segid.generators SET further_managers = (
+        SELECT array_agg(DISTINCT pg_get_userbyid(relowner)::text)
+        FROM pg_trigger JOIN pg_class c ON c.oid = tgrelid
+        WHERE tgfoid = 'segid.attached'::regproc AND tgparentid = 0 AND position(
+                  '\x00' || convert_to('generator=' || generator, getdatabaseencoding()) || '\x00'
+                  IN tgargs) > 0
+          AND has_database_privilege(relowner, current_database(), 'CREATE')
+          AND NOT pg_has_role(relowner, 'pg_database_owner', 'USAGE')
+          AND pg_has_role(relowner, creator, 'USAGE') IS NOT TRUE)
+    WHERE name = generator AND on_first_use IS NULL;
+    RETURN segid.declare(generator, creator);
+END $$;
+COMMENT ON FUNCTION segid.give_owner IS
+    'internal: declares a generator, and gives one of an earlier release its owner and managers';
+
+CREATE FUNCTION segid.declare_incoming() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF TG_TABLE_NAME = 'journal_entries' THEN
+        PERFORM segid.give_owner(NEW.name);
+    ELSIF TG_OP = 'INSERT' THEN
+        -- Reading an ID refuses a definition that is invalid.
+        PERFORM segid.is_valid(NEW.name, ''), segid.give_owner(NEW.name);
+    ELSE
+        PERFORM segid.declare(OLD.name);
+    END IF;
+    RETURN NULL;
+END $$;
+COMMENT ON FUNCTION segid.declare_incoming IS
+    'internal: has a declaration follow a row that is restored or replicated';
+
+CREATE TRIGGER declared AFTER INSERT ON segid.generators
+FOR EACH ROW WHEN (NEW.created_at <> now()) EXECUTE FUNCTION segid.declare_incoming();
+CREATE TRIGGER replicated AFTER UPDATE OR DELETE ON segid.generators
+FOR EACH ROW WHEN (pg_trigger_depth() = 0) EXECUTE FUNCTION segid.declare_incoming();
+CREATE TRIGGER declared AFTER INSERT ON segid.journal_entries
+FOR EACH ROW WHEN (NEW.action = 'create' AND NEW.at NOT BETWEEN now() AND clock_timestamp())
+EXECUTE FUNCTION segid.declare_incoming();
+ALTER TABLE segid.generators ENABLE ALWAYS TRIGGER declared, ENABLE REPLICA TRIGGER replicated;
+ALTER TABLE segid.journal_entries ENABLE ALWAYS TRIGGER declared;
+
+CREATE FUNCTION segid.keep_open() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    NEW.usage_role := 'public';
+    RETURN NEW;
+END $$;
+COMMENT ON FUNCTION segid.keep_open IS
+    'internal: opens a gapless generator of an earlier release to all roles';
+
+CREATE TRIGGER earlier BEFORE INSERT OR UPDATE ON segid.generators
+FOR EACH ROW WHEN (NEW.on_first_use IS NULL AND NEW.gapless AND NEW.usage_role IS NULL)
+EXECUTE FUNCTION segid.keep_open();
+ALTER TABLE segid.generators ENABLE ALWAYS TRIGGER earlier;
+
+CREATE FUNCTION segid.after_ddl() RETURNS event_trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    command record;
+    options text;
+    modes   text;
+BEGIN
+    FOR command IN
+        SELECT classid, objid, command_tag, schema_name, object_identity
+        FROM pg_event_trigger_ddl_commands()
+        WHERE NOT in_extension AND (schema_name IN ('segid', 'segid_generators')
+                                    OR command_tag IN ('ALTER FUNCTION', 'ALTER ROUTINE'))
+    LOOP
+        -- The options are read from the function's text, since to call it would run a user's code.
+        SELECT substring(prosrc FROM '^\s*SELECT ''({[^'']*})''::jsonb\s*$') INTO options
+        FROM pg_proc p WHERE (p.tableoid, p.oid) = (command.classid, command.objid) AND pronargs = 0
+            AND (command.schema_name = 'segid_generators' OR EXISTS (
+                SELECT FROM pg_depend JOIN pg_extension e ON (refclassid, refobjid) = (e.tableoid, e.oid)
+                WHERE (classid, objid, deptype, extname) = (p.tableoid, p.oid, 'x', 'segid')));
+        IF (options IS NOT NULL OR command.schema_name = 'segid_generators')
+            AND command.object_identity IS DISTINCT FROM
+                'segid_generators.' || quote_ident(options::jsonb->>'name') || '()'
+        THEN
+            RAISE invalid_object_definition USING
+                MESSAGE = format('%s is not the declaration of a generator', command.object_identity),
+                HINT = 'The schema segid_generators holds only what segid.create_generator writes, '
+                       'and a declaration cannot be renamed or moved.';
+        ELSIF options IS NOT NULL AND NOT EXISTS (
+            SELECT FROM pg_depend WHERE (classid, objid, deptype) = (command.classid, command.objid, 'x'))
+        THEN
+            -- It is new or replaced. It must be no member of the extension, or no dump would have it.
+            EXECUTE format('ALTER FUNCTION %s DEPENDS ON EXTENSION segid', command.object_identity);
+            PERFORM segid.restore_definition(options::jsonb->>'name', NULL, options);
+        ELSIF command.schema_name = 'segid' AND command.command_tag = 'ALTER TABLE' THEN
+            -- A restore with --disable-triggers needs these triggers, to merge its rows.
+            SELECT string_agg(format('ENABLE %s TRIGGER %I', mode, tgname), ', ') INTO modes
+            FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid, LATERAL (
+                SELECT CASE tgname WHEN 'replicated' THEN 'REPLICA' ELSE 'ALWAYS' END) AS wanted (mode)
+            WHERE tgrelid = command.objid AND pronamespace = 'segid'::regnamespace
+              AND proname <> 'answer_member' AND tgenabled::text <> left(mode, 1);
+            IF modes IS NOT NULL THEN
+                EXECUTE format('ALTER TABLE %s %s', command.objid::regclass, modes);
+            END IF;
+        END IF;
+    END LOOP;
+END $$;
+COMMENT ON FUNCTION segid.after_ddl IS
+    'internal: defines a generator from its declaration, and keeps the catalog''s triggers enabled';
+
+CREATE FUNCTION segid.after_drop() RETURNS event_trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    generator text;
+BEGIN
+    FOR generator IN
+        SELECT address_names[2] FROM pg_event_trigger_dropped_objects()
+        WHERE object_type = 'function' AND schema_name = 'segid_generators'
+    LOOP
+        CONTINUE WHEN NOT EXISTS (SELECT FROM segid.generators WHERE name = generator
+                                  AND origin = 'local' AND on_first_use IS NOT TRUE);
+        IF TG_TAG = 'DROP OWNED' THEN
+            PERFORM segid.declare(generator);
+        -- A restore with --clean drops the declarations, and then makes them again.
+        ELSIF current_setting('check_function_bodies')::boolean THEN
+            RAISE dependent_objects_still_exist USING
+                MESSAGE = format('cannot drop the declaration of generator "%s"', generator),
+                HINT = 'Call segid.drop_generator, which drops its counters too.';
+        END IF;
+    END LOOP;
+END $$;
+COMMENT ON FUNCTION segid.after_drop IS
+    'internal: keeps a generator declared, and gives that of a dropped role to the database''s owner';
+
+CREATE FUNCTION segid.after_restored_trigger() RETURNS event_trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF NOT current_setting('check_function_bodies')::boolean
+        AND pg_has_role(session_user, 'pg_database_owner', 'USAGE')
+    THEN
+        PERFORM segid.give_owner(convert_from(decode(substring(encode(tgargs, 'hex') FROM
+            '^(?:[^0].|0[^0])*00' || encode('generator=', 'hex') || '((?:[^0].|0[^0])*)00'), 'hex'),
+            getdatabaseencoding()))
+        FROM pg_event_trigger_ddl_commands() JOIN pg_trigger t ON t.oid = objid
+        WHERE tgfoid = to_regproc('segid.attached') AND tgnargs > 1;
+    END IF;
+END $$;
+COMMENT ON FUNCTION segid.after_restored_trigger IS
+    'internal: keeps an attached table of an earlier release working after a restore';
+
 -- Default privileges reach the new objects too.
 
 SELECT segid.revoke_grants('FUNCTION ' || oid::regprocedure, proacl, proowner)
-FROM pg_proc WHERE pronamespace = 'segid'::regnamespace
-    AND proname IN ('protocol', 'require_protocol', 'share_definition', 'share_segment', 'answer_bump',
-                    'forget_rolled_back');
-GRANT EXECUTE ON FUNCTION segid.forget_rolled_back TO PUBLIC;
+FROM pg_proc WHERE pronamespace = 'segid'::regnamespace AND proname IN (
+    'protocol', 'require_protocol', 'share_definition', 'share_segment', 'answer_bump',
+    'forget_rolled_back', 'drop_generator', 'may_watch', 'declare', 'give_owner', 'declare_incoming',
+    'keep_open', 'after_ddl', 'after_drop', 'after_restored_trigger');
+GRANT EXECUTE ON FUNCTION segid.forget_rolled_back, segid.drop_generator, segid.may_watch TO PUBLIC;
+
+SELECT segid.revoke_grants('SCHEMA segid_generators', nspacl, nspowner)
+FROM pg_namespace WHERE nspname = 'segid_generators';
+GRANT USAGE, CREATE ON SCHEMA segid_generators TO PUBLIC;
 
 SELECT segid.revoke_grants('TABLE ' || oid::regclass, relacl, relowner)
 FROM pg_class WHERE oid = 'segid.reservations'::regclass;
 GRANT SELECT, INSERT ON segid.reservations TO pg_database_owner;
+
+-- What users granted or revoked on a replaced function holds for its successor. Only
+-- the privileges of a fresh installation are recorded as the extension's own.
+DO $$
+DECLARE
+    f record;
+    one record;
+BEGIN
+    FOR f IN SELECT successor.oid, successor.proacl AS fresh, former.proacl AS wanted
+             FROM pg_proc successor JOIN pg_proc former USING (pronamespace)
+             WHERE pronamespace = 'segid'::regnamespace
+               AND former.proname = 'former_' || successor.proname
+    LOOP
+        EXECUTE format('REVOKE EXECUTE ON FUNCTION %s FROM PUBLIC', f.oid::regprocedure);
+        FOR one IN SELECT * FROM aclexplode(f.wanted) LOOP
+            EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO %s %s', f.oid::regprocedure,
+                           CASE one.grantee WHEN 0 THEN 'PUBLIC' ELSE one.grantee::regrole::text END,
+                           CASE WHEN one.is_grantable THEN 'WITH GRANT OPTION' END);
+        END LOOP;
+        UPDATE pg_init_privs SET initprivs = f.fresh
+        WHERE (classoid, objoid) = ('pg_proc'::regclass, f.oid);
+    END LOOP;
+END $$;
+
+DROP FUNCTION segid.former_drop_generator;
+
+-- An earlier restore with --disable-triggers has left the catalog's triggers in another mode.
+DO $$
+DECLARE
+    statement text;
+BEGIN
+    FOR statement IN
+        SELECT format('ALTER TABLE %s ENABLE %s TRIGGER %I', tgrelid::regclass,
+                      CASE tgname WHEN 'replicated' THEN 'REPLICA' ELSE 'ALWAYS' END, tgname)
+        FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid JOIN pg_class c ON c.oid = tgrelid
+        WHERE pronamespace = 'segid'::regnamespace AND relnamespace = pronamespace AND relkind = 'r'
+    LOOP
+        EXECUTE statement;
+    END LOOP;
+END $$;
+
+-- Each generator gets its owner and its declaration. A gapless one stays open to all roles, unless
+-- all its columns are attached to tables whose owners manage it.
+SELECT segid.give_owner(name) FROM segid.generators;
+
+UPDATE segid.generators g SET on_first_use = false, usage_role = nullif(usage_role, (
+    SELECT CASE WHEN bool_and(is_managed) THEN 'public' END FROM (
+        SELECT tgfoid = 'segid.attached'::regproc AND (
+                   has_database_privilege(relowner, current_database(), 'CREATE')
+                   OR pg_has_role(relowner, (SELECT oid FROM pg_roles WHERE rolname = manage_role), 'MEMBER')
+                   IS TRUE)
+        FROM pg_trigger JOIN pg_class c ON c.oid = tgrelid
+        WHERE tgparentid = 0 AND (
+            tgfoid = 'segid.assign'::regproc
+                AND position(convert_to(name, getdatabaseencoding()) IN tgargs) > 0
+            OR tgfoid = 'segid.attached'::regproc AND position(
+                '\x00' || convert_to('generator=' || name, getdatabaseencoding()) || '\x00' IN tgargs) > 0)
+        UNION ALL
+        SELECT false FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
+        WHERE CASE WHEN attgenerated = '' THEN pg_get_expr(adbin, 0) END LIKE ALL (
+            ARRAY['%next\_%id(%', '%' || regexp_replace(name, '\W', '%', 'g') || '%'])
+    ) AS columns (is_managed)));
+
+-- What a script creates is a member of the extension, which a declaration must not be.
+DO $$
+DECLARE
+    declaration regprocedure;
+BEGIN
+    PERFORM segid.declare(name) FROM segid.generators;
+    FOR declaration IN SELECT oid FROM pg_proc WHERE pronamespace = 'segid_generators'::regnamespace LOOP
+        EXECUTE format('ALTER EXTENSION segid DROP FUNCTION %1$s;
+                        ALTER FUNCTION %1$s DEPENDS ON EXTENSION segid', declaration);
+    END LOOP;
+END $$;
+
+CREATE EVENT TRIGGER segid_ddl ON ddl_command_end EXECUTE FUNCTION segid.after_ddl();
+CREATE EVENT TRIGGER segid_drop ON sql_drop EXECUTE FUNCTION segid.after_drop();
+CREATE EVENT TRIGGER segid_restored_trigger ON ddl_command_end WHEN TAG IN ('CREATE TRIGGER')
+EXECUTE FUNCTION segid.after_restored_trigger();
+ALTER EVENT TRIGGER segid_ddl ENABLE ALWAYS;
+ALTER EVENT TRIGGER segid_drop ENABLE ALWAYS;
+ALTER EVENT TRIGGER segid_restored_trigger ENABLE ALWAYS;

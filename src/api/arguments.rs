@@ -6,7 +6,7 @@ use crate::catalog::{Catalog, privileges};
 use crate::error::Result;
 use crate::generator::clean_name;
 use crate::pg::datum::Day;
-use crate::pg::function::{Text, required};
+use crate::pg::function::Text;
 use crate::pg::transaction;
 use crate::time::calendar::Date;
 
@@ -19,18 +19,19 @@ pub fn on_date(day: Option<Day>) -> Result<Option<Date>> {
     day.map(Day::showable).transpose()
 }
 
-/// Begins a change that a generator's `manage_role` may not make. Also returns the generator's name.
-pub fn manage(function: &'static str, given: Option<Text>) -> Result<(Rc<Catalog>, String)> {
-    let given = required(given, "name")?;
+/// Begins a change that `allow` must permit for the generator of this name. Also returns the name.
+pub fn change(
+    function: &'static str,
+    given: Option<Text>,
+    allow: fn(&str) -> Result<()>,
+) -> Result<(Rc<Catalog>, String)> {
+    let name = name(given)?;
     transaction::require_writable(function)?;
-    privileges::require_manager("manage generators")?;
-    Ok((Catalog::lock_for(function)?, name(Some(given))?))
+    allow(&name)?;
+    Ok((Catalog::lock_for(function)?, name))
 }
 
-/// Begins a change of one generator, its scopes or its counters.
+/// [`change`], for one that a generator's `manage_role` may make too.
 pub fn manage_one(function: &'static str, given: Option<Text>) -> Result<(Rc<Catalog>, String)> {
-    let given = required(given, "name")?;
-    transaction::require_writable(function)?;
-    privileges::require_manager_of(given.trim(), "manage generators")?;
-    Ok((Catalog::lock_for(function)?, name(Some(given))?))
+    change(function, given, |name| privileges::require_manager_of(name, "manage"))
 }

@@ -46,7 +46,7 @@ fn attach<'call>(
             supplied: supplied.transpose()?.unwrap_or_default(),
             on_delete: on_delete.transpose()?.unwrap_or_default(),
         };
-        privileges::require_manager_of(&name, "manage generators")?;
+        privileges::require_manager_of(&name, "manage")?;
         let Adoption { adopted, skipped } = attach::attach(name, tbl, request)?;
         call.record(&[&adopted, &skipped])
     })
@@ -92,8 +92,8 @@ fn gaps<'call>(
 fn audit<'call>(name: Option<Text>, call: Call<'call>) -> Reply<Rows<'call>> {
     reply(|| {
         let name = arguments::name(name)?;
-        if !privileges::may_manage(&name) {
-            privileges::require_monitor("audit generators")?;
+        if !privileges::may_watch(&name) {
+            privileges::require_manager_of(&name, "audit")?;
         }
         call.rows(|rows| audit::audit(&name, rows))
     })
@@ -127,7 +127,12 @@ fn read_columns<'call>(call: Call<'call>) -> Reply<Rows<'call>> {
 
 #[pg_extern(sql = false)]
 fn require_journal_reader() -> Reply<bool> {
-    reply(|| privileges::require_monitor("read segid.journal").map(|()| true))
+    reply(|| privileges::require_watcher("read segid.journal").map(|()| true))
+}
+
+#[pg_extern(sql = false)]
+fn may_watch(name: Text) -> Reply<bool> {
+    reply(|| Ok(privileges::may_watch(&name)))
 }
 
 #[pg_extern(sql = false)]

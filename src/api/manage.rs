@@ -3,7 +3,7 @@
 use pgrx::pg_extern;
 
 use super::arguments;
-use crate::catalog::{Catalog, copies, privileges, reservations};
+use crate::catalog::{self, Catalog, copies, privileges, reservations};
 use crate::error::Result;
 use crate::generator::Options;
 use crate::manage::{self, counters, generators, options, scopes};
@@ -45,8 +45,9 @@ impl<'call> Named<'call> {
 #[pg_extern(sql = false)]
 fn create_generator(name: Option<Text>, call: Call<'_>) -> Reply<String> {
     reply(|| {
+        let allow = |_: &str| privileges::require_creator();
         let ((catalog, name), named) =
-            (arguments::manage("segid.create_generator", name)?, Named::of(call));
+            (arguments::change("segid.create_generator", name, allow)?, Named::of(call));
         let options = named.options(&catalog, &name)?;
         generators::create(&catalog, name, options, named.is_true("if_not_exists"))
     })
@@ -63,17 +64,19 @@ fn alter_generator(name: Option<Text>, call: Call<'_>) -> Reply<String> {
 }
 
 #[pg_extern(sql = false)]
-fn drop_generator(name: Option<Text>, if_exists: Option<bool>) -> Reply<bool> {
+fn drop_generator(name: Option<Text>, if_exists: Option<bool>, force: Option<bool>) -> Reply<bool> {
     reply(|| {
-        let (catalog, name) = arguments::manage("segid.drop_generator", name)?;
-        generators::remove(&catalog, name, if_exists == Some(true))
+        let allow = |name: &str| privileges::require_owner(name, "drop");
+        let (catalog, name) = arguments::change("segid.drop_generator", name, allow)?;
+        generators::remove(&catalog, name, if_exists == Some(true), force == Some(true))
     })
 }
 
 #[pg_extern(sql = false)]
 fn forget_rolled_back(name: Option<Text>) -> Reply<bool> {
     reply(|| {
-        let (catalog, name) = arguments::manage("segid.forget_rolled_back", name)?;
+        let allow = |name: &str| privileges::require_owner(name, "drop the reservations of");
+        let (catalog, name) = arguments::change("segid.forget_rolled_back", name, allow)?;
         reservations::delete(&catalog, &name, None)
     })
 }
@@ -114,7 +117,8 @@ fn advance(
 #[pg_extern(sql = false)]
 fn drop_counter(name: Option<Text>, scope: Option<Scope>, on_date: Option<Day>) -> Reply<bool> {
     reply(|| {
-        let (catalog, name) = arguments::manage("segid.drop_counter", name)?;
+        let allow = |name: &str| privileges::require_owner(name, "drop a counter of");
+        let (catalog, name) = arguments::change("segid.drop_counter", name, allow)?;
         counters::remove(&catalog, &name, scope.as_deref(), arguments::on_date(on_date)?)
     })
 }
@@ -122,8 +126,13 @@ fn drop_counter(name: Option<Text>, scope: Option<Scope>, on_date: Option<Day>) 
 #[pg_extern(sql = false)]
 fn dump_generators<'call>(call: Call<'call>) -> Reply<Rows<'call>> {
     reply(|| {
-        privileges::require_manager("dump generators")?;
-        call.rows(|rows| copies::each_statement(&*Catalog::get()?, |line| rows.push(&[&line])))
+        let catalog = Catalog::get()?;
+        let mut names = catalog::generators::names(&catalog)?;
+        names.retain(|name| privileges::owns(name));
+        if names.is_empty() {
+            privileges::require_creator()?;
+        }
+        call.rows(|rows| copies::each_statement(&catalog, &names, |line| rows.push(&[&line])))
     })
 }
 
@@ -134,7 +143,8 @@ fn restore_definition(
     definition: Option<Text>,
 ) -> Reply<bool> {
     reply(|| {
-        let (catalog, name) = arguments::manage("segid.restore_definition", name)?;
+        let allow = |_: &str| privileges::require_creator();
+        let (catalog, name) = arguments::change("segid.restore_definition", name, allow)?;
         let definition = required(definition, "definition")?;
         manage::copies::restore(&catalog, name, scope.as_deref(), &definition)
     })

@@ -10,6 +10,7 @@ use crate::pg::datum::ToDatum;
 use crate::pg::row::Row;
 use crate::pg::table::{self, Key};
 use crate::pg::zone::Zone;
+use crate::pg::{Oid, rights};
 use crate::time::calendar::{Date, Moment};
 use crate::time::zone::Zone as _;
 use crate::time::{Instant, LocalTime};
@@ -73,6 +74,10 @@ pub fn all(catalog: &Catalog) -> Result<Vec<Definition>> {
     Ok(table::read(catalog.generators.oid, &[], read)?.into_iter().flatten().collect())
 }
 
+pub fn names(catalog: &Catalog) -> Result<Vec<String>> {
+    table::read(catalog.generators.oid, &[], |row| row.required(c"name"))
+}
+
 pub fn exists(catalog: &Catalog, name: &str) -> Result<bool> {
     Ok(!table::read(catalog.generators.oid, &[Key::Text(name)], |_| ())?.is_empty())
 }
@@ -94,15 +99,27 @@ pub(super) fn texts(row: &Row, column: &CStr) -> Result<Vec<String>> {
     Ok(texts.into_iter().collect::<Option<_>>().ok_or(Error::Null("a former format"))?)
 }
 
-fn spec(name: &str, row: &Row) -> Result<Spec> {
+pub(super) fn spec(name: &str, row: &Row) -> Result<Spec> {
     let mut spec = Spec::new(name, row.get(c"nonce").ok_or(Error::Null("a column"))?);
     (spec.former_formats, spec.history) = (texts(row, c"former_formats")?, texts(row, c"history")?);
+    spec.further_managers = texts(row, c"further_managers")?;
     spec.read_columns(|option, null| row.option(option, null)).map(|()| spec)
 }
 
-/// Returns false if the name is taken.
+/// Whether it is a prefix that was created on first use, and that nobody has defined since.
+pub fn is_on_first_use(catalog: &Catalog, name: &str) -> Result<bool> {
+    let read = |row: &Row| row.get(c"on_first_use") == Some(true);
+    Ok(table::read(catalog.generators.oid, &[Key::Text(name)], read)? == [true])
+}
+
+/// Inserts a generator that the caller then owns. Returns false if the name is taken.
 pub fn insert(catalog: &Catalog, spec: &Spec) -> Result<bool> {
-    write(catalog, spec, Action::Create, |columns, values| {
+    let is_new = insert_row(catalog, spec, false)?;
+    Ok(is_new && declare(catalog, &spec.name, Some(rights::current_role()))?)
+}
+
+fn insert_row(catalog: &Catalog, spec: &Spec, on_first_use: bool) -> Result<bool> {
+    write(catalog, spec, on_first_use, Action::Create, |columns, values| {
         format!(
             "INSERT INTO segid.generators (name, {columns}) VALUES ($1, {values})
              ON CONFLICT DO NOTHING RETURNING true"
@@ -110,26 +127,38 @@ pub fn insert(catalog: &Catalog, spec: &Spec) -> Result<bool> {
     })
 }
 
+/// A prefix that was created on first use is then declared, for the database's owner.
 pub fn update(catalog: &Catalog, spec: &Spec) -> Result<bool> {
-    write(catalog, spec, Action::Alter, |columns, values| {
+    let exists = write(catalog, spec, false, Action::Alter, |columns, values| {
         format!(
             "UPDATE segid.generators SET ({columns}) = ({values}) WHERE name = $1 RETURNING true"
         )
-    })
+    })?;
+    Ok(exists && declare(catalog, &spec.name, None)?)
+}
+
+/// Has the declaration follow the row. Returns whether there is one.
+pub fn declare(catalog: &Catalog, name: &str, new_owner: Option<Oid>) -> Result<bool> {
+    catalog.generators.finds("SELECT true WHERE segid.declare($1, $2)", &[&name, &new_owner])
 }
 
 /// `statement` gets the list of the columns other than `name`, and that of their parameters.
 fn write(
     catalog: &Catalog,
     spec: &Spec,
+    on_first_use: bool,
     action: Action,
     statement: fn(&str, &str) -> String,
 ) -> Result<bool> {
-    let (options, history) = (spec.columns(), Some(spec.history.clone()).filter(|h| !h.is_empty()));
+    let options = spec.columns();
+    let [history, managers] = [&spec.history, &spec.further_managers]
+        .map(|texts| Some(texts.clone()).filter(|texts| !texts.is_empty()));
     let mut columns: Vec<(&str, &dyn ToDatum)> = vec![
         ("nonce", &spec.nonce),
         ("former_formats", &spec.former_formats),
         ("history", &history),
+        ("on_first_use", &on_first_use),
+        ("further_managers", &managers),
     ];
     columns.extend(options.iter().map(|(option, cell)| (*option, cell as _)));
     let (names, parameters, values) = super::lists(&[&spec.name], &columns);
@@ -161,12 +190,13 @@ pub fn has_other_writer(catalog: &Catalog, name: &str) -> Result<bool> {
 pub fn delete(catalog: &Catalog, name: &str) -> Result<bool> {
     const DELETE: &str = "DELETE FROM segid.generators WHERE name = $1 RETURNING true";
     journal::record_definition(Action::Drop, name)?;
-    catalog.generators.finds(DELETE, &[&name])
+    let existed = catalog.generators.finds(DELETE, &[&name])?;
+    declare(catalog, name, None).map(|_| existed)
 }
 
 /// Creates the generator that a prefix gets on first use. Returns false if the name is taken.
 pub fn insert_prefix(catalog: &Catalog, name: &str, zone: &str) -> Result<bool> {
-    insert(catalog, &Generator::for_prefix(name, zone, catalog.has_members())?.spec)
+    insert_row(catalog, &Generator::for_prefix(name, zone, catalog.has_members())?.spec, true)
 }
 
 /// The latest row of this name, as JSON.

@@ -55,7 +55,8 @@ fn write(statement: &str, values: &[&dyn ToDatum]) -> Result<()> {
 pub fn record_definition(action: Action, name: &str) -> Result<()> {
     const INSERT: &str = "INSERT INTO segid.journal_entries (role, action, name, nonce, note)
           SELECT $1, $2, name, nonce, jsonb_strip_nulls(
-              to_jsonb(g) - '{name,nonce,scramble_key,former_formats,history,origin,created_at}'::text[]
+              to_jsonb(g) - '{name,nonce,scramble_key,former_formats,history,origin,created_at,
+                              on_first_use}'::text[]
               || jsonb_build_object('scramble', scramble_key IS NOT NULL))
           FROM segid.generators g WHERE name = $3";
     write(INSERT, &[&rights::session_role(), &action.name(), &name])

@@ -1,6 +1,7 @@
 //! The extension's tables: every read of them, and every statement on them.
 
 pub mod copies;
+pub mod default_zone;
 pub mod definitions;
 pub mod generators;
 pub mod horizons;

@@ -5,7 +5,7 @@ use super::attachment::{Attachment, OnDelete, Roles, Supplied};
 use super::facts::Source;
 use super::fields::Fields;
 use super::numbered::{self, Kind, Numbered};
-use super::{fit, trigger_set};
+use super::{fit, listing, trigger_set};
 use crate::catalog::{Catalog, privileges};
 use crate::draw::usable;
 use crate::error::{Error, Result};
@@ -68,7 +68,8 @@ pub fn attach(name: String, tbl: Regclass, request: Request) -> Result<Adoption>
 
     previous.map_or(Ok(()), trigger_set::remove)?;
     trigger_set::create(table, &fields, &attachment)?;
-    warn_of_owner(table, generator)?;
+    listing::update_further_managers(generator.name(), Some(table))?;
+    rights::acting_as(table.owner()?, || privileges::require_usage(generator))?;
     if previous.is_some_and(|previous| previous.generator == attachment.generator) {
         return Ok(Adoption::default());
     }
@@ -84,7 +85,9 @@ pub fn detach(tbl: Regclass, col: Name) -> Result<bool> {
     let table = own_table("segid.detach", tbl)?;
     let (column, related) = (table.column(&col.0)?, numbered::by_trigger(Some(table))?);
     let attached = attachment_of(table, &column, &related)?;
-    attached.map_or(Ok(false), |attached| trigger_set::remove(attached).map(|()| true))
+    let Some(attached) = attached else { return Ok(false) };
+    trigger_set::remove(attached)?;
+    listing::update_further_managers(&attached.generator, None).map(|()| true)
 }
 
 /// Checks that the caller owns the table, and locks it against writers and other attachments.
@@ -163,21 +166,6 @@ fn check_column(
         return Ok(());
     };
     Err(Error::CannotAttach { column: fields.describe(table), why, hint }.into())
-}
-
-/// The attachment works, but not in all things. An owner's rights can still be granted later.
-fn warn_of_owner(table: Table, generator: &Generator) -> Result<()> {
-    let (table, owner) = (table.quoted()?, table.owner()?);
-    if let Err(error) = rights::acting_as(owner, || privileges::require_usage(generator)) {
-        let message = format!("the owner of {table} may not draw, so inserts will fail");
-        report::warning(message, &error.report().hint);
-    } else if !rights::acting_as(owner, || privileges::may_manage(generator.name())) {
-        let message = format!("the owner of {table} may not manage generators");
-        let hint = "Grant that role CREATE on the database. Until then segid.audit ignores the \
-                    table, and a supplied ID or the deletion of a gapless number fails.";
-        report::warning(message, hint);
-    }
-    Ok(())
 }
 
 /// For a column whose values cannot be adopted.

@@ -140,7 +140,7 @@ fn sources(generator: &Generator) -> Result<Vec<Source>> {
 fn require_readable(function: &'static str, generator: &Generator) -> Result<()> {
     generator.require_traceable(function)?;
     if generator.spec.scramble_key.is_some() {
-        privileges::require_manager_of(generator.name(), "unscramble IDs")
+        privileges::require_manager_of(generator.name(), "unscramble the IDs of")
     } else {
         Ok(())
     }

@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 
 use super::numbered::{self, Kind, Numbered};
-use crate::catalog::{definitions, privileges};
+use crate::catalog::{Catalog, definitions, generators, privileges};
 use crate::error::{Error, Result};
-use crate::pg::{report, rights};
+use crate::pg::rights;
+use crate::pg::user_table::Table;
 
 /// The columns that name a generator, each once.
 pub fn all() -> Result<Vec<Numbered>> {
@@ -32,21 +33,50 @@ pub fn has_rightful_owner(one: &Numbered) -> bool {
     one.table.owner().is_ok_and(|owner| rights::acting_as(owner, has_rights))
 }
 
-/// Keeps an attached generator from being dropped, and warns of other columns that name it. The
-/// caller holds its lock, which keeps `attach` out.
-pub fn before_drop(name: &str) -> Result<()> {
+/// Keeps a generator from being dropped while it is attached or, without `force`, while anything
+/// else names it. The caller holds its lock, which keeps `attach` out.
+pub fn before_drop(name: &str, force: bool) -> Result<()> {
     let own = all()?.into_iter().filter(|one| one.generator == name);
     let (attached, others): (Vec<_>, Vec<_>) = own.partition(|one| one.kind == Kind::Attached);
     if let Some(one) = attached.into_iter().find(has_rightful_owner) {
         return Err(Error::StillAttached { name: name.into(), column: one.describe()? }.into());
     }
-    if !others.is_empty() {
-        let columns = others.iter().map(Numbered::describe).collect::<Result<Vec<_>>>()?;
-        let message = format!("generator \"{name}\" is still used by {}", columns.join(", "));
-        report::warning(
-            message,
-            "Drop those defaults and triggers, or create the generator again.",
-        );
+    let column = others.first().map(Numbered::describe).transpose()?;
+    match column.or(numbered::other_default(name)?) {
+        Some(user) if !force => Err(Error::StillNamed { name: name.into(), user }.into()),
+        _ => Ok(()),
+    }
+}
+
+/// Lets the owner of an attached table manage its generator, if the generator's owner has attached
+/// it. Then forgets such roles that no longer have an attached table.
+pub fn update_further_managers(name: &str, attached: Option<Table>) -> Result<()> {
+    let (catalog, mut added) = (Catalog::get()?, None);
+    if let Some(table) = attached
+        && !rights::acting_as(table.owner()?, || privileges::may_manage(name))
+    {
+        if !privileges::owns(name) || catalog.is_member() {
+            return Err(Error::OwnerNotManager { table: table.quoted()? }.into());
+        }
+        added = Some(rights::name_of(table.owner()?));
+    }
+    let has_any =
+        definitions::find(name)?.is_some_and(|d| !d.generator.spec.further_managers.is_empty());
+    if added.is_none() && !has_any || catalog.is_member() || !generators::lock_row(&catalog, name)?
+    {
+        return Ok(());
+    }
+    let tables = numbered::by_trigger(None)?
+        .into_iter()
+        .filter(|one| one.generator == name && one.kind == Kind::Attached);
+    let owners =
+        tables.map(|one| one.table.owner().map(rights::name_of)).collect::<Result<Vec<_>>>()?;
+    let old = generators::read(&catalog, name)?.ok_or(Error::NoCatalog)?.generator.spec;
+    let mut new = old.clone();
+    new.further_managers.retain(|role| owners.contains(role));
+    new.further_managers.extend(added);
+    if new != old {
+        generators::update(&catalog, &new)?;
     }
     Ok(())
 }

@@ -53,24 +53,32 @@ pub fn by_trigger(related_to: Option<Table>) -> Result<Vec<Numbered>> {
     find(SELECT, &[&related_to.map(Table::oid)])
 }
 
-/// The columns whose default draws. The generator's name is read from the default's text, in which
-/// a string constant is printed in one way only.
+/// Each default that draws, with the generators that it names. A name is read from the default's
+/// text, in which a string constant is printed in one way only.
 ///
 /// `pg_get_expr` locks the table that it is given, to name its columns. Only the expression of a
 /// generated column has any, so it is given none.
+const DEFAULTS: &str = "SELECT DISTINCT NULL::text AS function, adrelid AS tbl,
+             ARRAY[attname::text] AS columns, ARRAY[replace(named[1], '''''', '''')] AS arguments,
+             pg_describe_object(classid, objid, 0) AS description
+      FROM pg_proc p JOIN pg_depend ON (refclassid, refobjid) = (p.tableoid, p.oid)
+      LEFT JOIN pg_attrdef d ON (classid, objid) = (d.tableoid, d.oid)
+      LEFT JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
+      LEFT JOIN pg_type t ON (classid, objid) = (t.tableoid, t.oid),
+          regexp_matches(pg_get_expr(CASE attgenerated WHEN '' THEN adbin ELSE typdefaultbin END, 0),
+              'next_(?:business_)?id[(](?:.*name => )?[(]?''((?:[^'']|'''')*)''::', 'g') named
+      WHERE proname IN ('next_business_id', 'next_id') AND probin ~ '(^|/)segid$'
+      ORDER BY tbl";
+
+/// The columns whose default draws.
 pub fn by_default() -> Result<Vec<Numbered>> {
-    const SELECT: &str =
-        "SELECT DISTINCT NULL::text AS function, adrelid AS tbl, ARRAY[attname::text] AS columns,
-                 ARRAY[replace((regexp_match(pg_get_expr(adbin, 0),
-                     'next_(?:business_)?id[(](?:.*name => )?[(]?''((?:[^'']|'''')*)''::'))[1],
-                     '''''', '''')] AS arguments
-          FROM pg_proc p JOIN pg_depend ON (refclassid, refobjid) = (p.tableoid, p.oid)
-          JOIN pg_attrdef d ON (classid, objid) = (d.tableoid, d.oid)
-          JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
-          WHERE proname IN ('next_business_id', 'next_id') AND probin ~ '(^|/)segid$'
-            AND attgenerated = ''
-          ORDER BY tbl";
-    find(SELECT, &[])
+    find(DEFAULTS, &[])
+}
+
+/// Describes a default that names this generator, which may also be that of a domain or a view.
+pub fn other_default(name: &str) -> Result<Option<String>> {
+    let sql = format!("SELECT description FROM ({DEFAULTS}) d WHERE trim(arguments[1]) = $1");
+    Ok(query(&sql, &[&name], |row| row.get(c"description"))?.pop().flatten())
 }
 
 /// Leaves out what cannot work, what is on a view, and the temporary tables of other sessions.

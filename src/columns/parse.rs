@@ -21,7 +21,7 @@ pub struct Parsed {
 pub fn parse(name: &str, id: &str, scope: Option<&str>) -> Result<Parsed> {
     let base = definitions::require(name)?;
     if base.generator.spec.scramble_key.is_some() {
-        privileges::require_manager_of(base.generator.name(), "unscramble IDs")?;
+        privileges::require_manager_of(base.generator.name(), "unscramble the IDs of")?;
     }
     let (definition, scope) = of_scope(&base, id, scope)?;
     let (generator, spec) = (&definition.generator, &definition.generator.spec);

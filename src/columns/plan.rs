@@ -106,7 +106,7 @@ impl Plan {
     pub fn require_managing_owner(&self, generator: &Generator) -> Result<()> {
         rights::acting_as(self.owner, || {
             let table = || self.table.quoted().unwrap_or_default();
-            privileges::require_manager_of(generator.name(), "manage generators")
+            privileges::require_manager_of(generator.name(), "manage")
                 .map_err(|_| Error::OwnerNotManager { table: table() })?;
             privileges::require_usage(generator)
         })

@@ -6,7 +6,7 @@ use super::open_generator::{OpenGenerator, State};
 use crate::error::Result;
 use crate::gapless::{self, Counter, Offer};
 use crate::number::Value;
-use crate::pg::clock;
+use crate::pg::{clock, rights};
 
 impl OpenGenerator {
     /// As [`Self::next`], for a row that may not be stored. A gapless value is used only once its
@@ -54,7 +54,7 @@ impl OpenGenerator {
         };
         let is_ready = self.is_current()
             && counter.is_held_in(*serial)
-            && self.generator().spec.usage_role.is_none()
+            && (!self.is_restricted || self.allowed.get() == rights::current_role())
             && (!self.is_timed || clock::is_within(dated.from, dated.until));
         is_ready.then(|| counter.clone())
     }

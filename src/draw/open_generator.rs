@@ -4,7 +4,7 @@
 //! has the compiled definition, all of the next ID but its counter, and a copy of the counter's
 //! window. It is current until the catalog changes.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use super::dated_id::DatedId;
@@ -29,6 +29,10 @@ pub struct OpenGenerator {
     pub(super) node: i64,
     /// Whether what an ID shows depends on the clock.
     pub(super) is_timed: bool,
+    /// Whether some roles may not draw.
+    pub(super) is_restricted: bool,
+    /// The role that last passed the check of that.
+    pub(super) allowed: Cell<Oid>,
     /// Whether an ID is its value, with nothing to render or check.
     pub is_bare: bool,
     /// Whether it passes [`Self::check_numeric`].
@@ -72,6 +76,8 @@ impl OpenGenerator {
             is_numeric: generator.check_numeric(scope).is_ok(),
             on_date,
             node,
+            is_restricted: generator.spec.is_restricted(),
+            allowed: Cell::new(Oid::INVALID),
             is_bare: generator.is_bare(),
             is_timed: on_date.is_none() && generator.is_dated(),
             state: RefCell::new(State {
@@ -127,7 +133,7 @@ impl OpenGenerator {
             return Ok(None);
         };
         if !self.is_current()
-            || spec.usage_role.is_some()
+            || self.is_restricted
             || local.window.owner.is_some()
             || (self.is_timed && !clock::is_within(dated.from, dated.until))
         {

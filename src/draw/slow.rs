@@ -18,8 +18,8 @@ use crate::error::{Error, Result};
 use crate::number::{Position, Span, Value};
 use crate::pg::clock::{self, Wait};
 use crate::pg::datum::Day;
-use crate::pg::invalidation;
 use crate::pg::transaction::{self, Owner};
+use crate::pg::{invalidation, rights};
 use crate::time::Instant;
 use crate::time::calendar::{Date, Moment};
 use crate::worker::attempts::Attempts;
@@ -77,6 +77,7 @@ impl OpenGenerator {
             return Ok(None);
         }
         privileges::require_usage(self.generator())?;
+        self.allowed.set(rights::current_role());
         Catalog::get().map(Some)
     }
 

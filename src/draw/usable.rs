@@ -3,11 +3,11 @@
 use std::rc::Rc;
 
 use crate::catalog::generators::{Definition, Origin};
-use crate::catalog::{Catalog, definitions};
+use crate::catalog::{Catalog, default_zone, definitions};
 use crate::error::{Error, Result};
 use crate::generator::{Generator, looks_like_prefix};
 use crate::hub::member;
-use crate::pg::{settings, transaction};
+use crate::pg::{settings, standby, transaction};
 use crate::worker::attempts::Attempts;
 
 /// Returns a generator that this database may draw from. An unknown name that looks like a prefix
@@ -25,13 +25,24 @@ pub fn for_peeking(name: &str) -> Result<Rc<Definition>> {
         return for_column(name);
     }
     let generator =
-        Generator::for_prefix(name, &settings::time_zone()?.name(), catalog.has_members())?;
+        Generator::for_prefix(name, &default_zone::name(&catalog)?, catalog.has_members())?;
     Definition::new(generator, Origin::Local, false).map(Rc::new)
 }
 
 /// As [`for_drawing`], but no prefix is created.
 pub fn for_column(name: &str) -> Result<Rc<Definition>> {
     usable(name, false)
+}
+
+/// A generator whose IDs are only to be read. A member asks its hub for one that it does not know.
+pub fn for_reading(name: &str) -> Result<Option<Rc<Definition>>> {
+    if let Some(found) = definitions::find(name)? {
+        return Ok(Some(found));
+    }
+    let (catalog, mut attempts) = (Catalog::get()?, Attempts::default());
+    let can_ask = catalog.is_member() && !standby::is_standby() && transaction::can_attempt();
+    while can_ask && !attempts.define(&catalog, name, false)? {}
+    definitions::find(name)
 }
 
 fn usable(name: &str, is_prefix: bool) -> Result<Rc<Definition>> {

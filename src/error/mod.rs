@@ -28,6 +28,11 @@ pub enum Error {
         position: usize,
         fault: FormatFault,
     },
+    MistakenFormat {
+        format: String,
+        what: String,
+        hint: String,
+    },
     DateOutOfRange {
         what: &'static str,
         value: String,
@@ -87,6 +92,10 @@ pub enum Error {
     // Generators.
     UnknownGenerator(String),
     DuplicateGenerator(String),
+    StillNamed {
+        name: String,
+        user: String,
+    },
     FormatsOverlap {
         name: String,
         format: String,
@@ -205,9 +214,12 @@ pub enum Error {
     },
     ReadOnly(&'static str),
     InParallel,
+    NotCreator,
     NotManager {
         action: &'static str,
+        name: String,
     },
+    NotUser(String),
     NotMonitor {
         action: &'static str,
     },

@@ -24,6 +24,8 @@ impl Error {
                 let (what, hint) = fault.words();
                 say!("22023", "invalid format \"{format}\" at position {position}: {what}", "{hint}")
             }
+            Self::MistakenFormat { format, what, hint } => say!("22023",
+                "format \"{format}\" {what}", "{hint}"),
             Self::DateOutOfRange { what, value } => say!("22008",
                 "{what} is out of range: {value}",
                 "Use a date in the years 1001 to 9998."),
@@ -79,6 +81,10 @@ impl Error {
                 "Names are case-sensitive. Create it with segid.create_generator."),
             Self::DuplicateGenerator(name) => say!("42710", "generator \"{name}\" already exists",
                 "Pass if_not_exists => true, or change it with segid.alter_generator."),
+            Self::StillNamed { name, user } => say!("2BP01",
+                "cannot drop generator \"{name}\" because {user} draws from it",
+                "Drop that default or trigger first. If the generator will be made again, here or \
+                 on a hub, pass force => true."),
             Self::UnsafeChange { name, option } => say!("55000",
                 "changing {option} of generator \"{name}\" could repeat an ID",
                 "Also give it a format that can show none of its earlier IDs, as with another prefix. \
@@ -112,7 +118,8 @@ impl Error {
                 "scope \"{scope}\" of generator \"{name}\" was altered meanwhile", "Try again."),
             Self::OtherDefinition { name, scope: None } => say!("42710",
                 "generator \"{name}\" already exists, with another definition",
-                "If it has issued no ID that you keep, drop it with segid.drop_generator first."),
+                "Change it with segid.alter_generator. If it has issued no ID that you keep, you can \
+                 drop it first with segid.drop_generator."),
             Self::OtherDefinition { name, scope: Some(scope) } => say!("42710",
                 "scope \"{scope}\" of generator \"{name}\" is already in use, with other settings",
                 "If it has issued no ID that you keep, drop it with segid.drop_scope first."),
@@ -202,17 +209,24 @@ impl Error {
                 "Call this as the table's owner."),
             Self::OwnerNotManager { table } => say!("42501",
                 "the owner of {table} may not move counters or write to the journal",
-                "Grant that role CREATE on the database, or the generator's manage_role."),
+                "Have the generator's owner attach the column again, or grant that role the \
+                 generator's manage_role."),
             Self::ReadOnly(function) => say!("25006",
                 "cannot execute {function}() in a read-only transaction",
                 "Call it in a read-write transaction on the primary."),
             Self::InParallel => say!("25000", "cannot draw an ID during a parallel operation",
                 "Mark the function that draws as PARALLEL UNSAFE."),
-            Self::NotManager { action } => say!("42501", "permission denied to {action}",
-                "This needs the CREATE privilege on the database. A generator's manage_role may do all \
-                 but create or drop it, drop a counter, and change its roles."),
+            Self::NotCreator => say!("42501", "permission denied to create generators",
+                "This needs the CREATE privilege on the database."),
+            Self::NotManager { action, name } => say!("42501",
+                "permission denied to {action} generator \"{name}\"",
+                "This is for its owner, or the database's. Its manage_role may do all but drop it or \
+                 a counter, and change its roles or gapless."),
+            Self::NotUser(name) => say!("42501", "permission denied for generator \"{name}\"",
+                "It is gapless, so only those who manage it may draw. Attach the column, or give the \
+                 generator a usage_role, which may be 'public'."),
             Self::NotMonitor { action } => say!("42501", "permission denied to {action}",
-                "This needs membership of pg_monitor, or the CREATE privilege on the database."),
+                "This is for members of pg_monitor, and for those who manage a generator."),
             Self::NotSuperuser(function) => say!("42501",
                 "permission denied to call segid.{function}",
                 "Call it as a superuser."),
@@ -282,8 +296,8 @@ impl Error {
                  may be a lap ahead of another."),
             Self::Retired { name } => say!("55000",
                 "generator \"{name}\" belongs to a hub that this database has left",
-                "Join the hub again. Or drop the generator, create it anew and, unless it \
-                 cycles, advance it past every value in use."),
+                "Join the hub again. Or drop the generator with force => true, create it anew \
+                 and, unless it cycles, advance it past every value in use."),
             Self::NodeNotClaimed { node, claimed } => say!("55000",
                 "segid.node_id is {node}, but this database joined its hub as node {claimed}",
                 "Set segid.node_id to {claimed}, or leave the hub and join again."),

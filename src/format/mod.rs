@@ -5,6 +5,7 @@
 pub mod chars;
 mod check_digits;
 pub mod checks;
+pub mod mistakes;
 pub mod overlap;
 pub mod partial_id;
 pub mod picture;
@@ -14,4 +15,3 @@ pub mod scramble;
 mod shown_date;
 mod spelling;
 pub mod template;
-pub mod warnings;

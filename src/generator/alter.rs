@@ -126,7 +126,7 @@ impl Generator {
     }
 
     /// The present format, and the former ones of this series.
-    pub(super) fn formats(&self) -> impl Iterator<Item = (&String, &Template)> {
+    pub fn formats(&self) -> impl Iterator<Item = (&String, &Template)> {
         let former = self.spec.former_formats.iter().zip(&self.former_templates);
         [(&self.spec.format, &self.template)].into_iter().chain(former)
     }
@@ -139,12 +139,13 @@ impl Generator {
 
     /// Judges each option that differs, and returns the gravest result.
     fn verdict(&self, altered: &Generator) -> Verdict {
-        // A new option does not compile until it is judged here. No caller sets the first four.
+        // A new option does not compile until it is judged here. No caller sets the first five.
         let Spec {
             name: _,
             nonce: _,
             former_formats: _,
             history: _,
+            further_managers: _,
             format,
             reset,
             fiscal_start_month,

@@ -30,5 +30,5 @@ pub use compiled::{
 };
 pub use reservation::{Look, Reservation};
 pub use settings::{SCOPE_OPTIONS, Settings};
-pub use spec::{Options, Spec};
+pub use spec::{Options, PUBLIC, Spec};
 pub use stored::{Cell, Overflow, keyword};

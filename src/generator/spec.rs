@@ -22,6 +22,8 @@ macro_rules! options {
             pub former_formats: Vec<String>,
             /// What alterations have left behind, in the words of [`super::ended`].
             pub history: Vec<String>,
+            /// The owners of attached tables, where they have no other right to manage it.
+            pub further_managers: Vec<String>,
             $($(#[$doc])* pub $option: $type,)*
         }
 
@@ -34,8 +36,8 @@ macro_rules! options {
         impl Spec {
             /// A generator with no past, whose options all have their defaults.
             pub fn new(name: &str, nonce: i64) -> Self {
-                let (former_formats, history) = (vec![], vec![]);
-                Self { name: name.into(), nonce, former_formats, history, $($option: $default,)* }
+                let (name, [former_formats, history, further_managers]) = (name.into(), Default::default());
+                Self { name, nonce, former_formats, history, further_managers, $($option: $default,)* }
             }
 
             /// The name of each option, and what its column holds.
@@ -122,7 +124,15 @@ options! {
     manage_role: Option<String> = None, NullByDefault;
 }
 
+/// The `usage_role` that lets every role draw. PostgreSQL allows no role of this name.
+pub const PUBLIC: &str = "public";
+
 impl Spec {
+    /// Whether some roles may not draw.
+    pub fn is_restricted(&self) -> bool {
+        self.usage_role.as_ref().map_or(self.gapless, |role| role != PUBLIC)
+    }
+
     /// The options must have passed the rules.
     pub fn calendar(&self) -> Calendar {
         let fiscal_start = (self.fiscal_start_month as u32, self.fiscal_start_day as u32);

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::catalog::generators::{self, Definition, Origin};
 use crate::catalog::segments::{Address, Bump, BumpResult};
-use crate::catalog::{Catalog, scopes};
+use crate::catalog::{Catalog, default_zone, scopes};
 use crate::counter::shared::key::CounterKey;
 use crate::counter::shared::refill::Refill;
 use crate::counter::{adjust, bump};
@@ -18,7 +18,7 @@ pub fn definition(name: &str, may_create: bool) -> Result<Option<String>> {
     let catalog = Catalog::get()?;
     let may_create = may_create && settings::auto_create() && looks_like_prefix(name);
     if may_create && !generators::exists(&catalog, name)? {
-        generators::insert_prefix(&catalog, name, &settings::time_zone()?.name())?;
+        generators::insert_prefix(&catalog, name, &default_zone::name(&catalog)?)?;
     }
     generators::as_json(&catalog, name)
 }

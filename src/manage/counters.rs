@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::catalog::generators::Definition;
 use crate::catalog::journal::{Action, Entry};
-use crate::catalog::{Catalog, definitions, reservations, segments};
+use crate::catalog::{Catalog, definitions, privileges, reservations, segments};
 use crate::counter::adjust;
 use crate::counter::advance::{first_unissued, move_past, under};
 use crate::counter::shared::key::CounterKey;
@@ -51,6 +51,7 @@ pub fn remove(
     on_date: Option<Date>,
 ) -> Result<bool> {
     let definition = lock_for_scope(catalog, name, scope)?;
+    privileges::require_owner(name, "drop a counter of")?;
     let key = key(catalog, &definition, scope, on_date)?;
     gapless::write(catalog, key.address())?;
     let (generator, at) = (&definition.generator, key.address());

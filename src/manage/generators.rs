@@ -1,17 +1,19 @@
 //! Creating, altering and dropping generators.
 
 use super::alteration;
-use super::options::{checked_sample, warn_of_doubtful_format, warn_of_doubtful_zone};
+use super::options::{checked_sample, refuse_mistakes, warn_of_doubtful_zone};
 use crate::catalog::segments::{self, Address};
-use crate::catalog::{Catalog, generators, journal, privileges, reservations, scopes};
+use crate::catalog::{
+    Catalog, default_zone, generators, journal, privileges, reservations, scopes,
+};
 use crate::columns::{altered, listing};
 use crate::counter::{adjust, inspect};
 use crate::draw::sample::{first_id, sample};
 use crate::error::{Error, Result};
 use crate::gapless;
-use crate::generator::{Generator, Options, looks_like_prefix};
+use crate::generator::{Circumstances, Generator, Options, Spec};
 use crate::pg::lock::Mode;
-use crate::pg::{random, report, settings};
+use crate::pg::{random, rights};
 
 /// Returns the first ID.
 pub fn create(
@@ -20,35 +22,41 @@ pub fn create(
     options: Options,
     if_not_exists: bool,
 ) -> Result<String> {
-    let default_zone = settings::time_zone()?.name();
-    let generator =
-        options.create(&name, random::next() as i64, &default_zone, catalog.has_members())?;
-    // Only a generator that takes the name is judged by what that name has issued.
-    let is_taken = generators::exists(catalog, &name)?;
-    checked_sample(catalog, &generator, is_taken.then_some(&generator), None)?;
-    while !generators::insert(catalog, &generator.spec)? {
-        if !if_not_exists {
-            return Err(Error::DuplicateGenerator(name).into());
+    let zone = options.time_zone.clone().map_or_else(|| default_zone::name(catalog), Ok)?;
+    let new = options.create(&name, random::next() as i64, &zone, catalog.has_members())?;
+    loop {
+        let existing = generators::read(catalog, &name)?.map(|existing| existing.generator);
+        refuse_mistakes(&new, existing.as_ref())?;
+        // Only a generator that takes a free name is judged by what that name has issued.
+        checked_sample(catalog, &new, existing.as_ref().and(Some(&new)), None)?;
+        match existing {
+            None if generators::insert(catalog, &new.spec)? => take_over_counters(catalog, &new)?,
+            None => continue,
+            Some(_) if take_over_prefix(catalog, &new)? => {}
+            Some(existing) if if_not_exists => return sample(&existing, None),
+            Some(_) => return Err(Error::DuplicateGenerator(name).into()),
         }
-        if let Some(existing) = generators::read(catalog, &name)? {
-            return sample(&existing.generator, None);
-        }
+        warn_of_doubtful_zone(&zone);
+        return first_id(catalog, &new);
     }
-    take_over_counters(catalog, &generator)?;
-    warn_of_doubtful_zone(&generator.spec.time_zone);
-    warn_of_doubtful_format(&generator);
-    if settings::auto_create() && looks_like_prefix(&name) {
-        let on_first_use = Generator::for_prefix(&name, &default_zone, catalog.has_members())?;
-        if on_first_use.template.fields != generator.template.fields {
-            let message = format!(
-                "where generator \"{name}\" is missing, its first use creates it with another format"
-            );
-            let hint = "A schema-only dump lacks it, so keep this call in a migration, or turn \
-                        segid.auto_create off. segid.alter_generator can repair the format.";
-            report::notice(message, hint);
-        }
+}
+
+/// If a prefix of this name was only created on first use, alters it into the caller's generator
+/// `new`, and returns true. Its counter begins again if that cannot repeat an ID.
+pub fn take_over_prefix(catalog: &Catalog, new: &Generator) -> Result<bool> {
+    let name = new.name();
+    let is_open = || generators::is_on_first_use(catalog, name);
+    if !(is_open()? && generators::lock_row(catalog, name)? && is_open()?) {
+        return Ok(false);
     }
-    first_id(catalog, &generator)
+    let old = generators::read(catalog, name)?.ok_or(Error::NoCatalog)?;
+    let new = Generator::compile(Spec { nonce: old.generator.spec.nonce, ..new.spec.clone() })?;
+    checked_sample(catalog, &new, Some(&old.generator), None)?;
+    let afresh = Circumstances { restarts: true, is_used: true, is_hub: false };
+    let restarts = !catalog.has_members() && old.generator.alter(&new, afresh).is_ok();
+    alteration::of_generator(catalog, old.into(), &new, restarts)?;
+    generators::declare(catalog, name, Some(rights::current_role()))?;
+    altered::after_alteration(catalog, &new, None).map(|()| true)
 }
 
 /// The worker commits the counters of a generator even if its creation is then rolled back. Their
@@ -76,14 +84,13 @@ pub fn alter(catalog: &Catalog, name: String, options: Options, restarts: bool) 
     let Some(old) = locked.transpose()?.flatten() else {
         return Err(Error::UnknownGenerator(name).into());
     };
-    privileges::require_manager_of(&name, "manage generators")?;
+    privileges::require_manager_of(&name, "manage")?;
     let new = old.generator.proposal(&options)?;
-    let roles = |generator: &Generator| {
-        (generator.spec.usage_role.clone(), generator.spec.manage_role.clone())
-    };
-    if roles(&new) != roles(&old.generator) {
-        privileges::require_manager("change the roles of a generator")?;
+    let guarded = |spec: &Spec| (spec.usage_role.clone(), spec.manage_role.clone(), spec.gapless);
+    if guarded(&new.spec) != guarded(&old.generator.spec) {
+        privileges::require_owner(&name, "change the roles or gapless of")?;
     }
+    refuse_mistakes(&new, Some(&old.generator))?;
     let first = checked_sample(catalog, &new, Some(&old.generator), None)?;
     let is_free = old.generator.is_free_change(&new);
     alteration::of_generator(catalog, old.into(), &new, restarts)?;
@@ -93,22 +100,20 @@ pub fn alter(catalog: &Catalog, name: String, options: Options, restarts: bool) 
     if let Some(zone) = &options.time_zone {
         warn_of_doubtful_zone(zone);
     }
-    if options.format.is_some() {
-        warn_of_doubtful_format(&new);
-    }
     Ok(first)
 }
 
 /// Returns whether it existed.
-pub fn remove(catalog: &Catalog, name: String, if_exists: bool) -> Result<bool> {
+pub fn remove(catalog: &Catalog, name: String, if_exists: bool, force: bool) -> Result<bool> {
     // In the order in which an alteration takes them.
     generators::lock_row(catalog, &name)?;
+    privileges::require_owner(&name, "drop")?;
     catalog.generator_lock(&name).take(Mode::Exclusive);
     // The counters of a generator that is being created commit before it does.
     let is_being_created = generators::has_other_writer(catalog, &name)?;
     let exists = generators::exists(catalog, &name)?;
     if exists {
-        listing::before_drop(&name)?;
+        listing::before_drop(&name, force)?;
     } else if !if_exists {
         return Err(Error::UnknownGenerator(name).into());
     } else if is_being_created {

@@ -3,17 +3,21 @@
 use crate::catalog::{Catalog, reservations};
 use crate::draw::sample::sample;
 use crate::error::{Error, Result, excerpt};
-use crate::format::warnings;
-use crate::generator::{Generator, Options};
+use crate::format::mistakes;
+use crate::generator::{Generator, Options, PUBLIC};
 use crate::pg::zone::Zone;
-use crate::pg::{random, report, rights};
+use crate::pg::{random, rights};
 
 /// Gives a zone and the roles the names that the catalog stores.
 pub fn resolve_names(options: &mut Options) -> Result<()> {
     options.time_zone = options.time_zone.as_deref().map(zone).transpose()?;
-    for given in [&mut options.usage_role, &mut options.manage_role].into_iter().flatten().flatten()
+    for (given, may_be_public) in
+        [(&mut options.usage_role, true), (&mut options.manage_role, false)]
     {
-        *given = role(given.trim())?;
+        if let Some(Some(given)) = given {
+            let is_public = may_be_public && given.trim().eq_ignore_ascii_case(PUBLIC);
+            *given = if is_public { PUBLIC.into() } else { role(given.trim())? };
+        }
     }
     Ok(())
 }
@@ -37,10 +41,10 @@ pub fn warn_of_doubtful_zone(name: &str) {
     Zone::named(name).expect("the zone was checked").warn_if_doubtful();
 }
 
-pub fn warn_of_doubtful_format(generator: &Generator) {
-    for warning in warnings::of(&generator.template) {
-        report::warning(warning.message, &warning.hint);
-    }
+/// Refuses a format that is probably a mistake, unless `old` has or has had it.
+pub fn refuse_mistakes(new: &Generator, old: Option<&Generator>) -> Result<()> {
+    let is_known = old.is_some_and(|old| old.formats().any(|(known, _)| *known == new.spec.format));
+    if is_known { Ok(()) } else { mistakes::refuse(&new.template) }
 }
 
 /// As written or, as for a name in SQL, in lower case.

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::alteration::{Alteration, Stopped};
-use super::options::{checked_sample, warn_of_doubtful_format, warn_of_doubtful_zone};
+use super::options::{checked_sample, refuse_mistakes, warn_of_doubtful_zone};
 use crate::catalog::generators::{self, Definition};
 use crate::catalog::journal::{self, Action, Entry};
 use crate::catalog::{Catalog, privileges, reservations, scopes};
@@ -32,6 +32,9 @@ pub fn alter(
         old.generator.settings.as_ref().map(|settings| settings.own.clone()).unwrap_or_default();
     let own = own.changed_by(&given, inherit)?;
     let new = base.generator.with_settings(&Settings::new(own.clone(), &old.generator.spec))?;
+    if given.format.is_some() {
+        refuse_mistakes(&new, Some(&old.generator))?;
+    }
     let first = checked_sample(catalog, &new, Some(&old.generator), Some(&scope))?;
 
     let is_free = old.generator.is_free_change(&new);
@@ -48,7 +51,6 @@ pub fn alter(
         report::warning(message, "If the scope is a uuid, cast it with ::uuid.");
     }
     given.time_zone.iter().for_each(|zone| warn_of_doubtful_zone(zone));
-    given.format.iter().for_each(|_| warn_of_doubtful_format(&new));
     Ok(first)
 }
 
@@ -80,7 +82,7 @@ pub fn lock(
     generators::share_row(catalog, name)?;
     let base =
         generators::read(catalog, name)?.ok_or_else(|| Error::UnknownGenerator(name.into()))?;
-    privileges::require_manager_of(name, "manage generators")?;
+    privileges::require_manager_of(name, "manage")?;
     if !base.generator.spec.scoped {
         let hint = "Change it with segid.alter_generator, or give it scopes with scoped => true.";
         return Err(

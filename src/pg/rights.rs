@@ -17,7 +17,7 @@ pub fn is_superuser_role(role: Oid) -> bool {
 }
 
 /// Whether the caller has CREATE on the database.
-pub fn is_manager() -> bool {
+pub fn may_create() -> bool {
     transaction::assert_open();
     let right = pg_sys::ACL_CREATE as pg_sys::AclMode;
     // SAFETY: a catalog lookup.
@@ -34,6 +34,16 @@ pub fn is_manager() -> bool {
         verdict
     };
     verdict == pg_sys::AclResult::ACLCHECK_OK
+}
+
+pub fn owns_database() -> bool {
+    has_rights_of(database_owner())
+}
+
+/// Whether this session is restoring a dump for `owner`, as the setting that each dump makes shows.
+pub fn is_restore_by(owner: Oid) -> bool {
+    // SAFETY: a plain read.
+    !unsafe { pg_sys::check_function_bodies } && session_has_rights_of(owner)
 }
 
 pub fn is_monitor() -> bool {
@@ -65,9 +75,14 @@ pub fn current_role() -> Oid {
 /// The name of the role that the session has logged in as or has set. A function or a foreign key
 /// that acts with another role's rights does not change it.
 pub fn session_role() -> String {
+    // SAFETY: it only reads the state of this process.
+    name_of(unsafe { pg_sys::GetOuterUserId() })
+}
+
+pub fn name_of(role: Oid) -> String {
     transaction::assert_open();
     // SAFETY: a catalog lookup, which returns a C string or raises an error.
-    unsafe { text::from_c(pg_sys::GetUserNameFromId(pg_sys::GetOuterUserId(), false)) }
+    unsafe { text::from_c(pg_sys::GetUserNameFromId(role, false)) }
 }
 
 pub fn has_rights_of(role: Oid) -> bool {

@@ -69,10 +69,9 @@ pub fn auto_create() -> bool {
     AUTO_CREATE.get()
 }
 
-/// The zone of a new generator that names none.
-pub fn time_zone() -> Result<Zone> {
+pub fn time_zone() -> Result<Option<Zone>> {
     let name = TIME_ZONE.get().unwrap_or_default();
-    check().map(|()| Zone::chosen(&name.to_string_lossy()).unwrap_or_else(Zone::of_log))
+    check().map(|()| Zone::chosen(&name.to_string_lossy()))
 }
 
 /// Whether the client has given this as its `application_name`.
@@ -161,7 +160,7 @@ fn register() {
         GucRegistry::define_string_guc_with_hooks(
             time_zone,
             c"The time zone of new generators.",
-            c"An empty value means log_timezone.",
+            c"An empty value means the database's TimeZone.",
             &TIME_ZONE,
             GucContext::Suset,
             GucFlags::default(),

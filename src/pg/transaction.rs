@@ -42,6 +42,29 @@ pub fn require_writable(function: &'static str) -> Result<()> {
     if unsafe { pg_sys::XactReadOnly } { Err(Error::ReadOnly(function).into()) } else { Ok(()) }
 }
 
+/// Whether `session_replication_role` is `replica`, as it is for a subscription.
+pub fn is_replica() -> bool {
+    // SAFETY: a plain read.
+    unsafe { pg_sys::SessionReplicationRole == pg_sys::SESSION_REPLICATION_ROLE_REPLICA as i32 }
+}
+
+/// The kinds of statement with which a dump loads rows.
+#[derive(PartialEq, Eq)]
+pub enum Load {
+    Copy,
+    Insert,
+}
+
+/// Which of them the client has sent, if either.
+pub fn load() -> Option<Load> {
+    // SAFETY: it is NULL, or the portal that is running.
+    match unsafe { pg_sys::ActivePortal.as_ref() }?.commandTag {
+        pg_sys::CommandTag::CMDTAG_COPY => Some(Load::Copy),
+        pg_sys::CommandTag::CMDTAG_INSERT => Some(Load::Insert),
+        _ => None,
+    }
+}
+
 pub fn refuse_parallel_mode() -> Result<()> {
     // SAFETY: it only reads the state of this backend.
     if unsafe { pg_sys::IsInParallelMode() } { Err(Error::InParallel.into()) } else { Ok(()) }

@@ -5,7 +5,7 @@ use std::ffi::{CStr, CString};
 use pgrx::{IntoDatum, pg_sys};
 
 use super::datum::POSTGRES_EPOCH;
-use super::{clock, report};
+use super::{clock, report, rights, text};
 use crate::time::{DAY, Duration, Instant, MICROSECOND, SECOND};
 
 /// The names in the zone database that have a digit, apart from those under `Etc/`.
@@ -77,9 +77,11 @@ impl Zone {
         local.map_or(0, |local| local - timestamp) * MICROSECOND
     }
 
-    pub fn of_log() -> Self {
-        // SAFETY: a plain read of a zone that is set before any library loads.
-        Self(unsafe { pg_sys::log_timezone })
+    /// The zone that `SET TimeZone` would make of this value, which may be a number or an interval.
+    pub fn of_setting(value: &str) -> Self {
+        // SAFETY: a plain read of a zone, which PostgreSQL never frees.
+        let read = || Self(unsafe { pg_sys::session_timezone });
+        rights::with_settings(&[(c"TimeZone", &text::encode(value))], read)
     }
 
     pub fn name(self) -> String {

@@ -7,7 +7,7 @@
 use std::cell::Cell;
 
 use super::submit::wake_workers;
-use crate::catalog::{Catalog, generators, scopes};
+use crate::catalog::{Catalog, default_zone, generators, scopes};
 use crate::counter::shared::job::{Job, Outcome};
 use crate::counter::shared::key::InlineText;
 use crate::counter::shared::log;
@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 use crate::pg::clock::{self, Wait};
 use crate::pg::lock::{self, Lock};
 use crate::pg::table::{self, Holder};
-use crate::pg::{self, Local, Oid, invalidation, report, settings, transaction};
+use crate::pg::{self, Local, Oid, invalidation, report, transaction};
 use crate::time::{Duration, Steady};
 
 /// How often a job may fail in a row, with no lock to blame, before the caller looks for a reason
@@ -99,7 +99,7 @@ impl Attempts {
             table: catalog.generators.oid,
             row: &[table::Key::Text(name)],
         };
-        let zone = settings::time_zone()?.name();
+        let zone = if may_create { default_zone::name(catalog)? } else { String::new() };
         let outcome = if self.must_fall_back(&locks)? {
             if generators::insert_prefix(catalog, name, &zone)? {
                 Outcome::Created
@@ -117,12 +117,17 @@ impl Attempts {
             self.wait_for_job(id, true, &locks)?
         };
         reload_if_stale(&outcome, name)?;
-        if matches!(outcome, Outcome::Created) {
-            let hint = "For another format, call segid.create_generator before the first use.";
-            report::notice(format!("created generator \"{name}\" with the default format"), hint);
-            if let Some(created) = generators::read(catalog, name)? {
-                created.zone.warn_if_doubtful();
-            }
+        if matches!(outcome, Outcome::Created)
+            && let Some(created) = generators::read(catalog, name)?
+        {
+            let zone = created.zone.name();
+            report::notice(
+                format!(
+                    "created generator \"{name}\" with the default format, in time zone \"{zone}\""
+                ),
+                "For another format, call segid.create_generator.",
+            );
+            created.zone.warn_if_doubtful();
         }
         Ok(matches!(outcome, Outcome::Created | Outcome::Done))
     }

@@ -44,26 +44,14 @@ fn a_parallel_dump_restores_cleanly_and_numbering_carries_on() {
 
 #[test]
 fn a_data_only_dump_restores_after_migrations_that_made_the_same_generators() {
-    for options in [&["--data-only"][..], &["--data-only", "--inserts"]] {
+    for options in
+        [&["--data-only"][..], &["--data-only", "--inserts"], &["-a", "--disable-triggers"]]
+    {
         let ((source, ledger), target) = (source(), target());
         target.connect().run(&format!("CREATE EXTENSION segid; {SCHEMA}"));
         target.psql(&source.command("pg_dump").args(options).run());
         assert_carries_on(&source, &target, ledger);
     }
-}
-
-#[test]
-fn a_data_only_restore_without_triggers_fails_until_the_migrated_generators_are_dropped() {
-    let ((source, ledger), target) = (source(), target());
-    target.connect().run(&format!("CREATE EXTENSION segid; {SCHEMA}"));
-    let dump = source.command("pg_dump").args(["--data-only", "--disable-triggers"]).run();
-    let mut psql = target.command("psql");
-    let failure = psql.args(["-1", "-v", "ON_ERROR_STOP=1", "-f-"]).input(&dump).try_run();
-    assert!(failure.unwrap_err().to_string().contains("generators_pkey"));
-
-    target.connect().run("SELECT segid.drop_generator(name) FROM segid.generators");
-    target.psql(&dump);
-    assert_carries_on(&source, &target, ledger);
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod clock;
 mod columns;
 mod crashes;
 mod deadlocks;
+mod declarations;
 mod eviction;
 mod failover;
 mod fallback;

@@ -233,7 +233,8 @@ fn invalid_catalog_rows_give_a_clear_error_and_can_be_dropped() {
     ] {
         session.run(&format!(
             r#"INSERT INTO segid.generators
-               SELECT (jsonb_populate_record(g, '{{"name": "bad", {damage}}}')).*
+               SELECT (jsonb_populate_record(g, '{{"name": "bad", {damage}}}'::jsonb
+                                                || jsonb_build_object('created_at', now()))).*
                FROM segid.generators g WHERE name = 'n'"#
         ));
         let error = session.error("SELECT next_business_id('bad')");

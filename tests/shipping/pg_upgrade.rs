@@ -78,4 +78,8 @@ fn pg_upgrade_carries_generators_counters_and_horizons_over() {
     }
     assert_eq!(session.text("SELECT max(invoice) FROM orders"), "INV-02000");
     assert_eq!(session.text(unscrambled), coupons);
+
+    // The declarations have come along, and still go with the extension.
+    assert_eq!(session.text("SELECT segid_generators.invoice()->>'format'"), "INV-{seq:5}");
+    session.run("DROP TABLE orders; DROP EXTENSION segid");
 }

@@ -70,7 +70,7 @@ pub struct Released {
 }
 
 impl Released {
-    fn from_fixtures(release: Release) -> Self {
+    pub fn from_fixtures(release: Release) -> Self {
         let cluster = release.start_stand_in(server(OLD_TIME));
         create_roles(&cluster);
         let database = database_with(&cluster, &release.read("dump.sql"));
@@ -88,7 +88,7 @@ impl Released {
         Self { release, database, readings: release.read("readings.txt") }
     }
 
-    fn install_new_library(&self) {
+    pub fn install_new_library(&self) {
         self.database.cluster().stop();
         self.database.cluster().clock().set(NEW_TIME);
         install_new_library(self.database.cluster());

@@ -7,6 +7,7 @@ pub mod data;
 pub mod fixtures;
 pub mod formats;
 pub mod functions;
+mod owners;
 pub mod schema;
 
 use segid_tests::{Cluster, Session};

@@ -1,16 +1,11 @@
 //! What a valid format has that is probably a mistake.
 //!
-//! Such a format is neither refused nor read otherwise, since stored IDs may show it.
+//! A new format like that is refused. One that is stored shows what it says, as its IDs do.
 
 use super::chars::Chars;
 use super::template::{Field, Template};
+use crate::error::{Error, Result};
 use crate::time::calendar::Part;
-
-/// A warning for whoever defines the format.
-pub struct Warning {
-    pub message: String,
-    pub hint: String,
-}
 
 /// Our field, and the spellings of strftime, Odoo and Frappe for it.
 const PLACEHOLDERS: [(&str, &[&str]); 18] = [
@@ -34,16 +29,15 @@ const PLACEHOLDERS: [(&str, &[&str]); 18] = [
     ("{seq:N} for N digits", &[".##"]),
 ];
 
-pub fn of(template: &Template) -> Vec<Warning> {
+pub fn refuse(template: &Template) -> Result<()> {
     let all = [
         part_shown_twice(template),
         placeholders(template),
         constant_checks(template),
         near_misses(template),
     ];
-    let warning =
-        |(what, hint)| Warning { message: format!("format \"{}\" {what}", template.source), hint };
-    all.into_iter().flatten().map(warning).collect()
+    let Some((what, hint)) = all.into_iter().flatten().next() else { return Ok(()) };
+    Err(Error::MistakenFormat { format: template.source.clone(), what, hint }.into())
 }
 
 /// What is doubtful, and the right spelling.

@@ -1,0 +1,100 @@
+
+-- Following users' DDL. These are PL/pgSQL, so DDL that does not concern segid never loads the
+-- library, and no library of another version can stand in the way of an update or a drop.
+
+CREATE FUNCTION segid.after_ddl() RETURNS event_trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    command record;
+    options text;
+    modes   text;
+BEGIN
+    FOR command IN
+        SELECT classid, objid, command_tag, schema_name, object_identity
+        FROM pg_event_trigger_ddl_commands()
+        WHERE NOT in_extension AND (schema_name IN ('segid', 'segid_generators')
+                                    OR command_tag IN ('ALTER FUNCTION', 'ALTER ROUTINE'))
+    LOOP
+        -- The options are read from the function's text, since to call it would run a user's code.
+        SELECT substring(prosrc FROM '^\s*SELECT ''({[^'']*})''::jsonb\s*$') INTO options
+        FROM pg_proc p WHERE (p.tableoid, p.oid) = (command.classid, command.objid) AND pronargs = 0
+            AND (command.schema_name = 'segid_generators' OR EXISTS (
+                SELECT FROM pg_depend JOIN pg_extension e ON (refclassid, refobjid) = (e.tableoid, e.oid)
+                WHERE (classid, objid, deptype, extname) = (p.tableoid, p.oid, 'x', 'segid')));
+        IF (options IS NOT NULL OR command.schema_name = 'segid_generators')
+            AND command.object_identity IS DISTINCT FROM
+                'segid_generators.' || quote_ident(options::jsonb->>'name') || '()'
+        THEN
+            RAISE invalid_object_definition USING
+                MESSAGE = format('%s is not the declaration of a generator', command.object_identity),
+                HINT = 'The schema segid_generators holds only what segid.create_generator writes, '
+                       'and a declaration cannot be renamed or moved.';
+        ELSIF options IS NOT NULL AND NOT EXISTS (
+            SELECT FROM pg_depend WHERE (classid, objid, deptype) = (command.classid, command.objid, 'x'))
+        THEN
+            -- It is new or replaced. It must be no member of the extension, or no dump would have it.
+            EXECUTE format('ALTER FUNCTION %s DEPENDS ON EXTENSION segid', command.object_identity);
+            PERFORM segid.restore_definition(options::jsonb->>'name', NULL, options);
+        ELSIF command.schema_name = 'segid' AND command.command_tag = 'ALTER TABLE' THEN
+            -- A restore with --disable-triggers needs these triggers, to merge its rows.
+            SELECT string_agg(format('ENABLE %s TRIGGER %I', mode, tgname), ', ') INTO modes
+            FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid, LATERAL (
+                SELECT CASE tgname WHEN 'replicated' THEN 'REPLICA' ELSE 'ALWAYS' END) AS wanted (mode)
+            WHERE tgrelid = command.objid AND pronamespace = 'segid'::regnamespace
+              AND proname <> 'answer_member' AND tgenabled::text <> left(mode, 1);
+            IF modes IS NOT NULL THEN
+                EXECUTE format('ALTER TABLE %s %s', command.objid::regclass, modes);
+            END IF;
+        END IF;
+    END LOOP;
+END $$;
+COMMENT ON FUNCTION segid.after_ddl IS
+    'internal: defines a generator from its declaration, and keeps the catalog''s triggers enabled';
+
+CREATE FUNCTION segid.after_drop() RETURNS event_trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    generator text;
+BEGIN
+    FOR generator IN
+        SELECT address_names[2] FROM pg_event_trigger_dropped_objects()
+        WHERE object_type = 'function' AND schema_name = 'segid_generators'
+    LOOP
+        CONTINUE WHEN NOT EXISTS (SELECT FROM segid.generators WHERE name = generator
+                                  AND origin = 'local' AND on_first_use IS NOT TRUE);
+        IF TG_TAG = 'DROP OWNED' THEN
+            PERFORM segid.declare(generator);
+        -- A restore with --clean drops the declarations, and then makes them again.
+        ELSIF current_setting('check_function_bodies')::boolean THEN
+            RAISE dependent_objects_still_exist USING
+                MESSAGE = format('cannot drop the declaration of generator "%s"', generator),
+                HINT = 'Call segid.drop_generator, which drops its counters too.';
+        END IF;
+    END LOOP;
+END $$;
+COMMENT ON FUNCTION segid.after_drop IS
+    'internal: keeps a generator declared, and gives that of a dropped role to the database''s owner';
+
+CREATE FUNCTION segid.after_restored_trigger() RETURNS event_trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF NOT current_setting('check_function_bodies')::boolean
+        AND pg_has_role(session_user, 'pg_database_owner', 'USAGE')
+    THEN
+        PERFORM segid.give_owner(convert_from(decode(substring(encode(tgargs, 'hex') FROM
+            '^(?:[^0].|0[^0])*00' || encode('generator=', 'hex') || '((?:[^0].|0[^0])*)00'), 'hex'),
+            getdatabaseencoding()))
+        FROM pg_event_trigger_ddl_commands() JOIN pg_trigger t ON t.oid = objid
+        WHERE tgfoid = to_regproc('segid.attached') AND tgnargs > 1;
+    END IF;
+END $$;
+COMMENT ON FUNCTION segid.after_restored_trigger IS
+    'internal: keeps an attached table of an earlier release working after a restore';
+
+CREATE EVENT TRIGGER segid_ddl ON ddl_command_end EXECUTE FUNCTION segid.after_ddl();
+CREATE EVENT TRIGGER segid_drop ON sql_drop EXECUTE FUNCTION segid.after_drop();
+CREATE EVENT TRIGGER segid_restored_trigger ON ddl_command_end WHEN TAG IN ('CREATE TRIGGER')
+EXECUTE FUNCTION segid.after_restored_trigger();
+ALTER EVENT TRIGGER segid_ddl ENABLE ALWAYS;
+ALTER EVENT TRIGGER segid_drop ENABLE ALWAYS;
+ALTER EVENT TRIGGER segid_restored_trigger ENABLE ALWAYS;
