@@ -6,32 +6,28 @@
 CREATE SCHEMA segid_generators;
 COMMENT ON SCHEMA segid_generators IS 'the declaration of each generator';
 
+CREATE FUNCTION segid.write_declaration(name text, body text, new_owner oid) RETURNS boolean
+LANGUAGE c AS 'MODULE_PATHNAME', 'write_declaration_wrapper';
+COMMENT ON FUNCTION segid.write_declaration IS
+    'internal: creates or replaces a declaration, by default for the database''s owner';
+
 CREATE FUNCTION segid.declare(generator text, new_owner oid = NULL) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
 DECLARE
-    declaration constant text := format('segid_generators.%I()', generator);
-    is_new      constant boolean := to_regprocedure(declaration) IS NULL;
-    propagates  constant text := current_setting('citus.enable_ddl_propagation', true);
-    options     jsonb;
+    declaration constant regprocedure := to_regprocedure(format('segid_generators.%I()', generator));
+    options     text;
 BEGIN
     SELECT jsonb_strip_nulls(to_jsonb(g) || jsonb_build_object('scramble', scramble_key IS NOT NULL))
            - '{nonce, scramble_key, origin, created_at, on_first_use}'::text[]
     INTO options FROM segid.generators g
     WHERE name = generator AND origin = 'local' AND on_first_use IS NOT TRUE;
-    -- The worker nodes of Citus get their generators from their hub.
-    PERFORM set_config('citus.enable_ddl_propagation', 'off', true) WHERE propagates = 'on';
-    IF options IS NOT NULL THEN
-        EXECUTE format('CREATE OR REPLACE FUNCTION %s RETURNS jsonb LANGUAGE sql AS %L', declaration,
-                       format('SELECT ''%s''::jsonb', replace(options::text, '''', '\u0027')));
-        IF is_new OR new_owner IS NOT NULL THEN
-            EXECUTE format('ALTER FUNCTION %s OWNER TO %s', declaration, coalesce(new_owner,
-                (SELECT datdba FROM pg_database WHERE datname = current_database()))::regrole);
-        END IF;
-    ELSIF NOT is_new THEN
+    IF FOUND THEN
+        RETURN segid.write_declaration(
+            generator, format('SELECT ''%s''::jsonb', replace(options, '''', '\u0027')), new_owner);
+    ELSIF declaration IS NOT NULL THEN
         EXECUTE 'DROP FUNCTION ' || declaration;
     END IF;
-    PERFORM set_config('citus.enable_ddl_propagation', 'on', true) WHERE propagates = 'on';
-    RETURN options IS NOT NULL;
+    RETURN false;
 END $$;
 COMMENT ON FUNCTION segid.declare IS
     'internal: writes the declaration of a generator from its row, or drops one that has no row';

@@ -32,7 +32,7 @@ BEGIN
         ELSIF options IS NOT NULL AND NOT EXISTS (
             SELECT FROM pg_depend WHERE (classid, objid, deptype) = (command.classid, command.objid, 'x'))
         THEN
-            -- It is new or replaced. It must be no member of the extension, or no dump would have it.
+            -- A restore or a user has just created or replaced it.
             EXECUTE format('ALTER FUNCTION %s DEPENDS ON EXTENSION segid', command.object_identity);
             PERFORM segid.restore_definition(options::jsonb->>'name', NULL, options);
         ELSIF command.schema_name = 'segid' AND command.command_tag = 'ALTER TABLE' THEN

@@ -44,7 +44,7 @@ REVOKE EXECUTE ON FUNCTION
     segid.dismiss_member, segid.send_request, segid.require_superuser_owns, segid.link_to_hub,
     segid.answer_bump, segid.keep_settings, segid.protocol, segid.require_protocol,
     segid.declare, segid.give_owner, segid.declare_incoming, segid.keep_open, segid.after_ddl,
-    segid.after_drop, segid.after_restored_trigger
+    segid.after_drop, segid.after_restored_trigger, segid.write_declaration
 FROM PUBLIC;
 
 -- What a dump and a restore need.

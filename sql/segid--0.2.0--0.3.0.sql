@@ -374,32 +374,28 @@ WHERE segid.require_journal_reader() AND segid.may_watch(name);
 CREATE SCHEMA segid_generators;
 COMMENT ON SCHEMA segid_generators IS 'the declaration of each generator';
 
+CREATE FUNCTION segid.write_declaration(name text, body text, new_owner oid) RETURNS boolean
+LANGUAGE c AS 'MODULE_PATHNAME', 'write_declaration_wrapper';
+COMMENT ON FUNCTION segid.write_declaration IS
+    'internal: creates or replaces a declaration, by default for the database''s owner';
+
 CREATE FUNCTION segid.declare(generator text, new_owner oid = NULL) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
 DECLARE
-    declaration constant text := format('segid_generators.%I()', generator);
-    is_new      constant boolean := to_regprocedure(declaration) IS NULL;
-    propagates  constant text := current_setting('citus.enable_ddl_propagation', true);
-    options     jsonb;
+    declaration constant regprocedure := to_regprocedure(format('segid_generators.%I()', generator));
+    options     text;
 BEGIN
     SELECT jsonb_strip_nulls(to_jsonb(g) || jsonb_build_object('scramble', scramble_key IS NOT NULL))
            - '{nonce, scramble_key, origin, created_at, on_first_use}'::text[]
     INTO options FROM segid.generators g
     WHERE name = generator AND origin = 'local' AND on_first_use IS NOT TRUE;
-    -- The worker nodes of Citus get their generators from their hub.
-    PERFORM set_config('citus.enable_ddl_propagation', 'off', true) WHERE propagates = 'on';
-    IF options IS NOT NULL THEN
-        EXECUTE format('CREATE OR REPLACE FUNCTION %s RETURNS jsonb LANGUAGE sql AS %L', declaration,
-                       format('SELECT ''%s''::jsonb', replace(options::text, '''', '\u0027')));
-        IF is_new OR new_owner IS NOT NULL THEN
-            EXECUTE format('ALTER FUNCTION %s OWNER TO %s', declaration, coalesce(new_owner,
-                (SELECT datdba FROM pg_database WHERE datname = current_database()))::regrole);
-        END IF;
-    ELSIF NOT is_new THEN
+    IF FOUND THEN
+        RETURN segid.write_declaration(
+            generator, format('SELECT ''%s''::jsonb', replace(options, '''', '\u0027')), new_owner);
+    ELSIF declaration IS NOT NULL THEN
         EXECUTE 'DROP FUNCTION ' || declaration;
     END IF;
-    PERFORM set_config('citus.enable_ddl_propagation', 'on', true) WHERE propagates = 'on';
-    RETURN options IS NOT NULL;
+    RETURN false;
 END $$;
 COMMENT ON FUNCTION segid.declare IS
     'internal: writes the declaration of a generator from its row, or drops one that has no row';
@@ -503,7 +499,7 @@ BEGIN
         ELSIF options IS NOT NULL AND NOT EXISTS (
             SELECT FROM pg_depend WHERE (classid, objid, deptype) = (command.classid, command.objid, 'x'))
         THEN
-            -- It is new or replaced. It must be no member of the extension, or no dump would have it.
+            -- A restore or a user has just created or replaced it.
             EXECUTE format('ALTER FUNCTION %s DEPENDS ON EXTENSION segid', command.object_identity);
             PERFORM segid.restore_definition(options::jsonb->>'name', NULL, options);
         ELSIF command.schema_name = 'segid' AND command.command_tag = 'ALTER TABLE' THEN
@@ -568,7 +564,7 @@ SELECT segid.revoke_grants('FUNCTION ' || oid::regprocedure, proacl, proowner)
 FROM pg_proc WHERE pronamespace = 'segid'::regnamespace AND proname IN (
     'protocol', 'require_protocol', 'share_definition', 'share_segment', 'answer_bump',
     'forget_rolled_back', 'drop_generator', 'may_watch', 'declare', 'give_owner', 'declare_incoming',
-    'keep_open', 'after_ddl', 'after_drop', 'after_restored_trigger');
+    'keep_open', 'after_ddl', 'after_drop', 'after_restored_trigger', 'write_declaration');
 GRANT EXECUTE ON FUNCTION segid.forget_rolled_back, segid.drop_generator, segid.may_watch TO PUBLIC;
 
 SELECT segid.revoke_grants('SCHEMA segid_generators', nspacl, nspowner)
@@ -641,17 +637,7 @@ UPDATE segid.generators g SET on_first_use = false, usage_role = nullif(usage_ro
             ARRAY['%next\_%id(%', '%' || regexp_replace(name, '\W', '%', 'g') || '%'])
     ) AS columns (is_managed)));
 
--- What a script creates is a member of the extension, which a declaration must not be.
-DO $$
-DECLARE
-    declaration regprocedure;
-BEGIN
-    PERFORM segid.declare(name) FROM segid.generators;
-    FOR declaration IN SELECT oid FROM pg_proc WHERE pronamespace = 'segid_generators'::regnamespace LOOP
-        EXECUTE format('ALTER EXTENSION segid DROP FUNCTION %1$s;
-                        ALTER FUNCTION %1$s DEPENDS ON EXTENSION segid', declaration);
-    END LOOP;
-END $$;
+SELECT segid.declare(name) FROM segid.generators;
 
 CREATE EVENT TRIGGER segid_ddl ON ddl_command_end EXECUTE FUNCTION segid.after_ddl();
 CREATE EVENT TRIGGER segid_drop ON sql_drop EXECUTE FUNCTION segid.after_drop();

@@ -13,9 +13,9 @@ use crate::error::Error;
 use crate::hub::{member, server};
 use crate::number::Position;
 use crate::pg::datum::Day;
-use crate::pg::function::{Call, Record, Reply, Text, reply};
+use crate::pg::function::{Call, Record, Reply, Text, reply, required};
 use crate::pg::trigger::TriggerResult;
-use crate::pg::{Oid, invalidation, settings, standby};
+use crate::pg::{Oid, declaration, invalidation, settings, standby};
 use crate::time::Instant;
 
 #[pg_extern(sql = false)]
@@ -40,6 +40,18 @@ fn invalidate<'call>(call: Call<'call>) -> Reply<TriggerResult<'call>> {
 #[pg_extern(sql = false)]
 fn discard_buffers(name: Text) -> Reply<bool> {
     reply(|| adjust::discard(&*Catalog::get()?, &name).map(|()| true))
+}
+
+#[pg_extern(sql = false)]
+fn write_declaration(
+    name: Option<Text>,
+    body: Option<Text>,
+    new_owner: Option<Oid>,
+) -> Reply<bool> {
+    reply(|| {
+        declaration::write(&arguments::name(name)?, &required(body, "body")?, new_owner);
+        Ok(true)
+    })
 }
 
 #[pg_extern(sql = false)]

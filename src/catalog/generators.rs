@@ -113,13 +113,18 @@ pub fn is_on_first_use(catalog: &Catalog, name: &str) -> Result<bool> {
 }
 
 /// Inserts a generator that the caller then owns. Returns false if the name is taken.
-pub fn insert(catalog: &Catalog, spec: &Spec) -> Result<bool> {
-    let is_new = insert_row(catalog, spec, false)?;
+pub fn insert(catalog: &Catalog, spec: &Spec, is_journalled: bool) -> Result<bool> {
+    let is_new = insert_row(catalog, spec, false, is_journalled.then_some(Action::Create))?;
     Ok(is_new && declare(catalog, &spec.name, Some(rights::current_role()))?)
 }
 
-fn insert_row(catalog: &Catalog, spec: &Spec, on_first_use: bool) -> Result<bool> {
-    write(catalog, spec, on_first_use, Action::Create, |columns, values| {
+fn insert_row(
+    catalog: &Catalog,
+    spec: &Spec,
+    on_first_use: bool,
+    action: Option<Action>,
+) -> Result<bool> {
+    write(catalog, spec, on_first_use, action, |columns, values| {
         format!(
             "INSERT INTO segid.generators (name, {columns}) VALUES ($1, {values})
              ON CONFLICT DO NOTHING RETURNING true"
@@ -129,7 +134,7 @@ fn insert_row(catalog: &Catalog, spec: &Spec, on_first_use: bool) -> Result<bool
 
 /// A prefix that was created on first use is then declared, for the database's owner.
 pub fn update(catalog: &Catalog, spec: &Spec) -> Result<bool> {
-    let exists = write(catalog, spec, false, Action::Alter, |columns, values| {
+    let exists = write(catalog, spec, false, Some(Action::Alter), |columns, values| {
         format!(
             "UPDATE segid.generators SET ({columns}) = ({values}) WHERE name = $1 RETURNING true"
         )
@@ -147,7 +152,7 @@ fn write(
     catalog: &Catalog,
     spec: &Spec,
     on_first_use: bool,
-    action: Action,
+    action: Option<Action>,
     statement: fn(&str, &str) -> String,
 ) -> Result<bool> {
     let options = spec.columns();
@@ -165,7 +170,7 @@ fn write(
     if !catalog.generators.finds(&statement(&names, &parameters), &values)? {
         return Ok(false);
     }
-    journal::record_definition(action, &spec.name).map(|()| true)
+    action.map_or(Ok(()), |action| journal::record_definition(action, &spec.name)).map(|()| true)
 }
 
 /// Keeps others from altering or dropping it. Returns whether it exists.
@@ -196,7 +201,12 @@ pub fn delete(catalog: &Catalog, name: &str) -> Result<bool> {
 
 /// Creates the generator that a prefix gets on first use. Returns false if the name is taken.
 pub fn insert_prefix(catalog: &Catalog, name: &str, zone: &str) -> Result<bool> {
-    insert_row(catalog, &Generator::for_prefix(name, zone, catalog.has_members())?.spec, true)
+    insert_row(
+        catalog,
+        &Generator::for_prefix(name, zone, catalog.has_members())?.spec,
+        true,
+        Some(Action::Create),
+    )
 }
 
 /// The latest row of this name, as JSON.

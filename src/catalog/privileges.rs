@@ -6,7 +6,7 @@
 use super::{Catalog, definitions, generators};
 use crate::error::{Error, Result, excerpt};
 use crate::generator::Generator;
-use crate::pg::{class, rights};
+use crate::pg::{declaration, rights};
 
 pub fn require_creator() -> Result<()> {
     if rights::may_create() { Ok(()) } else { Err(Error::NotCreator.into()) }
@@ -16,7 +16,7 @@ pub fn require_creator() -> Result<()> {
 pub fn owns(name: &str) -> bool {
     let is_free = || Catalog::get().is_ok_and(|c| generators::exists(&c, name).is_ok_and(|is| !is));
     rights::owns_database()
-        || class::declaration_owner(name)
+        || declaration::owner(name)
             .map_or_else(|| rights::may_create() && is_free(), rights::has_rights_of)
 }
 

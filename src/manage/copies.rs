@@ -10,7 +10,7 @@ use crate::catalog::{
 use crate::error::{Error, Result, excerpt};
 use crate::generator::{Generator, Spec};
 use crate::pg::lock::Mode;
-use crate::pg::{random, transaction};
+use crate::pg::{random, rights, transaction};
 
 /// Returns whether it changed anything.
 pub fn restore(catalog: &Catalog, name: String, scope: Option<&str>, json: &str) -> Result<bool> {
@@ -27,7 +27,9 @@ pub fn restore(catalog: &Catalog, name: String, scope: Option<&str>, json: &str)
         let new = Definition::new(Generator::compile(spec)?, Origin::Local, true)?.generator;
         let Some(old) = old else {
             reservations::check(catalog, &new, None)?;
-            if generators::insert(catalog, &new.spec)? {
+            // A dump brings the journal's entry, unless it is meant to have no data.
+            let is_journalled = !rights::is_restore_by(rights::current_role());
+            if generators::insert(catalog, &new.spec, is_journalled)? {
                 return take_over_counters(catalog, &new).map(|()| true);
             }
             continue;

@@ -30,7 +30,9 @@ pub fn create(
         // Only a generator that takes a free name is judged by what that name has issued.
         checked_sample(catalog, &new, existing.as_ref().and(Some(&new)), None)?;
         match existing {
-            None if generators::insert(catalog, &new.spec)? => take_over_counters(catalog, &new)?,
+            None if generators::insert(catalog, &new.spec, true)? => {
+                take_over_counters(catalog, &new)?
+            }
             None => continue,
             Some(_) if take_over_prefix(catalog, &new)? => {}
             Some(existing) if if_not_exists => return sample(&existing, None),

@@ -6,7 +6,7 @@ use pgrx::pg_sys::{self, FormData_pg_class, Oid, SysCacheIdentifier};
 
 use super::datum::{FromDatum, Name};
 use super::row::Row;
-use super::{table, text, transaction};
+use super::{table, transaction};
 
 /// The relation of this name in the schema `segid`.
 pub fn named(name: &CStr) -> Option<Oid> {
@@ -34,19 +34,6 @@ pub fn owner(relation: Oid) -> Option<Oid> {
     unsafe {
         let row = pg_sys::SearchSysCache1(SysCacheIdentifier::RELOID as i32, relation.into());
         read_cached(row, |class: &FormData_pg_class| class.relowner)
-    }
-}
-
-/// The owner of the function that declares a generator, if there is one.
-pub fn declaration_owner(generator: &str) -> Option<Oid> {
-    transaction::assert_open();
-    let (name, cache) = (text::encode(generator), SysCacheIdentifier::PROCNAMEARGSNSP as i32);
-    // SAFETY: that cache is searched by a name, a list of types and an OID, and has rows of `pg_proc`.
-    unsafe {
-        let schema = pg_sys::get_namespace_oid(c"segid_generators".as_ptr(), true);
-        let no_arguments = pg_sys::buildoidvector(std::ptr::null(), 0).into();
-        let row = pg_sys::SearchSysCache3(cache, name.as_ptr().into(), no_arguments, schema.into());
-        read_cached(row, |function: &pg_sys::FormData_pg_proc| function.proowner)
     }
 }
 
@@ -83,7 +70,10 @@ fn read_named<T>(name: &CStr, read: impl FnOnce(&FormData_pg_class) -> T) -> Opt
 ///
 /// # Safety
 /// `row` must be NULL, or pinned and of the type `Form`.
-unsafe fn read_cached<Form, T>(row: pg_sys::HeapTuple, read: impl FnOnce(&Form) -> T) -> Option<T> {
+pub(super) unsafe fn read_cached<Form, T>(
+    row: pg_sys::HeapTuple,
+    read: impl FnOnce(&Form) -> T,
+) -> Option<T> {
     // SAFETY: the caller's promise.
     unsafe {
         let result = read(pg_sys::heap_tuple_get_struct::<Form>(row).as_ref()?);

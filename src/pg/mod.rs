@@ -16,6 +16,7 @@ pub mod clock;
 pub mod column;
 pub mod datum;
 pub mod deadline;
+pub mod declaration;
 pub mod frozen;
 pub mod function;
 pub mod hooks;

@@ -106,7 +106,7 @@ fn adopting_fails_if_row_security_would_hide_rows() {
     admin.define("'n', '{seq}'");
     admin.run(&format!(
         "CREATE ROLE clerk_{name} LOGIN;
-         GRANT CREATE ON DATABASE {name} TO clerk_{name};
+         ALTER FUNCTION segid_generators.n OWNER TO clerk_{name};
          CREATE TABLE hidden AS SELECT generate_series(1, 9) AS id;
          GRANT ALL ON hidden TO clerk_{name};
          ALTER TABLE hidden ENABLE ROW LEVEL SECURITY;

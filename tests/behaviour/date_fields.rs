@@ -12,7 +12,7 @@ fn each_date_field_agrees_with_to_char_on_every_day_of_28_years() {
     let mut s = session();
     let fiscal = "day - 5 - interval '3 months'";
     let cases = [
-        ("{YYYY YY Y Q MM DD DDD}", "to_char(day, 'YYYY YY Y Q MM DD DDD')".to_owned()),
+        ("{YYYY} {YY Y Q MM DD DDD}", "to_char(day, 'YYYY YY Y Q MM DD DDD')".to_owned()),
         ("{IYYY IY IW}", "to_char(day, 'IYYY IY IW')".into()),
         ("{MON}/{MMM}/{RM}", "to_char(day, 'MON/MON/FMRM')".into()),
         ("{YYYY+543}/{YY+543}", "to_char(day + interval '543 years', 'YYYY/YY')".into()),

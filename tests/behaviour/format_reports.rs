@@ -11,22 +11,18 @@ fn first_id(definition: &str, day: &str) -> String {
     s.one(&format!("SELECT next_business_id('n', on_date => '{day}')"))
 }
 
-/// The hint of the one warning that a format gets.
+/// The hint of the refusal that a format gets.
 fn hint(format: &str) -> String {
-    let mut s = session();
-    s.define(&format!("'n', '{format}'"));
-    let [warning] = s.notices().try_into().expect("one warning");
-    warning.hint
+    session().refuses(&format!("segid.create_generator('n', '{format}')"), "22023", format).hint
 }
 
 #[test]
-fn four_ds_get_a_warning_that_names_the_day_of_the_year() {
+fn four_ds_get_a_refusal_that_names_the_day_of_the_year() {
     assert!(hint("{YYYY}{DDDD}-{seq}").contains("{DDD}"));
-    assert_eq!(first_id("'{YYYY}{DDDD}-{seq}'", "2025-04-18"), "20251818-1");
 }
 
 #[test]
-fn a_placeholder_of_odoo_gets_a_warning_that_names_the_field() {
+fn a_placeholder_of_odoo_gets_a_refusal_that_names_the_field() {
     assert!(hint("INV/%(range_year)s/{seq}").contains("{FY}"));
 }
 

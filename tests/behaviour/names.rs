@@ -53,11 +53,12 @@ fn only_a_draw_creates_a_prefix() {
         "advance('BL', 5)",
         "adopt('BL', 't', 'no')",
         "gaps('BL', 't', 'no')",
+        "is_valid('BL', 'x')",
         "parse('BL', 'BL20261225153012000001')",
     ] {
         s.refuses(&format!("segid.{call}"), "42704", "BL");
     }
-    s.gives("segid.is_valid('BL', 'x') IS NULL, count(*) FROM segid.generators", "t|0");
+    s.gives("count(*) FROM segid.generators", "0");
 }
 
 #[test]

@@ -170,7 +170,7 @@ fn a_migration_takes_over_a_prefix_that_was_only_created_on_first_use() {
         rival.refuses("segid.alter_generator('INV', step => 3)", "42501", "INV");
 
         // This format could repeat the prefix's IDs, while its own goes on.
-        maker.refuses("segid.create_generator('SO', 'SO{seq}')", "55000", "SO");
+        maker.refuses("segid.create_generator('SO', 'SO{YYYYMMDD}{seq:12}')", "55000", "SO");
         maker.define("'SO'");
         assert!(maker.text("SELECT next_business_id('SO')").ends_with("000002"));
         maker.gives("segid.drop_generator('SO')", "t");

@@ -67,10 +67,9 @@ fn an_id_that_no_draw_could_give_is_invalid() {
 }
 
 #[test]
-fn is_valid_lets_a_check_constraint_pass_until_the_generator_exists() {
+fn is_valid_can_stand_in_a_check_constraint() {
     let mut s = session();
-    s.run("CREATE TABLE t (no text CHECK (segid.is_valid('n', no))); INSERT INTO t VALUES ('A1')");
-    s.gives("segid.is_valid('n', 'junk') IS NULL", "t");
+    s.run("CREATE TABLE t (no text CHECK (segid.is_valid('n', no)))");
     s.define("'n', 'A{seq}'");
     s.run("INSERT INTO t VALUES ('A2'), (NULL)");
     assert_eq!(s.error("INSERT INTO t VALUES ('junk')").code, "23514");

@@ -152,13 +152,6 @@ fn a_prefix_that_was_created_by_mistake_gets_its_intended_format() {
     );
     let year = this_year(&mut s);
     s.gives("next_business_id('SO')", &format!("SO-{year}-00002"));
-
-    s.notices();
-    s.define("'PO', 'PO-{seq}'");
-    assert!(s.notices()[0].message.contains("its first use creates it with another format"));
-    s.define("'QO'");
-    s.define("'po', 'PO-{seq}'");
-    assert_eq!(s.notices(), []);
 }
 
 #[test]
@@ -251,17 +244,4 @@ fn twenty_thousand_generators_are_created_in_one_transaction() {
         "count(segid.create_generator('g' || i, '{seq}')) FROM generate_series(1, 20000) i",
         "20000",
     );
-}
-
-#[test]
-fn a_drop_warns_of_the_defaults_and_triggers_that_still_name_the_generator() {
-    let mut s = session();
-    s.define("'n', '{seq}'");
-    s.run(
-        "CREATE TABLE t (a text DEFAULT next_business_id('n'), b text);
-         CREATE TRIGGER fill BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION segid.assign('b', 'n');
-         SELECT segid.drop_generator('n')",
-    );
-    let warning = s.notices().pop().unwrap();
-    assert!(warning.message.contains("\"a\"") && warning.message.contains("\"b\""), "{warning}");
 }

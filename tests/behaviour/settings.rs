@@ -59,8 +59,8 @@ fn with_auto_create_off_a_prefix_is_an_unknown_name() {
 }
 
 #[test]
-fn a_generator_stores_the_zone_of_the_setting_or_else_of_the_log() {
-    let cluster = Cluster::builder().setting("log_timezone", "Asia/Tokyo").start();
+fn a_generator_stores_the_zone_of_the_setting_or_else_of_the_server() {
+    let cluster = Cluster::builder().setting("timezone", "Asia/Tokyo").start();
     let mut s = cluster.create_database().connect();
     s.run(
         "SET TimeZone = 'America/Lima'; SELECT next_business_id('A'), segid.create_generator('b')",

@@ -205,9 +205,10 @@ fn the_manage_role_manages_its_generator_and_nothing_else() {
         "SELECT segid.alter_generator('n', manage_role => ' {} ')",
         role.to_uppercase()
     ));
+    s.run("SELECT segid.alter_generator('n', gapless => true)");
     billing.run(
         "SELECT segid.alter_scope('n', 'a', start => 5), segid.advance('n', 9, 'b');
-         SELECT segid.alter_generator('n', gapless => true);
+         SELECT segid.alter_generator('n', step => 5);
          SELECT segid.attach('n', 't', 'no', '{tenant}');
          INSERT INTO t VALUES ('a'), ('a'); DELETE FROM t WHERE no = 'INV-005';
          SELECT segid.drop_scope('n', 'b')",

@@ -102,9 +102,6 @@ fn each_kind_of_whole_restore_keeps_the_rows_the_definitions_and_the_owners() {
             let mut restore = target.command("pg_restore");
             restore.args(["-e", "-d", target.name()]).args(options).args(more).arg(&archive).run();
             let mut s = target.connect();
-            // Each declaration is journalled as a creation, and the dump brings its own entries.
-            s.run("DELETE FROM segid.journal_entries WHERE at > (SELECT max(created_at) FROM segid.segments)
-                   AND action = 'create' AND name <> 'BL'");
             assert_eq!(s.text(all), source.connect().text(all), "{options:?} {more:?}");
             assert_eq!(s.text(owners), owner);
             s.run(INSERT);

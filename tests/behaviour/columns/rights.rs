@@ -53,7 +53,7 @@ fn attaching_takes_the_table_and_the_right_to_manage() {
     {
         clerk.refuses(select, "42501", "");
     }
-    admin.run(&format!("GRANT CREATE ON DATABASE {name} TO clerk_{name}"));
+    admin.run(&format!("SELECT segid.alter_generator('n', manage_role => 'clerk_{name}')"));
     clerk.refuses("segid.attach('n', 't', 'no', '{tenant}')", "42501", "public.t");
 }
 
@@ -63,9 +63,8 @@ fn the_table_of_an_owner_without_rights_moves_nothing_and_does_not_count() {
     admin.run(&format!("ALTER TABLE t OWNER TO clerk_{name}; GRANT SELECT ON t TO PUBLIC"));
     clerk.fails("INSERT INTO t (tenant) VALUES ('a')", "42501");
 
-    admin.run("SELECT segid.alter_generator('n', usage_role => '')");
-    admin.run("SELECT segid.attach('n', 't', 'no', '{tenant}')");
-    assert!(admin.notices().iter().any(|warning| warning.message.contains("may not manage")));
+    admin.refuses("segid.attach('n', 't', 'no', '{tenant}')", "42501", "\"n\"");
+    admin.run("SELECT segid.alter_generator('n', usage_role => 'public')");
     clerk.run("INSERT INTO t (tenant) VALUES ('a')");
     for sql in ["INSERT INTO t (no, tenant) VALUES ('N-9', 'a')", "DELETE FROM t", "TRUNCATE t"] {
         clerk.fails(sql, "42501");
