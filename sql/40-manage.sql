@@ -61,6 +61,21 @@ RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'advance_wrapper';
 COMMENT ON FUNCTION segid.advance(text, bigint, uuid, date) IS
     'makes every later value of a counter exceed past, for a uuid scope';
 
+CREATE FUNCTION segid.rewind(name text, scope text = NULL, on_date date = NULL)
+RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME', 'rewind_wrapper';
+COMMENT ON FUNCTION segid.rewind(text, text, date) IS
+    'undoes the latest jump of a gapless counter';
+
+CREATE FUNCTION segid.rewind(name text, scope bigint, on_date date = NULL)
+RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME', 'rewind_wrapper';
+COMMENT ON FUNCTION segid.rewind(text, bigint, date) IS
+    'undoes the latest jump of a gapless counter, for a bigint scope';
+
+CREATE FUNCTION segid.rewind(name text, scope uuid, on_date date = NULL)
+RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME', 'rewind_wrapper';
+COMMENT ON FUNCTION segid.rewind(text, uuid, date) IS
+    'undoes the latest jump of a gapless counter, for a uuid scope';
+
 CREATE FUNCTION segid.adopt(
     name text, tbl regclass, col name, scope_col name = NULL, OUT adopted bigint,
     OUT skipped bigint)

@@ -32,7 +32,22 @@ COMMENT ON VIEW segid.columns IS 'a row for each column that a generator numbers
 CREATE FUNCTION segid.audit(name text)
 RETURNS TABLE (scope text, period date, first bigint, last bigint, finding text, note text)
 LANGUAGE c AS 'MODULE_PATHNAME', 'audit_wrapper';
-COMMENT ON FUNCTION segid.audit IS 'all that is amiss in the columns of a generator, and why';
+COMMENT ON FUNCTION segid.audit(text) IS 'all that is amiss in the columns of a generator, and why';
+
+CREATE FUNCTION segid.audit(name text, scope text)
+RETURNS TABLE (scope text, period date, first bigint, last bigint, finding text, note text)
+LANGUAGE c AS 'MODULE_PATHNAME', 'audit_scope_wrapper';
+COMMENT ON FUNCTION segid.audit(text, text) IS 'all that is amiss in one scope';
+
+CREATE FUNCTION segid.audit(name text, scope bigint)
+RETURNS TABLE (scope text, period date, first bigint, last bigint, finding text, note text)
+LANGUAGE c AS 'MODULE_PATHNAME', 'audit_scope_wrapper';
+COMMENT ON FUNCTION segid.audit(text, bigint) IS 'all that is amiss in one scope, for a bigint scope';
+
+CREATE FUNCTION segid.audit(name text, scope uuid)
+RETURNS TABLE (scope text, period date, first bigint, last bigint, finding text, note text)
+LANGUAGE c AS 'MODULE_PATHNAME', 'audit_scope_wrapper';
+COMMENT ON FUNCTION segid.audit(text, uuid) IS 'all that is amiss in one scope, for a uuid scope';
 
 CREATE FUNCTION segid.void(name text, id text, reason text, scope text = NULL) RETURNS boolean
 LANGUAGE c AS 'MODULE_PATHNAME', 'void_wrapper';
@@ -50,19 +65,24 @@ COMMENT ON FUNCTION segid.void(text, text, text, uuid) IS
 
 -- The key is random, so that restored entries never collide with those that a migration made.
 CREATE TABLE segid.journal_entries (
-    id     uuid PRIMARY KEY DEFAULT gen_random_uuid(),
-    at     timestamptz NOT NULL DEFAULT clock_timestamp(),
-    role   text NOT NULL,
-    action text NOT NULL,
-    name   text COLLATE "C" NOT NULL,
+    id      uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    at      timestamptz NOT NULL DEFAULT clock_timestamp(),
+    role    text NOT NULL,
+    action  text NOT NULL,
+    name    text COLLATE "C" NOT NULL,
     -- Tells the generator from an earlier or later one of the same name.
-    nonce  bigint NOT NULL,
-    scope  text COLLATE "C" NOT NULL DEFAULT '',
-    period date NOT NULL DEFAULT '-infinity',
+    nonce   bigint NOT NULL,
+    scope   text COLLATE "C" NOT NULL DEFAULT '',
+    period  date NOT NULL DEFAULT '-infinity',
     -- The ranges of numbers that it explains. One adoption can pass over millions.
-    firsts bigint[] NOT NULL DEFAULT '{}',
-    lasts  bigint[] NOT NULL DEFAULT '{}',
-    note   text NOT NULL
+    firsts  bigint[] NOT NULL DEFAULT '{}',
+    lasts   bigint[] NOT NULL DEFAULT '{}',
+    note    text NOT NULL,
+    -- If it is about a series that has ended, how many had ended before that one.
+    series  bigint,
+    -- If a gapless counter has jumped, its last number before and after.
+    stood   bigint,
+    reached bigint
 ) USING heap;
 CREATE INDEX journal_entries_by_number
 ON segid.journal_entries (name, action, scope, period, (firsts[1]));

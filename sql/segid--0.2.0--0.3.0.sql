@@ -337,6 +337,48 @@ RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'forget_rolled_back_wrapper';
 COMMENT ON FUNCTION segid.forget_rolled_back IS
     'lets a generator issue again the IDs that transactions which were rolled back have drawn';
 
+-- The audit of one scope and of ended series, and rewinding.
+
+ALTER TABLE segid.journal_entries ADD series bigint, ADD stood bigint, ADD reached bigint;
+
+CREATE FUNCTION segid.audit(name text, scope text)
+RETURNS TABLE (scope text, period date, first bigint, last bigint, finding text, note text)
+LANGUAGE c AS 'MODULE_PATHNAME', 'audit_scope_wrapper';
+COMMENT ON FUNCTION segid.audit(text, text) IS 'all that is amiss in one scope';
+
+CREATE FUNCTION segid.audit(name text, scope bigint)
+RETURNS TABLE (scope text, period date, first bigint, last bigint, finding text, note text)
+LANGUAGE c AS 'MODULE_PATHNAME', 'audit_scope_wrapper';
+COMMENT ON FUNCTION segid.audit(text, bigint) IS 'all that is amiss in one scope, for a bigint scope';
+
+CREATE FUNCTION segid.audit(name text, scope uuid)
+RETURNS TABLE (scope text, period date, first bigint, last bigint, finding text, note text)
+LANGUAGE c AS 'MODULE_PATHNAME', 'audit_scope_wrapper';
+COMMENT ON FUNCTION segid.audit(text, uuid) IS 'all that is amiss in one scope, for a uuid scope';
+
+CREATE FUNCTION segid.rewind(name text, scope text = NULL, on_date date = NULL)
+RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME', 'rewind_wrapper';
+COMMENT ON FUNCTION segid.rewind(text, text, date) IS
+    'undoes the latest jump of a gapless counter';
+
+CREATE FUNCTION segid.rewind(name text, scope bigint, on_date date = NULL)
+RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME', 'rewind_wrapper';
+COMMENT ON FUNCTION segid.rewind(text, bigint, date) IS
+    'undoes the latest jump of a gapless counter, for a bigint scope';
+
+CREATE FUNCTION segid.rewind(name text, scope uuid, on_date date = NULL)
+RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME', 'rewind_wrapper';
+COMMENT ON FUNCTION segid.rewind(text, uuid, date) IS
+    'undoes the latest jump of a gapless counter, for a uuid scope';
+
+SELECT segid.revoke_grants('FUNCTION ' || oid::regprocedure, proacl, proowner)
+FROM pg_proc WHERE pronamespace = 'segid'::regnamespace
+    AND (proname = 'rewind' OR (proname, pronargs) = ('audit', 2));
+GRANT EXECUTE ON FUNCTION
+    segid.audit(text, text), segid.audit(text, bigint), segid.audit(text, uuid),
+    segid.rewind(text, text, date), segid.rewind(text, bigint, date), segid.rewind(text, uuid, date)
+TO PUBLIC;
+
 -- Default privileges reach the new objects too.
 
 SELECT segid.revoke_grants('FUNCTION ' || oid::regprocedure, proacl, proowner)

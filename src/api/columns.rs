@@ -9,7 +9,7 @@ use crate::columns::attach::{self, Request};
 use crate::columns::attachment::{OnDelete, Supplied};
 use crate::columns::numbered::Numbered;
 use crate::columns::{assign, audit, listing, pending_row, triggers, void};
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::generator::keyword;
 use crate::pg::datum::{Name, Regclass};
 use crate::pg::function::{Call, Names, Record, Reply, Rows, Scope, Text, Texts, reply, required};
@@ -90,13 +90,25 @@ fn gaps<'call>(
 
 #[pg_extern(sql = false)]
 fn audit<'call>(name: Option<Text>, call: Call<'call>) -> Reply<Rows<'call>> {
-    reply(|| {
-        let name = arguments::name(name)?;
-        if !privileges::may_manage(&name) {
-            privileges::require_monitor("audit generators")?;
-        }
-        call.rows(|rows| audit::audit(&name, rows))
-    })
+    reply(|| call.rows(|rows| audit::audit(&auditable(name)?, None, rows)))
+}
+
+#[pg_extern(sql = false)]
+fn audit_scope<'call>(
+    name: Option<Text>,
+    scope: Option<Scope>,
+    call: Call<'call>,
+) -> Reply<Rows<'call>> {
+    reply(|| call.rows(|rows| audit::audit(&auditable(name)?, Some(scope.as_deref()), rows)))
+}
+
+/// The name of a generator that the caller may audit.
+fn auditable(given: Option<Text>) -> Result<String> {
+    let name = arguments::name(given)?;
+    if !privileges::may_manage(&name) {
+        privileges::require_monitor("audit generators")?;
+    }
+    Ok(name)
 }
 
 #[pg_extern(sql = false)]

@@ -112,6 +112,14 @@ fn advance(
 }
 
 #[pg_extern(sql = false)]
+fn rewind(name: Option<Text>, scope: Option<Scope>, on_date: Option<Day>) -> Reply<Value> {
+    reply(|| {
+        let (catalog, name) = arguments::manage_one("segid.rewind", name)?;
+        manage::rewind::rewind(&catalog, &name, scope.as_deref(), arguments::on_date(on_date)?)
+    })
+}
+
+#[pg_extern(sql = false)]
 fn drop_counter(name: Option<Text>, scope: Option<Scope>, on_date: Option<Day>) -> Reply<bool> {
     reply(|| {
         let (catalog, name) = arguments::manage("segid.drop_counter", name)?;

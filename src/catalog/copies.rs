@@ -18,7 +18,7 @@ pub fn each_statement(
               WHERE (name, nonce) IN (SELECT name, nonce FROM segid.generators)) definitions
         ORDER BY name, scope NULLS FIRST";
     catalog.scopes.enter(|| {
-        spi::with_snapshot(std::iter::empty::<&str>(), |now| {
+        spi::with_snapshot(|now| {
             now.stream(SELECT, &[], |row| visit(row.get(c"statement").unwrap_or_default()))
         })
     })

@@ -10,6 +10,7 @@ use crate::generator::Spec;
 use crate::number::Value;
 use crate::pg::datum::{Day, ToDatum};
 use crate::pg::rights;
+use crate::time::Instant;
 
 #[derive(Clone, Copy)]
 pub enum Action {
@@ -25,6 +26,7 @@ pub enum Action {
     Skipped,
     Deleted,
     Void,
+    Rewind,
 }
 
 impl Action {
@@ -42,6 +44,7 @@ impl Action {
             Self::Skipped => "skipped",
             Self::Deleted => "deleted",
             Self::Void => "void",
+            Self::Rewind => "rewind",
         }
     }
 }
@@ -88,13 +91,32 @@ pub struct Entry<'a> {
     /// The ranges of numbers that it explains, as far as they are not yet written.
     firsts: Vec<Value>,
     lasts: Vec<Value>,
+    series: Option<i64>,
+    jump: Option<(Value, Value)>,
+    not_before: Option<Instant>,
 }
 
 impl<'a> Entry<'a> {
     const RANGES_IN_A_ROW: usize = 1000;
 
     pub fn new(action: Action, spec: &'a Spec, scope: &'a str, period: Day, note: String) -> Self {
-        Self { action, spec, scope, period, note, firsts: vec![], lasts: vec![] }
+        let (firsts, lasts, series, jump, not_before) = Default::default();
+        Self { action, spec, scope, period, note, firsts, lasts, series, jump, not_before }
+    }
+
+    /// Makes it an entry about a counter of this series, which has ended.
+    pub fn of_ended(self, series: usize) -> Self {
+        Self { series: Some(series as i64), ..self }
+    }
+
+    /// Dates it no earlier than this, even if the clock has been set back.
+    pub fn not_before(self, time: Instant) -> Self {
+        Self { not_before: Some(time), ..self }
+    }
+
+    /// Records where a gapless counter stood, and what it reached without a draw.
+    pub fn jump(&mut self, stood: Value, reached: Value) {
+        self.jump = Some((stood, reached));
     }
 
     /// Adds a range of numbers that no row has because of this.
@@ -107,20 +129,36 @@ impl<'a> Entry<'a> {
         Ok(())
     }
 
-    pub fn explains_any(&self) -> bool {
-        !self.firsts.is_empty()
+    pub fn has_numbers(&self) -> bool {
+        !self.firsts.is_empty() || self.jump.is_some()
     }
 
     pub fn record(&mut self) -> Result<()> {
         const INSERT: &str = "INSERT INTO segid.journal_entries (
-                  role, action, name, nonce, scope, period, firsts, lasts, note)
-              VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)";
+                  role, action, name, nonce, scope, period, firsts, lasts, note, series, stood, reached, at)
+              VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12,
+                      greatest(clock_timestamp(), $13))";
         let (firsts, lasts) = (mem::take(&mut self.firsts), mem::take(&mut self.lasts));
-        let Self { action, spec, scope, period, note, .. } = &*self;
+        let Self { action, spec, scope, period, note, series, not_before, .. } = &*self;
+        let (stood, reached) = self.jump.unzip();
         let (role, action) = (rights::session_role(), action.name());
         write(
             INSERT,
-            &[&role, &action, &spec.name, &spec.nonce, scope, period, &firsts, &lasts, note],
+            &[
+                &role,
+                &action,
+                &spec.name,
+                &spec.nonce,
+                scope,
+                period,
+                &firsts,
+                &lasts,
+                note,
+                series,
+                &stood,
+                &reached,
+                not_before,
+            ],
         )
     }
 }

@@ -5,6 +5,7 @@ pub mod definitions;
 pub mod generators;
 pub mod horizons;
 pub mod journal;
+pub mod past;
 pub mod privileges;
 pub mod reservations;
 pub mod scopes;

@@ -3,18 +3,18 @@
 use std::rc::Rc;
 
 use super::facts::{self, ColumnArguments, Facts, Source};
-use super::fields::Fields;
-use super::findings::{self, Fault};
+use super::findings::{self, Fact, Fault, Finding};
+use super::reading::CounterRef;
 use crate::catalog::generators::{self, Definition};
 use crate::catalog::journal::{Action, Entry};
 use crate::catalog::{Catalog, definitions};
-use crate::counter::advance::{first_unissued, move_past};
+use crate::counter::advance::{first_unissued, move_past, note_jump};
 use crate::counter::shared::key::CounterKey;
-use crate::error::{Error, Result};
-use crate::generator::Overflow;
+use crate::error::{Error, Result, excerpt};
+use crate::generator::{Overflow, Spelling};
 use crate::number::Value;
 use crate::pg::datum::Day;
-use crate::pg::{invalidation, rights, spi};
+use crate::pg::{invalidation, spi};
 
 #[derive(Default)]
 pub struct Adoption {
@@ -34,13 +34,11 @@ pub fn adopt(catalog: &Catalog, name: &str, column: ColumnArguments) -> Result<A
             "IDs from elsewhere lie all over its range. Give its IDs another prefix instead.";
         return Err(Error::Unsupported { function, name, why, hint }.into());
     }
-    let mut source = Source::of_arguments(generator, column)?;
-    source.number = Fields::typed_number;
+    let source = Source::of_arguments(generator, column)?;
     if source.table.can_be_locked() {
         spi::command(&format!("LOCK TABLE {} IN SHARE MODE", source.table.quoted()?));
     }
-    source.require_all_rows()?;
-    rights::refusing_hidden_rows(|| adopt_from(catalog, &definition, source))
+    adopt_from(catalog, &definition, source)
 }
 
 /// The IDs are sorted into periods long before their counters move, so no scope may change between.
@@ -56,55 +54,104 @@ fn note(source: &Source) -> Result<String> {
     Ok(format!("adopted {}", source.table.quoted()?))
 }
 
-/// Journals that a whole column is adopted, and then does [`move_counters`].
+/// Takes over a whole column, and journals that. It refuses a value that is likely a typo, and one
+/// that a scrambled generator could yet issue.
 pub fn adopt_from(
     catalog: &Catalog,
-    definition: &Rc<Definition>,
-    source: Source,
+    base: &Rc<Definition>,
+    mut source: Source,
 ) -> Result<Adoption> {
-    Entry::new(Action::Adopt, &definition.generator.spec, "", Day::NONE, note(&source)?)
-        .record()?;
-    move_counters(catalog, definition, source)
+    Entry::new(Action::Adopt, &base.generator.spec, "", Day::NONE, note(&source)?).record()?;
+    source.takes_other_scopes = true;
+    take_over(catalog, base, source, true)
 }
 
-/// Moves each counter past its highest ID. The journal gets the numbers that this passes over and
-/// that no row has, so that it does not explain a row that is lost later.
-pub fn move_counters(
+/// Moves each counter past its highest ID, whatever that is.
+pub fn move_counters(catalog: &Catalog, base: &Rc<Definition>, source: Source) -> Result<Adoption> {
+    take_over(catalog, base, source, false)
+}
+
+fn take_over(
     catalog: &Catalog,
-    definition: &Rc<Definition>,
-    source: Source,
+    base: &Rc<Definition>,
+    mut source: Source,
+    is_new: bool,
 ) -> Result<Adoption> {
-    let (generator, mut adoption) = (&definition.generator, Adoption::default());
-    let (spec, note) = (&generator.spec, note(&source)?);
+    source.spelling = Spelling::Suffixed;
+    let mut adoption = Adoption::default();
     let gather = |facts: &mut Facts| {
-        let count_foreign = |_| {
+        let skip = |_, _| {
             adoption.skipped += 1;
             Ok(())
         };
-        adoption.adopted = facts.read_now(definition, &source, count_foreign)?;
+        adoption.adopted = facts.read_now(base, &source, skip)?;
         Ok(())
     };
-    facts::by_counter(gather, |scope, period, facts| {
-        let generator = &definitions::of_scope(definition, scope)?.generator;
-        // A value beyond `max_value` counts, since that can be raised.
-        let widens = generator.spec.overflow == Overflow::Widen;
-        let could_be_issued =
-            generator.spec.start..=if widens { Value::MAX } else { generator.widest() };
-        let mut facts = facts.filter(|(value, _)| could_be_issued.contains(value)).peekable();
-        if facts.peek().is_none() || !generator.can_adopt() {
-            return Ok(());
+    facts::by_counter(base, gather, |counter, facts| {
+        let generator = &counter.definition.generator;
+        match counter.has_ended() || !(generator.can_adopt() || is_new) {
+            true => Ok(()),
+            false => move_counter(catalog, counter, facts, &source, is_new),
         }
-        let key = CounterKey::new(catalog, generator, scope, period);
-        let Some(first) = first_unissued(catalog, generator, &key)? else { return Ok(()) };
-        let mut entry = Entry::new(Action::Adopt, spec, scope, period, note.clone());
-        let highest = findings::find(first, facts, |numbers, fault| match fault {
-            Fault::Missing => entry.explain(numbers),
-            _ => Ok(()),
-        })?;
-        if entry.explains_any() {
-            entry.record()?;
-        }
-        move_past(catalog, &key, highest.expect("there was a row")).map(drop)
     })?;
     Ok(adoption)
+}
+
+/// The journal gets the numbers that this passes over and that no row has, so that it does not
+/// explain a row that is lost later.
+fn move_counter(
+    catalog: &Catalog,
+    counter: &CounterRef,
+    facts: &mut dyn Iterator<Item = (Value, Fact)>,
+    source: &Source,
+    is_new: bool,
+) -> Result<()> {
+    let CounterRef { definition, scope, period, .. } = counter;
+    let (generator, spec) = (&definition.generator, &definition.generator.spec);
+    // A value beyond `max_value` counts, since that can be raised.
+    let widens = spec.overflow == Overflow::Widen;
+    let could_be_issued = spec.start..=if widens { Value::MAX } else { generator.widest() };
+    let mut facts = facts.filter(|(value, _)| could_be_issued.contains(value)).peekable();
+    if facts.peek().is_none() {
+        return Ok(());
+    }
+    let key = CounterKey::new(catalog, generator, scope, *period);
+    let Some(first) = first_unissued(catalog, generator, &key)? else { return Ok(()) };
+    let (mut highest, mut second, mut highest_id) = (None, None, String::new());
+    let facts = facts.inspect(|(value, fact)| {
+        if let Fact::Stored(row) = fact
+            && highest != Some(*value)
+        {
+            second = highest.replace(*value);
+            highest_id.clone_from(&row.id);
+        }
+    });
+    let mut entry = Entry::new(Action::Adopt, spec, scope, *period, note(source)?);
+    findings::find(first, facts, |Finding { numbers, fault, .. }| match fault {
+        Fault::Missing => entry.explain(numbers),
+        _ => Ok(()),
+    })?;
+
+    let (highest, id, column) =
+        (highest.expect("there was a row"), excerpt(&highest_id), || source.describe());
+    if !generator.can_adopt() {
+        let refusal = || Error::CouldBeIssued { name: spec.name.clone(), id, column: column() };
+        return if highest < first { Ok(()) } else { Err(refusal().into()) };
+    }
+    if let Some(next) = second.map(|second| second.max(first - 1))
+        && is_new
+        && spec.gapless
+        && is_far_beyond(highest, next)
+    {
+        return Err(Error::LikelyTypo { id, column: column(), highest, next }.into());
+    }
+    note_jump(catalog, generator, &key, first..=highest, &mut entry)?;
+    if entry.has_numbers() {
+        entry.record()?;
+    }
+    move_past(catalog, &key, highest).map(drop)
+}
+
+fn is_far_beyond(highest: Value, next: Value) -> bool {
+    highest.0 > next.0.saturating_mul(10) && highest - next > 1000
 }

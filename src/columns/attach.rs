@@ -72,7 +72,7 @@ pub fn attach(name: String, tbl: Regclass, request: Request) -> Result<Adoption>
     if previous.is_some_and(|previous| previous.generator == attachment.generator) {
         return Ok(Adoption::default());
     }
-    if !generator.can_adopt() || catalog.is_member() {
+    if !generator.is_traceable() || catalog.is_member() {
         return warn_of_values(table, &fields, generator).map(|()| Adoption::default());
     }
     let source = Source::own_rows(table, &fields)?;
@@ -189,7 +189,7 @@ fn warn_of_values(table: Table, fields: &Fields, generator: &Generator) -> Resul
             format!(
                 "the values in {table} were not adopted, so generator \"{name}\" can issue any that did not come from it"
             ),
-            "Nothing is adopted on a hub's member, or by a generator that cycles, is scrambled or does \
+            "Nothing is adopted on a hub's member, or by a generator that cycles or does \
              not show its period. If the values came from elsewhere, move the counters past them \
              with segid.advance, or give the generator another prefix.",
         );

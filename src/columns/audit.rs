@@ -1,159 +1,224 @@
-//! `segid.gaps` and `segid.audit`, which answer for the numbers that no row has.
+//! `segid.gaps` and `segid.audit`, which say all that is amiss with a generator's numbers.
 
-use std::cell::Cell;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
-use super::facts::{self, ColumnArguments, Facts, Source};
-use super::fields::{Fields, StoredId};
-use super::findings::{self, Fact, Fault};
-use super::{explanations, listing};
+use super::facts::{self, ColumnArguments, Content, Facts, Source};
+use super::findings::{self, Fact, Fault, Finding};
+use super::reading::{CounterRef, Unread};
+use super::{explanations, holders, ranges};
 use crate::catalog::generators::Definition;
-use crate::catalog::segments::{self, Address, shown};
+use crate::catalog::segments::shown;
 use crate::catalog::{Catalog, definitions, privileges};
-use crate::error::{Error, Result};
-use crate::format::template::Field;
+use crate::error::Result;
 use crate::gapless;
-use crate::generator::Generator;
 use crate::number::Value;
 use crate::pg::datum::Day;
 use crate::pg::function::Rows;
-use crate::pg::{report, rights};
+use crate::pg::report;
+use crate::pg::sort::{self, Unsorted};
+
+const NOT_AUDITED: &str = "not_audited";
+
+/// A row of `segid.audit`.
+struct Line<'a> {
+    scope: &'a str,
+    period: Day,
+    numbers: Option<RangeInclusive<Value>>,
+    finding: &'a str,
+    note: String,
+}
+
+impl<'a> Line<'a> {
+    fn without_numbers(scope: &'a str, finding: &'a str, note: String) -> Self {
+        Self { scope, period: Day::NONE, numbers: None, finding, note }
+    }
+}
 
 pub fn gaps(name: &str, column: ColumnArguments, rows: &Rows) -> Result<()> {
-    let definition = definitions::require(name)?;
-    let generator = &definition.generator;
-    require_readable("segid.gaps", generator)?;
-    let (source, left_out) = (Source::of_arguments(generator, column)?, Cell::new(0));
-    let gather = |facts: &mut Facts| {
-        if privileges::may_manage(generator.name()) {
-            add_last_issued(facts, generator)?;
+    let base = readable("segid.gaps", name)?;
+    let sources = [Source::of_arguments(&base.generator, column)?];
+    let report = |line: Line| match line.numbers {
+        Some(numbers) if line.finding == Fault::Missing.name() => {
+            let (scope, period) = shown(line.scope, line.period);
+            rows.push(&[&scope, &period, numbers.start(), numbers.end()])
         }
-        let count_ended = |stored: StoredId| {
-            stored.has_ended(&definition).map(|has| left_out.set(left_out.get() + u64::from(has)))
-        };
-        facts.read_now(&definition, &source, count_ended).map(drop)
+        _ if line.finding == NOT_AUDITED => {
+            report::warning(line.note, "Gaps among those numbers are not shown.");
+            Ok(())
+        }
+        _ => Ok(()),
     };
-    facts::by_counter(gather, |scope, period, facts| {
-        let report = |numbers: RangeInclusive<Value>, fault| {
-            let ((scope, period), (first, last)) = (shown(scope, period), numbers.into_inner());
-            if fault == Fault::Missing {
-                rows.push(&[&scope, &period, &first, &last])
-            } else {
-                Ok(())
-            }
-        };
-        find(&definition, (scope, period), facts, &left_out, report)
-    })?;
-    tell_of(left_out.get());
-    Ok(())
+    let (with_last, with_journal) = (privileges::may_manage(name), false);
+    Audit { base, scope: None, with_last, with_journal, report: &report }.run(&sources)
 }
 
-pub fn audit(name: &str, rows: &Rows) -> Result<()> {
-    let definition = definitions::require(name)?;
-    let generator = &definition.generator;
-    require_readable("segid.audit", generator)?;
-    let (sources, left_out) = (sources(generator)?, Cell::new(0));
-    let foreign = |stored: StoredId| {
-        let (has_ended, StoredId { id, scope }) = (stored.has_ended(&definition)?, stored);
-        left_out.set(left_out.get() + u64::from(has_ended));
-        if id.is_empty() || has_ended {
+/// `scope` is `None` for all scopes, and else the argument.
+pub fn audit(name: &str, scope: Option<Option<&str>>, rows: &Rows) -> Result<()> {
+    let base = readable("segid.audit", name)?;
+    let scope = scope.map(|given| base.generator.scope(given)).transpose()?;
+    let scope = scope.filter(|scope| !scope.is_empty());
+    let report = |Line { scope, period, numbers, finding, note }: Line| {
+        let ((scope, period), (first, last)) =
+            (shown(scope, period), numbers.map(RangeInclusive::into_inner).unzip());
+        rows.push(&[&scope, &period, &first, &last, &finding, &note])
+    };
+    let (sources, ignored) = holders::sources(&base.generator, scope)?;
+    for one in &ignored {
+        let note = format!("the owner of {} may not manage the generator", one.describe()?);
+        report(Line::without_numbers("", NOT_AUDITED, note))?;
+    }
+    if sources.is_empty() {
+        let note = "the generator has no column in segid.columns".into();
+        return report(Line::without_numbers("", NOT_AUDITED, note));
+    }
+    Audit { base, scope, with_last: true, with_journal: true, report: &report }.run(&sources)
+}
+
+fn readable(function: &'static str, name: &str) -> Result<Rc<Definition>> {
+    let base = definitions::require(name)?;
+    base.generator.require_traceable(function)?;
+    if base.generator.spec.scramble_key.is_some() {
+        privileges::require_manager_of(name, "unscramble IDs")?;
+    }
+    Ok(base)
+}
+
+struct Audit<'a> {
+    base: Rc<Definition>,
+    /// The one scope to report on, if not all.
+    scope: Option<&'a str>,
+    /// Whether the caller may learn where a gapless counter stands, and what the journal says.
+    with_last: bool,
+    with_journal: bool,
+    report: &'a dyn Fn(Line) -> Result<()>,
+}
+
+impl Audit<'_> {
+    /// Rows that are only counted have a sort of their own, which brings the alike ones together.
+    fn run(&self, sources: &[Source]) -> Result<()> {
+        gapless::write_all(&*Catalog::get()?, self.base.generator.name(), self.scope)?;
+        let find = |counted: &Unsorted| {
+            let gather = |facts: &mut Facts| self.gather(sources, facts, counted);
+            facts::by_counter(&self.base, gather, |counter, facts| self.judge(counter, facts))
+        };
+        sort::sort(find, |keys| self.report_counts(keys))
+    }
+
+    /// Reads the rows, the counters and the journal as they were at one moment.
+    fn gather(&self, sources: &[Source], facts: &mut Facts, counted: &Unsorted) -> Result<()> {
+        facts::with_snapshot(sources, |now| {
+            for source in sources {
+                let column = source.describe();
+                source
+                    .each(now, &self.base, |content| self.take(content, &column, facts, counted))?;
+            }
+            let unknown = |scope: &str, period, last| {
+                let note =
+                    format!("a counter ended at {last}, and the journal lacks its definition");
+                (self.report)(Line { period, ..Line::without_numbers(scope, NOT_AUDITED, note) })
+            };
+            let endings =
+                ranges::add(facts, now, (&self.base, self.scope), self.with_last, unknown)?;
+            if !self.with_journal {
+                return Ok(());
+            }
+            let explain =
+                |counter: &_, first, one| facts.add(counter, first, &Fact::Explained(one));
+            explanations::each(now, &self.base, self.scope, |key| endings.contains(key), explain)
+        })
+    }
+
+    fn take(
+        &self,
+        row: Content,
+        column: &str,
+        facts: &mut Facts,
+        counted: &Unsorted,
+    ) -> Result<()> {
+        let scope = row.scope();
+        if self.scope.is_some_and(|only| only != scope) {
             return Ok(());
         }
-        rows.push(&[&scope, &None::<Day>, &None::<Value>, &None::<Value>, &"foreign", &id])
-    };
-    let gather = |facts: &mut Facts| {
-        add_last_issued(facts, generator)?;
-        facts::with_snapshot(&sources, |now| {
-            for source in &sources {
-                rights::refusing_hidden_rows(|| facts.read(now, &definition, source, foreign))?;
+        let count = |finding, what| counted.push([scope, finding, what].join("\0").as_bytes());
+        let foreign = |note| (self.report)(Line::without_numbers(scope, "foreign", note));
+        match &row {
+            Content::Number(number, stored) => {
+                facts.add(&number.counter, number.value, &Fact::Stored(stored.clone()))
             }
-            explanations::each(now, &generator.spec, |scope, period, first, explanation| {
-                facts.add(scope, period, first, &Fact::Explained(explanation))
-            })
-        })
-    };
-    facts::by_counter(gather, |scope, period, facts| {
-        let report = |numbers: RangeInclusive<Value>, fault: Fault| {
-            let ((scope, period), finding) = (shown(scope, period), fault.name());
-            let note = if let Fault::Absent(_, note) = fault { Some(note) } else { None };
-            rows.push(&[&scope, &period, numbers.start(), numbers.end(), &finding, &note])
-        };
-        find(&definition, (scope, period), facts, &left_out, report)
-    })?;
-    tell_of(left_out.get());
-    Ok(())
-}
-
-/// Reports the faults of one counter. The numbers that it took over from another are not its own.
-fn find(
-    base: &Rc<Definition>,
-    (scope, period): (&str, Day),
-    facts: &mut dyn Iterator<Item = (Value, Fact)>,
-    left_out: &Cell<u64>,
-    report: impl FnMut(RangeInclusive<Value>, Fault) -> Result<()>,
-) -> Result<()> {
-    let generator = &definitions::of_scope(base, scope)?.generator;
-    let at = Address { name: generator.name(), scope, period };
-    let began = segments::began_after(&*Catalog::get()?, at)?;
-    let start = began.map_or(generator.spec.start, |last| last.saturating_add(1).value());
-    let is_own = |(value, fact): &(Value, Fact)| {
-        let is_earlier = began.is_some() && *value < start && matches!(fact, Fact::Stored(_));
-        left_out.set(left_out.get() + u64::from(is_earlier));
-        !is_earlier
-    };
-    findings::find(start, facts.filter(is_own), report).map(drop)
-}
-
-fn tell_of(left_out: u64) {
-    if left_out > 0 {
-        let message =
-            format!("rows left out, since an alteration ended their counters: {left_out}");
-        report::warning(
-            message,
-            "Gaps among them are not shown. segid.journal says where those counters ended.",
-        );
+            Content::Unnumbered(_) => count("unnumbered", &format!("in {column}")),
+            Content::Other { value, why, is_due } => match why {
+                Unread::Foreign if *is_due => foreign(value.id.clone()),
+                // It is a placeholder.
+                Unread::Foreign => Ok(()),
+                Unread::Ambiguous([one, other]) => {
+                    foreign(format!("{}, which could be {one} or {other}", value.id))
+                }
+                Unread::Untraceable(format) => count(
+                    NOT_AUDITED,
+                    &format!(
+                        "in {column}, of the former format {format}, whose IDs do not show their order"
+                    ),
+                ),
+            },
+        }
     }
-}
 
-/// All the columns that count as the generator's.
-fn sources(generator: &Generator) -> Result<Vec<Source>> {
-    let needs_scope = generator.spec.scoped && !generator.template.has(&Field::Scope);
-    let own = listing::all()?.into_iter().filter(|one| one.generator == generator.name());
-    let (own, ignored): (Vec<_>, Vec<_>) = own.partition(listing::has_rightful_owner);
-    for one in ignored {
-        let hint = "Grant the owner of its table CREATE on the database, and any usage_role.";
-        report::warning(format!("the audit ignores {}", one.describe()?), hint);
-    }
-    own.into_iter()
-        .map(|one| {
-            if needs_scope && one.roles.scopes.is_empty() {
-                return Err(Error::ScopeNotStored(one.describe()?).into());
-            }
-            let source =
-                Source::own_rows(one.table, &Fields::named(one.table, &one.columns, one.roles)?)?;
-            source.require_all_rows().map(|()| source)
-        })
-        .collect()
-}
-
-fn require_readable(function: &'static str, generator: &Generator) -> Result<()> {
-    generator.require_traceable(function)?;
-    if generator.spec.scramble_key.is_some() {
-        privileges::require_manager_of(generator.name(), "unscramble IDs")
-    } else {
+    fn report_counts(&self, keys: &mut dyn Iterator<Item = Vec<u8>>) -> Result<()> {
+        let mut keys = keys.peekable();
+        while let Some(key) = keys.next() {
+            let count = 1 + std::iter::from_fn(|| keys.next_if_eq(&key)).count();
+            let key = String::from_utf8_lossy(&key);
+            let [scope, finding, what] = Vec::from_iter(key.split('\0'))[..] else {
+                unreachable!("no text of PostgreSQL's holds a zero byte")
+            };
+            let rows = if count == 1 { "row" } else { "rows" };
+            (self.report)(Line::without_numbers(scope, finding, format!("{count} {rows} {what}")))?;
+        }
         Ok(())
     }
+
+    /// Reports the faults of one counter.
+    fn judge(
+        &self,
+        counter: &CounterRef,
+        facts: &mut dyn Iterator<Item = (Value, Fact)>,
+    ) -> Result<()> {
+        let (series, mut facts) = (counter.series(), facts.peekable());
+        if !series.terms.is_traceable {
+            return Ok(());
+        }
+        let first = facts.next_if(|(_, fact)| *fact == Fact::First).map(|(first, _)| first);
+        // Without a record of the counter, a gap may be a count that went on in another format.
+        let is_known = series.is_recorded || first.is_some();
+        let lowest = facts.peek().filter(|_| !is_known).map(|(lowest, _)| *lowest);
+        findings::find(first.or(lowest).unwrap_or(series.terms.start), facts, |found| {
+            let (ids, finding) = (ids_of(counter, &found), found.fault.name());
+            let (finding, note) = match found.fault {
+                Fault::Missing if !is_known => {
+                    (NOT_AUDITED, format!("{ids}: in no row, but their counter is not on record"))
+                }
+                Fault::Absent(_, why) | Fault::Reused(why) => (finding, format!("{ids}: {why}")),
+                _ => (finding, ids),
+            };
+            let (scope, period, numbers) = (&*counter.scope, counter.period, Some(found.numbers));
+            (self.report)(Line { scope, period, numbers, finding, note })
+        })
+    }
 }
 
-/// Call this before the columns are read, so that each of these numbers is committed by then.
-fn add_last_issued(facts: &mut Facts, generator: &Generator) -> Result<()> {
-    if !generator.spec.gapless {
-        return Ok(());
+/// The IDs of a finding, as in `INV-0003 to INV-0005`.
+fn ids_of(counter: &CounterRef, Finding { numbers, fault, ids }: &Finding) -> String {
+    let (generator, place) =
+        (&counter.definition.generator, (&*counter.scope, counter.series, counter.period.date()));
+    let id = |number: Value, stored: &String| match fault {
+        Fault::Missing | Fault::Absent(..) => {
+            generator.id_like(stored, place, number).unwrap_or_else(|| format!("number {number}"))
+        }
+        _ => stored.clone(),
+    };
+    match (*numbers.start(), *numbers.end()) {
+        (first, last) if first == last => id(first, &ids[0]),
+        (first, last) => format!("{} to {}", id(first, &ids[0]), id(last, &ids[1])),
     }
-    gapless::write_all(&*Catalog::get()?, generator.name(), None)?;
-    let counters = segments::of(&*Catalog::get()?, generator.name())?;
-    counters.iter().try_for_each(|row| {
-        facts.add(&row.scope, row.period, row.max_id.value(), &Fact::LastIssued)
-    })
 }

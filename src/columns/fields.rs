@@ -3,14 +3,12 @@
 use std::rc::Rc;
 
 use super::attachment::{Roles, join_scope};
-use super::findings::RowDate;
+use super::findings::Stored;
+use super::reading::{CounterRef, Number, Unread};
 use crate::catalog::definitions;
 use crate::catalog::generators::Definition;
-use crate::catalog::segments::Address;
 use crate::error::{Error, Result};
-use crate::format::template::Field;
-use crate::generator::Generator;
-use crate::number::Value;
+use crate::generator::Spelling;
 use crate::pg::column::{Column, Kind, When};
 use crate::pg::datum::Day;
 use crate::pg::row::Cells;
@@ -23,74 +21,6 @@ use crate::time::zone::Zone;
 pub struct StoredId {
     pub id: String,
     pub scope: Option<String>,
-}
-
-impl StoredId {
-    /// Whether it is an ID of a series that an alteration has ended.
-    pub fn has_ended(&self, base: &Rc<Definition>) -> Result<bool> {
-        let definition = definitions::of_scope(base, self.scope.as_deref().unwrap_or_default())?;
-        Ok(definition.generator.read_ended(&self.id).is_some())
-    }
-}
-
-/// The counter that an ID came from, and its value there.
-pub struct Number {
-    /// The definition that the scope draws under.
-    pub definition: Rc<Definition>,
-    pub scope: String,
-    pub period: Day,
-    pub value: Value,
-}
-
-impl PartialEq for Number {
-    fn eq(&self, other: &Self) -> bool {
-        (&self.scope, self.period, self.value) == (&other.scope, other.period, other.value)
-    }
-}
-
-/// How an ID is to be read.
-#[derive(Clone, Copy)]
-pub enum Spelling {
-    Exact,
-    /// Without leading zeros.
-    AsNumber,
-    AsTyped,
-}
-
-impl Number {
-    pub fn address(&self) -> Address<'_> {
-        Address { name: self.definition.generator.name(), scope: &self.scope, period: self.period }
-    }
-
-    /// `None` if it is no ID of the present series. If the generator's own format shows the scope,
-    /// that goes before `scope`. A scope's own format can name no other scope.
-    pub fn of(
-        base: &Rc<Definition>,
-        id: &str,
-        scope: Option<&str>,
-        spelling: Spelling,
-    ) -> Result<Option<Self>> {
-        let read = |generator: &Generator| match spelling {
-            Spelling::Exact => generator.read(id),
-            Spelling::AsNumber => generator.read_number(id),
-            Spelling::AsTyped => generator.read_as_typed(id),
-        };
-        let generator = &base.generator;
-        let shown = generator
-            .template
-            .has(&Field::Scope)
-            .then(|| generator.shown_scope(id).or_else(|| read(generator)?.scope));
-        let shown = shown.flatten();
-        let Ok(scope) = generator.scope(shown.as_deref().or(scope)) else { return Ok(None) };
-        let definition = definitions::of_scope(base, scope)?;
-        let reading = read(&definition.generator)
-            .filter(|reading| reading.scope.as_deref().is_none_or(|shown| shown == scope));
-        Ok(reading.and_then(|reading| {
-            let period = Day::of(definition.generator.period_of(&reading));
-            let value = definition.generator.unscramble(&reading, scope)?;
-            Some(Self { definition, scope: scope.into(), period, value })
-        }))
-    }
 }
 
 /// The numbered column, and the other columns that its roles refer to.
@@ -176,23 +106,30 @@ impl Fields {
         Some(StoredId { id: self.id(row)?, scope: self.scope(row).ok().flatten() })
     }
 
-    pub fn number(&self, base: &Rc<Definition>, stored: &StoredId) -> Result<Option<Number>> {
-        let is_number = self.numbered().kind() == Kind::Integer;
-        let spelling = if is_number { Spelling::AsNumber } else { Spelling::Exact };
-        Number::of(base, &stored.id, stored.scope.as_deref(), spelling)
+    /// The number that a value of the numbered column stands for, in any series.
+    pub fn read(
+        &self,
+        base: &Rc<Definition>,
+        StoredId { id, scope }: &StoredId,
+        spelling: Spelling,
+    ) -> Result<Result<Number, Unread>> {
+        let scope = scope.as_deref();
+        if self.numbered().kind() != Kind::Integer {
+            return Number::of(base, id, scope, spelling);
+        }
+        let definition = definitions::of_scope(base, scope.unwrap_or_default())?;
+        Number::of(base, &definition.generator.with_leading_zeros(id), scope, spelling)
     }
 
-    /// As [`Self::number`], but also for an ID as people type it.
-    pub fn typed_number(&self, base: &Rc<Definition>, stored: &StoredId) -> Result<Option<Number>> {
-        let as_typed = || Number::of(base, &stored.id, stored.scope.as_deref(), Spelling::AsTyped);
-        self.number(base, stored)?.map_or_else(as_typed, |exact| Ok(Some(exact)))
+    /// `None` unless it is an ID of the present series.
+    pub fn number(&self, base: &Rc<Definition>, stored: &StoredId) -> Result<Option<Number>> {
+        Ok(self.read(base, stored, Spelling::Padded)?.ok().filter(|one| !one.counter.has_ended()))
     }
 
     /// As [`Self::number`], but `None` for an ID that shows another scope than its row's. A role
     /// that may write one tenant's rows must not reach another's counter or journal.
     pub fn own_number(&self, base: &Rc<Definition>, stored: &StoredId) -> Result<Option<Number>> {
-        let scope = stored.scope.as_deref().unwrap_or_default();
-        Ok(self.number(base, stored)?.filter(|number| number.scope == scope))
+        Ok(self.number(base, stored)?.filter(|number| number.is_of(stored.scope.as_deref())))
     }
 
     /// Whether the row is to have a number, as opposed to being a draft.
@@ -232,14 +169,21 @@ impl Fields {
         Ok(Some(definition.generator.spec.calendar().moment(local).ok_or_else(out_of_range)?.date))
     }
 
-    /// The row's date, to compare with that of another row.
-    pub fn row_date(&self, row: &dyn Cells, definition: &Rc<Definition>) -> Option<RowDate> {
-        let exact = match self.when(row)? {
-            When::Day(_) => None,
-            When::Local(local) => Some(local.micros()),
-            When::Instant(instant) => Some(instant.micros()),
-        };
-        let date = self.date(row, || Ok(definition.clone())).ok()??;
-        Some(RowDate { day: date.unix_days(), exact })
+    /// A row with this ID of this counter, dated as the counter's series dates it.
+    pub fn stored(&self, row: &dyn Cells, id: String, counter: &CounterRef) -> Stored {
+        let terms = &counter.series().terms;
+        let of_local = |local| terms.calendar.moment(local).map(|moment| moment.date);
+        // The inner `None` is a date that no ID can show.
+        let date = self.when(row).map(|when| match when {
+            When::Day(day) => day.showable().ok(),
+            When::Local(local) => of_local(local),
+            When::Instant(instant) => of_local(counter.zone().local(instant)),
+        });
+        let period = |date: Option<Date>| Day::of(date.and_then(|date| terms.period(date)));
+        Stored {
+            day: date.flatten().map(Date::unix_days),
+            is_in_other_period: date.is_some_and(|date| period(date) != counter.period),
+            id,
+        }
     }
 }

@@ -2,14 +2,15 @@
 
 use std::rc::Rc;
 
+use super::reading::{Id, Unread};
 use crate::catalog::generators::Definition;
 use crate::catalog::{definitions, privileges};
-use crate::error::{Error, Result, excerpt};
-use crate::format::reader::Reading;
-use crate::generator::Generator;
+use crate::error::Result;
+use crate::generator::{Meaning, Spelling};
 use crate::number::Value;
+use crate::pg::zone::Zone;
 use crate::time::Instant;
-use crate::time::zone::Zone;
+use crate::time::zone::Zone as _;
 
 pub struct Parsed {
     pub scope: Option<String>,
@@ -23,57 +24,38 @@ pub fn parse(name: &str, id: &str, scope: Option<&str>) -> Result<Parsed> {
     if base.generator.spec.scramble_key.is_some() {
         privileges::require_manager_of(base.generator.name(), "unscramble IDs")?;
     }
-    let (definition, scope) = of_scope(&base, id, scope)?;
-    let (generator, spec) = (&definition.generator, &definition.generator.spec);
-    let invalid = || Error::InvalidId {
-        name: spec.name.clone(),
-        id: excerpt(id),
-        format: spec.format.clone(),
+    let Id { definition, meaning: Meaning { series, reading, .. } } =
+        read(&base, id, scope)?.map_err(|unread| unread.error(&base, id))?;
+    let (generator, own) = (&definition.generator, &definition.generator.series[series]);
+    let scope = reading.scope.clone().or(given(&base, scope)?.map(String::from));
+    // A scrambled value is unknown without its scope, and once its series has ended.
+    let counter = match own.is_scrambled {
+        false => Some(reading.counter),
+        true if series != generator.present() || own.terms.scoped != scope.is_some() => None,
+        true => generator.unscramble(&reading, scope.as_deref().unwrap_or_default()),
     };
-    let (reading, counter) = read(generator, id, scope.as_deref()).ok_or_else(invalid)?;
-    let issued_at = reading.moment.map(|moment| definition.zone.first_reaches(moment.local()));
-    Ok(Parsed { scope: reading.scope.or(scope), issued_at, node: reading.node, counter })
+    let zone = Zone::named(&own.terms.time_zone).unwrap_or(definition.zone);
+    let issued_at = reading.moment.map(|moment| zone.first_reaches(moment.local()));
+    Ok(Parsed { scope, issued_at, node: reading.node, counter })
 }
 
 /// `None` for an unknown generator.
 pub fn is_valid(name: &str, id: &str, scope: Option<&str>) -> Result<Option<bool>> {
     let Some(base) = definitions::find(name)? else { return Ok(None) };
-    let (definition, scope) = of_scope(&base, id, scope)?;
-    Ok(Some(read(&definition.generator, id, scope.as_deref()).is_some()))
+    Ok(Some(read(&base, id, scope)?.is_ok()))
 }
 
-/// The scope that is given, or else the one that the ID shows, and its definition.
-fn of_scope(
-    base: &Rc<Definition>,
-    id: &str,
-    given: Option<&str>,
-) -> Result<(Rc<Definition>, Option<String>)> {
-    let given = given.map(|scope| base.generator.scope(Some(scope))).transpose()?;
-    let scope = given
-        .filter(|scope| !scope.is_empty())
-        .map(String::from)
-        .or_else(|| base.generator.shown_scope(id));
-    Ok((definitions::of_scope(base, scope.as_deref().unwrap_or_default())?, scope))
+fn given<'a>(base: &Definition, scope: Option<&'a str>) -> Result<Option<&'a str>> {
+    let scope = scope.map(|scope| base.generator.scope(Some(scope))).transpose()?;
+    Ok(scope.filter(|scope| !scope.is_empty()))
 }
 
-/// Reads an ID of any series, unless it shows another scope. Also returns the value that was drawn.
-/// That is unknown if it is scrambled, and the scope or the series' key is not known.
-fn read(generator: &Generator, id: &str, scope: Option<&str>) -> Option<(Reading, Option<Value>)> {
-    let (reading, counter) = match generator.read(id) {
-        Some(reading) => {
-            let spec = &generator.spec;
-            let is_known = spec.scramble_key.is_none() || spec.scoped == scope.is_some();
-            let counter =
-                is_known.then(|| generator.unscramble(&reading, scope.unwrap_or_default()));
-            (reading, counter.flatten())
-        }
-        None => {
-            let (reading, is_scrambled) = generator.read_ended(id)?;
-            let counter = Some(reading.counter).filter(|_| !is_scrambled);
-            (reading, counter)
-        }
-    };
-    let is_of_other =
-        reading.scope.as_deref().zip(scope).is_some_and(|(shown, given)| shown != given);
-    (!is_of_other).then_some((reading, counter))
+/// Reads an ID of any series, unless it shows another scope than the given one.
+fn read(base: &Rc<Definition>, id: &str, scope: Option<&str>) -> Result<Result<Id, Unread>> {
+    let scope = given(base, scope)?;
+    Ok(Id::of(base, id, scope, Spelling::Typed)?.and_then(|id| {
+        let shown = id.meaning.reading.scope.as_deref();
+        let is_of_other = shown.zip(scope).is_some_and(|(shown, given)| shown != given);
+        if is_of_other { Err(Unread::Foreign) } else { Ok(id) }
+    }))
 }

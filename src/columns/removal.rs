@@ -6,15 +6,17 @@ use std::rc::Rc;
 
 use super::attachment::OnDelete;
 use super::facts::{self, Source};
-use super::fields::{Fields, Number, StoredId};
+use super::fields::StoredId;
 use super::plan::Plan;
+use super::reading::{CounterRef, Number};
 use crate::catalog::generators::Definition;
-use crate::catalog::journal::Action;
+use crate::catalog::journal::{Action, Entry};
 use crate::error::{Error, Result, excerpt};
+use crate::generator::Spelling;
 use crate::pg::datum::Day;
 use crate::pg::row::RowPlace;
 use crate::pg::trigger::TriggerRow;
-use crate::pg::{Local, rights, undo};
+use crate::pg::{Local, undo};
 
 pub fn after_delete(plan: &Plan, row: &TriggerRow) -> Result<()> {
     if MOVED.0.borrow_mut().remove(&(plan.attachment.key.clone(), row.place())) {
@@ -23,7 +25,12 @@ pub fn after_delete(plan: &Plan, row: &TriggerRow) -> Result<()> {
     let Some(stored) = plan.fields.stored_id(row) else { return Ok(()) };
     let Some(definition) = plan.gapless_definition()? else { return Ok(()) };
     refuse_if_asked(plan, &stored.id)?;
-    record(plan, &definition, &stored, |table| format!("deleted from {table}"))
+    let note = |table: &str| format!("deleted from {table}");
+    match own_number(plan, &definition, &stored)? {
+        Some(number) => record(plan, &number, note),
+        None if plan.is_due(&plan.fields, row) => record_other(plan, &definition, &stored, note),
+        None => Ok(()),
+    }
 }
 
 /// A row that moves to another partition is deleted from its old one. These are the rows that have
@@ -41,23 +48,19 @@ pub fn note_arrival(plan: &Plan, from: RowPlace) {
 pub fn before_truncate(plan: &Plan) -> Result<()> {
     let Some(definition) = plan.gapless_definition()? else { return Ok(()) };
     let mut source = Source::own_rows(plan.table, &plan.fields)?;
-    source.number = Fields::own_number;
+    (source.reader, source.when_values) = (Some(plan.owner), plan.attachment.when_values.clone());
     let note = |table: &str| format!("truncated {table}");
-    let other = |stored: StoredId| {
-        if stored.id.is_empty() {
-            return Ok(());
-        }
-        refuse_if_asked(plan, &stored.id).and_then(|()| record(plan, &definition, &stored, note))
+    let other = |stored: StoredId, is_due| {
+        refuse_if_asked(plan, &stored.id)?;
+        if is_due { record_other(plan, &definition, &stored, note) } else { Ok(()) }
     };
     facts::by_counter(
-        |facts| {
-            rights::as_role(plan.owner, || facts.read_now(&definition, &source, other).map(drop))
-        },
-        |scope, period, facts| {
+        &definition,
+        |facts| facts.read_now(&definition, &source, other).map(drop),
+        |counter, facts| {
             let mut values = facts.map(|(value, _)| value).peekable();
             refuse_if_asked(plan, &values.peek().expect("a counter has a row").to_string())?;
-            let generator = &definition.generator;
-            let mut entry = plan.entry(Action::Deleted, generator, (scope, period), note)?;
+            let mut entry = entry(plan, counter, note)?;
             while let Some(first) = values.next() {
                 let mut last = first;
                 while let Some(next) = values.next_if(|&next| next - 1 <= last) {
@@ -79,33 +82,45 @@ fn refuse_if_asked(plan: &Plan, id: &str) -> Result<()> {
     }
 }
 
-/// An ID of a series that has ended belongs to no counter, so its entry has it in the note.
-fn record(
+/// The number of any series that a value stands for, unless it shows another scope than its row's.
+fn own_number(plan: &Plan, base: &Rc<Definition>, stored: &StoredId) -> Result<Option<Number>> {
+    let number = plan.fields.read(base, stored, Spelling::Padded)?.ok();
+    Ok(number.filter(|number| number.is_of(stored.scope.as_deref())))
+}
+
+fn entry<'a>(
     plan: &Plan,
-    definition: &Rc<Definition>,
+    counter: &'a CounterRef,
+    note: impl FnOnce(&str) -> String,
+) -> Result<Entry<'a>> {
+    let CounterRef { definition, scope, period, .. } = counter;
+    Ok(counter.mark(plan.entry(Action::Deleted, &definition.generator, (scope, *period), note)?))
+}
+
+fn record(plan: &Plan, number: &Number, note: impl FnOnce(&str) -> String) -> Result<()> {
+    let mut entry = entry(plan, &number.counter, note)?;
+    entry.explain(number.value..=number.value).and_then(|()| entry.record())
+}
+
+/// A value that is no number belongs to no counter, so its entry has it in the note.
+fn record_other(
+    plan: &Plan,
+    base: &Definition,
     stored: &StoredId,
     note: impl FnOnce(&str) -> String,
 ) -> Result<()> {
-    let generator = &definition.generator;
-    if let Some(Number { scope, period, value, .. }) = plan.fields.own_number(definition, stored)? {
-        let mut entry = plan.entry(Action::Deleted, generator, (&scope, period), note)?;
-        entry.explain(value..=value).and_then(|()| entry.record())
-    } else if stored.has_ended(definition)? {
-        let counter = (stored.scope.as_deref().unwrap_or_default(), Day::NONE);
-        let note = |table: &str| format!("{}, of an ended series: {}", stored.id, note(table));
-        plan.entry(Action::Deleted, generator, counter, note)?.record()
-    } else {
-        Ok(())
-    }
+    let scope = stored.scope.as_deref().filter(|scope| base.generator.scope(Some(scope)).is_ok());
+    let note = |table: &str| format!("{}: {}", excerpt(&stored.id), note(table));
+    plan.entry(Action::Deleted, &base.generator, (scope.unwrap_or_default(), Day::NONE), note)?
+        .record()
 }
 
 /// An edit of the ID, or of the scope, leaves the former number without a row.
 pub fn after_edit(plan: &Plan, former: &StoredId, stored: Option<&StoredId>) -> Result<()> {
     let Some(definition) = plan.gapless_definition()? else { return Ok(()) };
-    let new =
-        stored.map(|stored| plan.fields.own_number(&definition, stored)).transpose()?.flatten();
-    let keeps_number = new.is_some() && new == plan.fields.own_number(&definition, former)?;
-    if keeps_number || stored == Some(former) {
+    let Some(number) = own_number(plan, &definition, former)? else { return Ok(()) };
+    let new = stored.map(|stored| own_number(plan, &definition, stored)).transpose()?.flatten();
+    if new.as_ref() == Some(&number) {
         return Ok(());
     }
     let note = |table: &str| match stored {
@@ -113,5 +128,5 @@ pub fn after_edit(plan: &Plan, former: &StoredId, stored: Option<&StoredId>) -> 
         Some(stored) => format!("changed to {} in {table}", excerpt(&stored.id)),
         None => format!("emptied in {table}"),
     };
-    record(plan, &definition, former, note)
+    record(plan, &number, note)
 }

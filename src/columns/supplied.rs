@@ -1,8 +1,9 @@
 //! A value that the client gives or edits in an attached column.
 
 use super::attachment::Supplied;
-use super::fields::{Number, StoredId};
+use super::fields::StoredId;
 use super::plan::Plan;
+use super::reading::{CounterRef, Number};
 use crate::catalog::generators::Origin;
 use crate::catalog::journal::Action;
 use crate::catalog::{Catalog, definitions};
@@ -64,7 +65,7 @@ fn refuse_other_period(
     let date_of = |row: &dyn Cells| fields.date(row, || Ok(base.clone()));
     let after = period(date_of(row)?.map_or_else(|| definition.today(clock::now()), Ok)?);
     // The ID shows the period that it was numbered in, which an older row's date may not match.
-    let shown = fields.number(&base, stored)?.map(|number| number.period);
+    let shown = fields.number(&base, stored)?.map(|number| number.counter.period);
     let before = [date_of(old).ok().flatten().map(period), shown];
     if before == [None, None] || before.contains(&Some(after)) {
         Ok(())
@@ -88,8 +89,8 @@ fn follow(plan: &Plan, stored: &StoredId, is_stored: bool) -> Result<()> {
         if base.origin != Origin::Local || !(is_stored || base.generator.spec.gapless) {
             return Ok(());
         }
-        let could_be_issued = |Number { definition, value, .. }: &Number| {
-            let generator = &definition.generator;
+        let could_be_issued = |Number { counter, value }: &Number| {
+            let generator = &counter.definition.generator;
             generator.can_adopt()
                 && (generator.spec.start..=generator.limit()).contains(value)
                 && generator.check_length(stored.id.trim().as_bytes()).is_ok()
@@ -97,16 +98,17 @@ fn follow(plan: &Plan, stored: &StoredId, is_stored: bool) -> Result<()> {
         let Some(number) = plan.fields.own_number(&base, stored)?.filter(could_be_issued) else {
             return Ok(());
         };
-        let (definition, generator) = (&number.definition, &number.definition.generator);
+        let CounterRef { definition, scope, period, .. } = &number.counter;
+        let generator = &definition.generator;
         transaction::require_writable("segid.attached")?;
         plan.require_managing_owner(generator)?;
 
         if !generator.spec.gapless {
-            let key = CounterKey::new(&catalog, generator, &number.scope, number.period);
+            let key = CounterKey::new(&catalog, generator, scope, *period);
             if pass_over::pass_over(&mut attempts, definition, &key, number.value.position())? {
                 return Ok(());
             }
-        } else if let counter = Counter::at(&catalog, number.address())
+        } else if let counter = Counter::at(&catalog, number.counter.address())
             && gapless::hold(&counter, &catalog, catalog_version, generator)?.is_some()
         {
             let last = if is_stored { counter.last()? } else { return Ok(()) };
@@ -114,13 +116,13 @@ fn follow(plan: &Plan, stored: &StoredId, is_stored: bool) -> Result<()> {
                 return Ok(());
             }
             counter.use_through(number.value);
-            let (first, last) = (generator.spec.start.max(last + 1), number.value - 1);
+            let (stood, first, last) = (last, generator.spec.start.max(last + 1), number.value - 1);
             if first > last {
                 return Ok(());
             }
             let note = |table: &str| format!("{} was supplied to {table}", stored.id);
-            let counter = (&*number.scope, number.period);
-            let mut entry = plan.entry(Action::Skipped, generator, counter, note)?;
+            let mut entry = plan.entry(Action::Skipped, generator, (scope, *period), note)?;
+            entry.jump(stood, number.value);
             return entry.explain(first..=last).and_then(|()| entry.record());
         }
     }

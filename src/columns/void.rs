@@ -1,12 +1,20 @@
 //! `segid.void`, which records why no row has a number.
 
-use super::explanations;
-use super::fields::{Number, Spelling, StoredId};
+use std::rc::Rc;
+
+use super::findings::Reason;
+use super::reading::{CounterRef, Number};
+use super::{explanations, holders};
+use crate::catalog::generators::Definition;
 use crate::catalog::journal::{Action, Entry};
 use crate::catalog::{Catalog, definitions, segments};
-use crate::error::{Error, Result, excerpt};
+use crate::counter::advance::first_unissued;
+use crate::counter::shared::key::CounterKey;
+use crate::error::{Error, Result};
 use crate::format::template::Field;
-use crate::gapless;
+use crate::generator::Spelling;
+use crate::number::Value;
+use crate::pg::spi;
 
 /// Returns false if it is void already.
 pub fn void(
@@ -16,9 +24,8 @@ pub fn void(
     reason: &str,
     scope: Option<&str>,
 ) -> Result<bool> {
-    let definition = definitions::lock(catalog, name)?;
-    let (generator, spec, note) =
-        (&definition.generator, &definition.generator.spec, reason.trim());
+    let base = definitions::lock(catalog, name)?;
+    let (generator, note) = (&base.generator, reason.trim());
     generator.require_traceable("segid.void")?;
     if note.is_empty() {
         return Err(Error::option("reason", reason, "Say why the number is void."));
@@ -27,32 +34,77 @@ pub fn void(
     if given.is_some() || !generator.template.has(&Field::Scope) {
         generator.scope(given)?;
     }
-    let (name, format) = (spec.name.clone(), spec.format.clone());
-    let read = |spelling| Number::of(&definition, id.trim(), given, spelling);
-    let number = read(Spelling::Exact)?.or(read(Spelling::AsNumber)?);
-    let stored = StoredId { id: id.trim().into(), scope: given.map(String::from) };
-    if number.is_none() && stored.has_ended(&definition)? {
-        let hint = "Its series has ended, and only numbers of the present one can be void.";
-        return Err(Error::option("id", id, hint));
-    }
-    let number = number.ok_or_else(|| Error::InvalidId { name, id: excerpt(&id), format })?;
-    if let Some(other) = given.filter(|&given| given != number.scope) {
-        let hint = format!("The ID shows the scope \"{}\". Leave scope out.", number.scope);
+    let number =
+        Number::of(&base, &generator.with_leading_zeros(id.trim()), given, Spelling::Padded)?
+            .map_err(|unread| unread.error(&base, &id))?;
+    let Number { counter, value } = &number;
+    if let Some(other) = given.filter(|_| !number.is_of(given)) {
+        let hint = format!("The ID shows the scope \"{}\". Leave scope out.", counter.scope);
         return Err(Error::option("scope", other, hint));
     }
-
-    let (at, start) = (number.address(), number.definition.generator.spec.start);
-    gapless::write(catalog, at)?;
-    let began = segments::began_after(catalog, at)?;
-    let start = began.map_or(start, |last| start.min(last.saturating_add(1).value()));
-    let reserved = segments::max_id(catalog, at)?;
-    if !reserved.is_some_and(|last| (start..=last.value()).contains(&number.value)) {
-        return Err(Error::NotIssued { name: spec.name.clone(), id }.into());
+    if !is_issued(catalog, &number)? {
+        return Err(Error::NotIssued { name: name.into(), id }.into());
     }
-    if explanations::is_void(spec, at, number.value)? {
+    let own_scope = Some(&*counter.scope).filter(|scope| !scope.is_empty());
+    holders::each_held(
+        &base,
+        &holders::sources(generator, own_scope)?.0,
+        counter,
+        |held, source| {
+            let refusal = || Error::NumberHeld { id: id.clone(), column: source.describe() };
+            if held == *value { Err(refusal().into()) } else { Ok(()) }
+        },
+    )?;
+    let mut is_void = false;
+    each_void(&base, counter, |void| is_void |= void == *value)?;
+    if is_void {
         return Ok(false);
     }
-    let mut entry = Entry::new(Action::Void, spec, at.scope, at.period, note.into());
-    entry.explain(number.value..=number.value)?;
+    let entry =
+        Entry::new(Action::Void, &generator.spec, &counter.scope, counter.period, note.into());
+    let mut entry = counter.mark(entry);
+    entry.explain(*value..=*value)?;
     entry.record().map(|()| true)
+}
+
+/// Visits the void numbers of a counter.
+pub fn each_void(
+    base: &Rc<Definition>,
+    counter: &CounterRef,
+    mut visit: impl FnMut(Value),
+) -> Result<()> {
+    spi::with_snapshot(|now| {
+        explanations::each(
+            now,
+            base,
+            Some(&counter.scope),
+            |_| false,
+            |own, number, explanation| {
+                if own == counter && explanation.reason == Reason::Void {
+                    visit(number);
+                }
+                Ok(())
+            },
+        )
+    })
+}
+
+/// Whether its counter has reached it. This locks a gapless counter, so that nobody can rewind that
+/// or supply the number before the transaction ends.
+fn is_issued(catalog: &Catalog, Number { counter, value }: &Number) -> Result<bool> {
+    let (generator, start) = (&counter.definition.generator, counter.series().terms.start);
+    let last = if counter.has_ended() {
+        match counter.numbers_at_end()? {
+            None if !counter.series().is_recorded => return Ok(true),
+            numbers => numbers.map(|(_, last)| last),
+        }
+    } else {
+        if generator.spec.gapless {
+            let key = CounterKey::new(catalog, generator, &counter.scope, counter.period);
+            first_unissued(catalog, generator, &key)?;
+        }
+        segments::max_id(catalog, counter.address())?.map(|last| last.value())
+    };
+    let first = counter.first()?.map_or(start, |first| first.min(start));
+    Ok(last.is_some_and(|last| (first..=last).contains(value)))
 }

@@ -1,8 +1,11 @@
 //! Moving a counter past a value, in the caller's transaction.
 
+use std::ops::RangeInclusive;
+
 use super::shared::key::CounterKey;
 use super::{adjust, inspect};
-use crate::catalog::{Catalog, scopes, segments};
+use crate::catalog::journal::Entry;
+use crate::catalog::{Catalog, reservations, scopes, segments};
 use crate::error::{Error, Result};
 use crate::gapless;
 use crate::generator::Generator;
@@ -22,6 +25,23 @@ pub fn first_unissued(
     let row_hash = segments::row_hash(catalog, key.address())?;
     let buffered = inspect::state(key)?.next(row_hash).filter(|_| !generator.spec.gapless);
     Ok(buffered.or((reserved < Position::MAX).then(|| reserved + 1)).map(Position::value))
+}
+
+/// Has an entry record that a gapless counter jumps over these numbers, so that it can be rewound.
+pub fn note_jump(
+    catalog: &Catalog,
+    generator: &Generator,
+    key: &CounterKey,
+    numbers: RangeInclusive<Value>,
+    entry: &mut Entry,
+) -> Result<()> {
+    if generator.spec.gapless && !numbers.is_empty() {
+        // Numbers that a transaction drew before it was rolled back must never be freed.
+        let drawn = reservations::floor(catalog, generator, key.address())?;
+        let stood = *numbers.start() - 1;
+        entry.jump(drawn.map_or(stood, |drawn| drawn.value().max(stood)), *numbers.end());
+    }
+    Ok(())
 }
 
 /// Returns whether the row has moved. [`first_unissued`] has locked it, so no bump from before

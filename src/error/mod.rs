@@ -198,6 +198,39 @@ pub enum Error {
     },
     TableChanged(String),
 
+    // Reading IDs, taking them over, and rewinding.
+    AmbiguousId {
+        id: String,
+        ids: [String; 2],
+    },
+    UntraceableId {
+        id: String,
+        format: String,
+    },
+    NumberHeld {
+        id: String,
+        column: String,
+    },
+    LikelyTypo {
+        id: String,
+        column: String,
+        highest: Value,
+        next: Value,
+    },
+    CouldBeIssued {
+        name: String,
+        id: String,
+        column: String,
+    },
+    NoJump {
+        name: String,
+        last: Value,
+    },
+    JumpFromElsewhere {
+        name: String,
+        note: String,
+    },
+
     // Who is calling, and where.
     NotOwner(String),
     OwnerNotManager {

@@ -226,6 +226,30 @@ impl Error {
                 "Remove {setting} from the connection's options, or correct it in the \
                  configuration, and connect again."),
 
+            Self::AmbiguousId { id, ids: [one, other] } => say!("22P02",
+                "\"{id}\" could be \"{one}\" or \"{other}\"",
+                "Spell the ID exactly, or pass its scope."),
+            Self::UntraceableId { id, format } => say!("55000",
+                "cannot tell which number \"{id}\" is",
+                "The series of format \"{format}\" has ended, and was scrambled or repeated its IDs."),
+            Self::NumberHeld { id, column } => say!("55000",
+                "cannot void \"{id}\", which a row has in {column}",
+                "A void number is one that no row has. Delete the row first, or keep the number."),
+            Self::LikelyTypo { id, column, highest, next } => say!("55000",
+                "\"{id}\" in {column} looks like a typo, since the next highest number is {next}",
+                "Correct it. If it is right, first call segid.advance past {highest}, for its scope \
+                 and date."),
+            Self::CouldBeIssued { name, id, column } => say!("55000",
+                "scrambled generator \"{name}\" could yet issue \"{id}\", which is in {column}",
+                "IDs from elsewhere lie all over its range. Give its IDs another prefix."),
+            Self::NoJump { name, last } => say!("55000",
+                "the counter of generator \"{name}\" stands at {last}, and did not get there by a jump",
+                "A jump can be undone only until the next number is drawn. Check scope and on_date. \
+                 segid.audit shows the numbers that were passed over as skipped."),
+            Self::JumpFromElsewhere { name, note } => say!("55000",
+                "cannot read the table behind the last jump of generator \"{name}\": {note}",
+                "Its rows may hold the numbers. Attach it first, under that name."),
+
             Self::NoCatalog => say!("55000", "the catalog of segid is not in schema \"segid\"",
                 "Create the extension, or give its schema and tables their names back."),
             Self::OtherVersion(version) => say!("55000",

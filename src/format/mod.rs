@@ -9,6 +9,7 @@ pub mod overlap;
 pub mod partial_id;
 pub mod picture;
 pub mod reader;
+pub mod respelling;
 pub mod scheme;
 pub mod scramble;
 mod shown_date;

@@ -1,5 +1,7 @@
 //! Reads an ID back into what its fields show.
 
+use std::ops::RangeInclusive;
+
 use super::checks::{self, Checks};
 use super::shown_date::ShownDate;
 use super::template::{Field, Template};
@@ -24,14 +26,41 @@ pub struct Reading {
 
 /// The lengths, in characters, of the fields that have no fixed one.
 #[derive(Clone, Copy)]
-struct Cut {
+pub(super) struct Cut {
     counter: usize,
     roman_month: usize,
     scope: usize,
 }
 
-/// Reads `id` as people type it. It forgives outer spaces, letter case outside the scope, the spaces
-/// of a code that is printed in groups, and Crockford's O, I and L.
+impl Cut {
+    pub(super) fn width(self, field: &Field) -> usize {
+        field.width().unwrap_or(match field {
+            Field::Seq => self.counter,
+            Field::Scope => self.scope,
+            _ => self.roman_month,
+        })
+    }
+}
+
+/// Each way to share out `room` characters among those fields, with a counter of these lengths.
+pub(super) fn cuts(
+    template: &Template,
+    room: usize,
+    counters: RangeInclusive<usize>,
+) -> impl Iterator<Item = Cut> {
+    let numerals = template.parts().filter(|part| part.width().is_none()).count();
+    let roman_months = if numerals == 0 { 0..=0 } else { 1..=4 };
+    let cuts = roman_months.flat_map(move |roman_month| {
+        counters.clone().filter_map(move |counter| {
+            let scope = room.checked_sub(counter + numerals * roman_month)?;
+            Some(Cut { counter, roman_month, scope })
+        })
+    });
+    cuts.filter(|cut| template.has(&Field::Scope) == (cut.scope > 0))
+}
+
+/// Reads an ID in its exact spelling. Outer spaces are no part of that, nor are letter case outside
+/// the scope, the spaces of a code that is printed in groups, and Crockford's O, I and L.
 pub fn read(template: &Template, id: &str, widens: bool, calendar: Calendar) -> Option<Reading> {
     let id = Some(id.trim()).filter(|id| id.len() <= MAX_ID_BYTES)?;
     match template.ungrouped() {
@@ -53,17 +82,8 @@ fn read_any_cut(
     let narrowest = template.seq_width.unwrap_or(1);
     let can_widen = template.picture.is_none() && (widens || template.seq_width.is_none());
     let counters = narrowest..=if can_widen { MAX_DIGITS } else { narrowest };
-    let numerals = template.parts().filter(|part| part.width().is_none()).count();
-    let roman_months = if numerals == 0 { 0..=0 } else { 1..=4 };
-    let cuts = roman_months.flat_map(|roman_month| {
-        counters.clone().filter_map(move |counter| {
-            let scope = room.checked_sub(counter + numerals * roman_month)?;
-            Some(Cut { counter, roman_month, scope })
-        })
-    });
     // An accepted format can be cut up in one way only, so the first that fits is the one.
-    cuts.filter(|cut| template.has(&Field::Scope) == (cut.scope > 0))
-        .find_map(|cut| read_cut(template, id, cut, calendar))
+    cuts(template, room, counters).find_map(|cut| read_cut(template, id, cut, calendar))
 }
 
 fn read_cut(template: &Template, id: &str, cut: Cut, calendar: Calendar) -> Option<Reading> {
@@ -71,11 +91,7 @@ fn read_cut(template: &Template, id: &str, cut: Cut, calendar: Calendar) -> Opti
     // The ID as it was issued, over which the check characters were computed.
     let (mut issued, mut checks) = (Vec::with_capacity(id.len()), Checks::default());
     for field in &template.fields {
-        let width = field.width().unwrap_or(match field {
-            Field::Seq => cut.counter,
-            Field::Scope => cut.scope,
-            _ => cut.roman_month,
-        });
+        let width = cut.width(field);
         let piece;
         (piece, rest) = rest.split_at(rest.chars().take(width).map(char::len_utf8).sum());
         let number = || piece.bytes().all(|c| c.is_ascii_digit()).then(|| piece.parse().ok())?;

@@ -14,9 +14,9 @@ pub static SCHEMES: [Scheme; 18] = [
     Scheme::new("iban", "@@==*+", digits::mod97_10_rotated,
         "a country's two letters before it, and after it as many letters or digits as that \
          country's IBANs have").long(15, 34).printed_in_groups().long_by_country(IBAN_LENGTHS),
-    Scheme::new("ogm", "##########==", digits::ogm, "10 digits before it"),
-    Scheme::new("qrr", "#+=", digits::qrr, "26 digits before it").long(27, 27),
-    Scheme::new("viite", "#+=", digits::viite, "3 to 19 digits before it").long(4, 20),
+    Scheme::new("ogm", "##########==", digits::ogm, "10 digits before it").for_payments(),
+    Scheme::new("qrr", "#+=", digits::qrr, "26 digits before it").long(27, 27).for_payments(),
+    Scheme::new("viite", "#+=", digits::viite, "3 to 19 digits before it").long(4, 20).for_payments(),
     Scheme::new("iso6346", "@@@!######=", digits::iso6346,
         "three letters, then U, J or Z, then 6 digits before it"),
     Scheme::new("s10", "@@########=@@|########=@@", digits::s10,
@@ -63,6 +63,8 @@ pub struct Scheme {
     pub reaches_end: bool,
     /// Whether its codes are printed with spaces, and may have no other punctuation.
     pub is_printed_in_groups: bool,
+    /// Whether a space anywhere in a code is forgiven, as on a payment slip.
+    pub is_payment_reference: bool,
 }
 
 impl PartialEq for Scheme {
@@ -124,6 +126,7 @@ impl Scheme {
             alphabet: DIGITS,
             reaches_end: false,
             is_printed_in_groups: false,
+            is_payment_reference: false,
         }
     }
 
@@ -155,7 +158,11 @@ impl Scheme {
     }
 
     const fn printed_in_groups(self) -> Self {
-        Self { is_printed_in_groups: true, ..self }
+        Self { is_printed_in_groups: true, ..self.for_payments() }
+    }
+
+    const fn for_payments(self) -> Self {
+        Self { is_payment_reference: true, ..self }
     }
 }
 

@@ -45,7 +45,7 @@ impl Field {
 
 #[derive(Clone, Debug)]
 pub struct Template {
-    pub(super) source: String,
+    pub source: String,
     pub fields: Vec<Field>,
     /// Where each field starts in the source, in characters from 1.
     pub(super) positions: Vec<usize>,
@@ -136,6 +136,11 @@ impl Template {
             Field::Check(scheme) => vec![Chars::of(scheme.alphabet); width],
             Field::Date(_) | Field::Node(_) | Field::CheckFrom => vec![Chars::DIGITS; width],
         }
+    }
+
+    /// Whether its IDs are printed with spaces that are no part of them.
+    pub fn is_payment_reference(&self) -> bool {
+        self.checks().any(|(scheme, _)| scheme.is_payment_reference)
     }
 
     /// For a code that is printed in groups, the same format without its spaces.

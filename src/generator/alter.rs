@@ -4,6 +4,7 @@ use self::Verdict::{Free, Longer, Safe, Unsafe};
 use super::compiled::Generator;
 use super::options::default_overflow;
 use super::rules;
+use super::series::{Series, UNUSED};
 use super::spec::{Options, Spec};
 use super::stored::Overflow;
 use crate::error::{Error, Result};
@@ -73,7 +74,7 @@ impl Generator {
 
     /// Decides on a proposal. Returns its spec with the past that it now has.
     pub fn alter(&self, new: &Generator, given: Circumstances) -> Result<(Spec, Change)> {
-        self.ended.iter().try_for_each(|ended| new.refuse_overlap(&ended.format, ended.ids()))?;
+        self.ended().iter().flat_map(Series::ids).try_for_each(|ids| new.refuse_overlap(ids))?;
         let mut spec = new.spec.clone();
         let change = match self.verdict(new) {
             Free if !given.restarts => Change::Free,
@@ -96,9 +97,10 @@ impl Generator {
             }
         }
         match change {
-            Change::NewSeries { .. } => spec.history.extend(self.end_of_series()),
+            Change::NewSeries { .. } => spec.history.extend(self.end_of_series(false)),
+            Change::LongerReset => spec.history.extend(self.end_of_series(true)),
             // The entry gives the counters new keys, out of reach of draws that have already begun.
-            Change::LongerReset | Change::Afresh => spec.history.push(self.end_of_reset()),
+            Change::Afresh => spec.history.push(format!("{UNUSED}:")),
             Change::Free | Change::Safe => {}
         }
         Ok((spec, change))
@@ -121,20 +123,18 @@ impl Generator {
             return Err(refusal("format"));
         }
         let widens = self.may_have_widened();
-        self.formats()
-            .try_for_each(|(format, template)| new.refuse_overlap(format, Ids { template, widens }))
+        self.formats().try_for_each(|template| new.refuse_overlap(Ids { template, widens }))
     }
 
     /// The present format, and the former ones of this series.
-    pub(super) fn formats(&self) -> impl Iterator<Item = (&String, &Template)> {
-        let former = self.spec.former_formats.iter().zip(&self.former_templates);
-        [(&self.spec.format, &self.template)].into_iter().chain(former)
+    pub(super) fn formats(&self) -> impl Iterator<Item = &Template> {
+        self.templates_of(self.present()).iter()
     }
 
-    fn refuse_overlap(&self, former: &str, ids: Ids) -> Result<()> {
+    fn refuse_overlap(&self, ids: Ids) -> Result<()> {
         let Some(id) = common_id(self.ids(), ids, self.spec.calendar()) else { return Ok(()) };
         let (name, format) = (self.name().into(), self.spec.format.clone());
-        Err(Error::FormatsOverlap { name, format, former: former.into(), id }.into())
+        Err(Error::FormatsOverlap { name, format, former: ids.template.source.clone(), id }.into())
     }
 
     /// Judges each option that differs, and returns the gravest result.
@@ -216,11 +216,6 @@ impl Generator {
         })
     }
 
-    /// Whether each value depends on the whole range, as it does in a lap or a permutation.
-    fn has_fixed_range(&self) -> bool {
-        self.laps().is_some() || self.spec.scramble_key.is_some()
-    }
-
     /// Whether an ID that both formats show has the same value in both.
     pub(super) fn only_padding_differs(&self, other: &Template) -> bool {
         let own = &self.template;
@@ -242,7 +237,7 @@ impl Generator {
             altered.only_padding_differs(former)
                 || common_id(ids(former), ids(new), self.spec.calendar()).is_none()
         };
-        counts_alike && tells_apart_alike && self.formats().all(|(_, former)| can_follow(former))
+        counts_alike && tells_apart_alike && self.formats().all(can_follow)
     }
 }
 

@@ -3,8 +3,8 @@
 use std::ops::RangeInclusive;
 
 use super::cycle::Cycle;
-use super::ended::{Ended, ended_series};
 use super::rules;
+use super::series::{self, Series, Terms};
 use super::settings::Settings;
 use super::spec::Spec;
 use super::step::Sizing;
@@ -12,7 +12,7 @@ use super::stored::Overflow;
 use crate::error::{Error, Result, within_limit};
 use crate::format::checks;
 use crate::format::partial_id::{Context, PartialId};
-use crate::format::reader::{self, Reading};
+use crate::format::reader::Reading;
 use crate::format::scramble::Scrambler;
 use crate::format::template::{Field, Template};
 use crate::number::{Position, Value};
@@ -28,9 +28,8 @@ pub struct Generator {
     /// Differs between any two versions of the definition, and agrees across servers.
     pub hash: i64,
     pub template: Template,
-    pub(super) former_templates: Vec<Template>,
-    /// The formats of the series that alterations have ended.
-    pub(super) ended: Vec<Ended>,
+    /// Those that alterations have ended, and last the present one.
+    pub series: Vec<Series>,
     /// If this is the generator as one scope has it, what that scope has set.
     pub settings: Option<Settings>,
     /// Whether the counter cycles, and timestamps keep its laps apart.
@@ -41,19 +40,23 @@ impl Generator {
     pub fn compile(spec: Spec) -> Result<Self> {
         let compile = |format: &String| Template::compile(format, &spec.name);
         let template = compile(&spec.format)?;
-        let former_templates = spec.former_formats.iter().map(compile).collect::<Result<_>>()?;
+        let mut templates = vec![template.clone()];
+        for format in spec.former_formats.iter().rev() {
+            templates.push(compile(format)?);
+        }
         rules::check(&spec, &template)?;
         let has_stamps = rules::cycles_by_stamp(&spec, &template);
-        let ended = ended_series(&spec)?;
-        Ok(Self {
-            hash: spec.hash(),
-            spec,
-            template,
-            former_templates,
-            ended,
-            settings: None,
-            has_stamps,
-        })
+        let series = series::ended(&spec)?;
+        let mut new =
+            Self { hash: spec.hash(), spec, template, series, settings: None, has_stamps };
+        new.series.push(Series {
+            templates,
+            widens: new.spec.overflow == Overflow::Widen,
+            is_scrambled: new.spec.scramble_key.is_some(),
+            terms: Terms::of(&new.spec, new.is_traceable()),
+            is_recorded: true,
+        });
+        Ok(new)
     }
 
     pub fn name(&self) -> &str {
@@ -186,33 +189,28 @@ impl Generator {
         Ok(String::from_utf8_lossy(self.partial_id(moment, scope, node)?.render(counter)?).into())
     }
 
-    /// Reads an ID in the current format or a former one.
-    pub fn read(&self, id: &str) -> Option<Reading> {
-        let widens = self.spec.overflow == Overflow::Widen;
-        let stays_in_range = self.spec.scramble_key.is_some() || self.laps().is_some();
-        std::iter::once(&self.template)
-            .chain(&self.former_templates)
-            .find_map(|template| reader::read(template, id, widens, self.spec.calendar()))
-            .filter(|reading| !stays_in_range || self.range().contains(&reading.counter))
-            .filter(|reading| reading.scope.as_ref().is_none_or(|s| s.len() <= MAX_SCOPE_BYTES))
+    /// Whether an ID of the present series can show this counter. One that is scrambled or cycles
+    /// stays within its range.
+    pub fn can_show(&self, counter: Value) -> bool {
+        !self.has_fixed_range() || self.range().contains(&counter)
     }
 
-    /// Reads an ID that was stored as a number, and so has lost its leading zeros.
-    pub fn read_number(&self, id: &str) -> Option<Reading> {
-        let templates = std::iter::once(&self.template).chain(&self.former_templates);
-        let mut widths = templates.map(|t| t.fixed_width() + t.seq_width.unwrap_or(1));
-        widths.find_map(|width| self.read(&format!("{id:0>width$}")))
+    /// Whether each value depends on the whole range, as it does in a lap or a permutation.
+    pub(super) fn has_fixed_range(&self) -> bool {
+        self.laps().is_some() || self.spec.scramble_key.is_some()
     }
 
-    /// The period of the counter that an ID came from, if it has one and the ID shows it.
-    pub fn period_of(&self, reading: &Reading) -> Option<Date> {
-        self.period(reading.moment?.date).filter(|_| self.shows_period())
+    /// The period of the counter that an ID of this series came from, if it has one and the ID
+    /// shows it.
+    pub fn period_of(&self, series: usize, reading: &Reading) -> Option<Date> {
+        let is_shown = series + 1 < self.series.len() || self.shows_period();
+        self.series[series].terms.period(reading.moment?.date).filter(|_| is_shown)
     }
 
     /// The value that was drawn for an ID of this scope. Each period has its own permutation, so
     /// a period that is not shown leaves a scrambled value unknown.
     pub fn unscramble(&self, reading: &Reading, scope: &str) -> Option<Value> {
-        match self.scrambler(scope, self.period_of(reading)) {
+        match self.scrambler(scope, self.period_of(self.series.len() - 1, reading)) {
             Some(scrambler) => self.shows_period().then(|| scrambler.unscramble(reading.counter)),
             None => Some(reading.counter),
         }
@@ -329,7 +327,12 @@ impl Generator {
     /// nothing by itself, a scrambled ID could stand for any value, and an ID that does not show its
     /// period could be of any counter.
     pub fn can_adopt(&self) -> bool {
-        self.laps().is_none() && self.spec.scramble_key.is_none() && self.shows_period()
+        self.is_traceable() && self.spec.scramble_key.is_none()
+    }
+
+    /// Whether each of its IDs stands for one position of one counter.
+    pub fn is_traceable(&self) -> bool {
+        self.laps().is_none() && self.shows_period()
     }
 
     pub fn refuse_cycling(&self, function: &'static str) -> Result<()> {
@@ -345,7 +348,7 @@ impl Generator {
         Err(Error::Unsupported { function, name: self.name().into(), why: "cycles", hint }.into())
     }
 
-    /// Refuses a generator whose IDs do not each stand for one position of one counter.
+    /// Refuses a generator unless it [`Self::is_traceable`].
     pub fn require_traceable(&self, function: &'static str) -> Result<()> {
         self.refuse_cycling(function)?;
         if self.shows_period() {

@@ -1,13 +1,10 @@
-//! What alterations have left behind.
-//!
-//! A *series* is the IDs that one set of counters has given. An alteration ends it if the counters
-//! cannot simply go on. No later format may show an ID of a series that has ended.
+//! What alterations have left behind. No later format may show an ID of a series that has ended.
 
 use super::compiled::Generator;
-use super::ended::{FIXED, RESET, SCRAMBLED, WIDENING};
+use super::series::{Series, Terms};
 use super::stored::Overflow;
 use crate::format::overlap::Ids;
-use crate::format::reader::{self, Reading};
+use crate::format::template::Template;
 use crate::hash::Digest;
 
 impl Generator {
@@ -20,38 +17,38 @@ impl Generator {
         }
     }
 
+    /// The index of the present series. Those that have ended come before it, and keep theirs.
+    pub fn present(&self) -> usize {
+        self.series.len() - 1
+    }
+
+    pub(super) fn ended(&self) -> &[Series] {
+        &self.series[..self.present()]
+    }
+
+    /// The formats in which a series gave its IDs, the last one first.
+    pub fn templates_of(&self, series: usize) -> &[Template] {
+        let mut later = self.series[series..].iter().map(|series| &series.templates);
+        later.find(|templates| !templates.is_empty()).expect("the present series has a format")
+    }
+
     /// Whether the counters of this series may have outgrown their padding, now or under an
     /// earlier `overflow`.
     pub(super) fn may_have_widened(&self) -> bool {
         self.cycle().is_none() && self.spec.scramble_key.is_none()
     }
 
-    /// The entries that record the end of this series.
-    pub(super) fn end_of_series(&self) -> impl Iterator<Item = String> {
-        let kind = match self.spec.scramble_key {
-            Some(_) => SCRAMBLED,
-            None if self.may_have_widened() => WIDENING,
-            None => FIXED,
-        };
+    /// The entries that record the end of this series. They leave out its scrambling key.
+    pub(super) fn end_of_series(&self, formats_go_on: bool) -> Vec<String> {
         let formats = self.spec.former_formats.iter().chain([&self.spec.format]);
-        formats.map(move |format| format!("{kind}:{format}"))
-    }
-
-    /// The entry that records the end of this `reset`.
-    pub(super) fn end_of_reset(&self) -> String {
-        format!("{RESET}:{}", self.spec.reset.name())
+        let formats = Vec::from_iter(formats.filter(|_| !formats_go_on));
+        let is_scrambled = self.spec.scramble_key.is_some();
+        let terms = Terms::of(&self.spec, self.is_traceable() && !is_scrambled);
+        terms.entries(&formats, is_scrambled, self.may_have_widened())
     }
 
     /// The IDs that it gives from now on.
     pub(super) fn ids(&self) -> Ids<'_> {
         Ids { template: &self.template, widens: self.spec.overflow == Overflow::Widen }
-    }
-
-    /// Reads an ID of a series that has ended. Also returns whether its counter is scrambled.
-    pub fn read_ended(&self, id: &str) -> Option<(Reading, bool)> {
-        self.ended.iter().rev().find_map(|ended| {
-            let reading = reader::read(&ended.template, id, ended.widens, self.spec.calendar())?;
-            Some((reading, ended.is_scrambled))
-        })
     }
 }

@@ -9,12 +9,12 @@ mod alter_tests;
 mod carry;
 mod compiled;
 pub mod cycle;
-mod ended;
 mod history;
 mod options;
 mod reservation;
 mod rules;
 mod scope;
+mod series;
 mod settings;
 mod spec;
 pub mod step;
@@ -29,6 +29,8 @@ pub use compiled::{
     Generator, MAX_NAME_BYTES, MAX_SCOPE_BYTES, clean_name, looks_like_prefix, looks_like_uuid,
 };
 pub use reservation::{Look, Reservation};
+pub use series::Series;
 pub use settings::{SCOPE_OPTIONS, Settings};
 pub use spec::{Options, Spec};
 pub use stored::{Cell, Overflow, keyword};
+pub use typed::{Meaning, Spelling};

@@ -67,7 +67,7 @@ impl Generator {
     }
 
     fn is_of_series(&self, look: &Look) -> bool {
-        self.scrambles_like(look) && self.formats().any(|(format, _)| *format == look.format)
+        self.scrambles_like(look) && self.formats().any(|one| one.source == look.format)
     }
 
     /// Whether its counters must pass the values that gave IDs of this look. It is an error if that

@@ -4,7 +4,6 @@ use super::compiled::Generator;
 use super::settings::Settings;
 use super::spec::Spec;
 use crate::error::{Error, Result};
-use crate::format::reader;
 use crate::format::template::Field;
 
 impl Generator {
@@ -37,16 +36,5 @@ impl Generator {
         })?;
         generator.settings = Some(settings.clone());
         Ok(generator)
-    }
-
-    /// The scope that an ID shows, if all of this generator's IDs show theirs.
-    pub fn shown_scope(&self, id: &str) -> Option<String> {
-        let templates = [&self.template].into_iter().chain(&self.former_templates);
-        let mut showing = templates.take_while(|_| self.template.has(&Field::Scope));
-        showing
-            .find_map(|template| {
-                reader::read(template, id, self.ids().widens, self.spec.calendar())
-            })?
-            .scope
     }
 }

@@ -20,7 +20,7 @@ macro_rules! options {
             pub nonce: i64,
             /// Formats that IDs in users' tables may still have.
             pub former_formats: Vec<String>,
-            /// What alterations have left behind, in the words of [`super::ended`].
+            /// What alterations have left behind, in the words of [`super::series`].
             pub history: Vec<String>,
             $($(#[$doc])* pub $option: $type,)*
         }

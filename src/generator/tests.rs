@@ -1,11 +1,13 @@
 //! Seeded property tests over random definitions.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use fastrand::Rng;
 
 use super::*;
 use crate::format::checks;
+use crate::format::template::Field;
 use crate::number::Value;
 use crate::time::calendar::{Date, Moment, Reset};
 use crate::time::{DAY, LocalTime};
@@ -130,13 +132,76 @@ fn reading_undoes_rendering() {
     for generator in accepted_generators(7).take(600) {
         for (id, (scope, period, counter)) in draws(&generator, &moments) {
             let spec = &generator.spec;
-            let read =
-                generator.read(&format!(" {id}\t")).unwrap_or_else(|| panic!("{id} {spec:?}"));
+            let read = generator.read(&format!(" {id}\t"), Spelling::Typed).pop();
+            let read = read.unwrap_or_else(|| panic!("{id} {spec:?}")).reading;
             assert_eq!((read.scope.as_deref().unwrap_or(""), read.counter), (scope, counter));
             assert_eq!(read.moment.and_then(|m| generator.period(m.date)), period, "{id} {spec:?}");
             assert_eq!(read.node, generator.template.shows_node().then_some(3));
         }
     }
+}
+
+/// An ID as it may be after typing or pasting. The `counter` gets any padding.
+fn respelled(rng: &mut Rng, id: &str, counter: Option<Range<usize>>) -> String {
+    let mut id = id.to_owned();
+    if let Some(counter) = counter {
+        let digits = id[counter.clone()].parse::<i64>().unwrap();
+        id.replace_range(counter, &format!("{digits:0width$}", width = rng.usize(..5)));
+    }
+    let respell = |c: char| match (c, rng.u8(..12)) {
+        ('-', 0..4) => rng.choice(["–", "—", "−", "‑", "－"]).unwrap().into(),
+        ('-', 4..6) => rng.choice([" - ", "- ", "\u{a0}–"]).unwrap().into(),
+        ('!'..='~', 6) => char::from_u32(u32::from(c) + 0xfee0).unwrap().to_string(),
+        ('É', 6..9) => "E\u{301}".into(),
+        (_, 9) => format!("{c}{}", rng.choice(['\u{200b}', '\u{feff}', '\u{ad}']).unwrap()),
+        _ => c.to_string(),
+    };
+    id.chars().map(respell).collect()
+}
+
+/// Where an ID has its counter, if that is digits and only the scope varies besides.
+fn place_of_counter(generator: &Generator, id: &str) -> Option<Range<usize>> {
+    let format = &generator.spec.format;
+    let is_simple = generator.template.picture.is_none() && !generator.template.has_roman_month();
+    let fields = &generator.template.fields;
+    let seq = fields.iter().position(|field| *field == Field::Seq).filter(|_| is_simple)?;
+    let reading = generator.read(id, Spelling::Typed).pop()?.reading;
+    let scope = reading.scope.map_or(0, |scope| scope.len());
+    let length = |field: &Field| match field {
+        Field::Text(text) => text.len(),
+        _ => field.width().unwrap_or(scope),
+    };
+    let (before, after): (usize, usize) =
+        (fields[..seq].iter().map(length).sum(), fields[seq + 1..].iter().map(length).sum());
+    assert!(before + after < id.len(), "{id} of {format}");
+    Some(before..id.len() - after)
+}
+
+#[test]
+fn no_spelling_of_one_id_is_read_as_another() {
+    let (moments, mut rng) = (Vec::from_iter(awkward_moments().step_by(199)), Rng::with_seed(23));
+    let (mut read, mut ambiguous) = (0, 0);
+    for generator in accepted_generators(23).take(400) {
+        for (id, _) in draws(&generator, &moments) {
+            let meant = generator.read(&id, Spelling::Typed).pop().unwrap().reading;
+            let counter = place_of_counter(&generator, &id).filter(|_| rng.bool());
+            let spelling = if counter.is_some() { Spelling::Padded } else { Spelling::Typed };
+            let repadded = counter.is_some();
+            let value = respelled(&mut rng, &id, counter);
+            let found = generator.read(&value, spelling);
+            if found.iter().any(|one| one.reading == meant) {
+                (read, ambiguous) = (read + 1, ambiguous + usize::from(found.len() > 1));
+                continue;
+            }
+            // Only a value that is itself another ID is read as that. A scope can have any text.
+            let case = format!("{value:?} for {id} of {}", generator.spec.format);
+            assert!(!found.is_empty(), "{case} is not read");
+            let is_itself = |one: &Meaning| one.respelling.is_none();
+            let is_plain_id = || generator.read(&value, Spelling::Typed).len() == found.len();
+            assert!(found.iter().all(is_itself) || (repadded && is_plain_id()), "{case}");
+        }
+    }
+    assert!(read > 10_000 && ambiguous > 100, "{read} were read, {ambiguous} ambiguous");
 }
 
 #[test]
@@ -175,7 +240,9 @@ fn impossible_dates_and_wrong_check_digits_are_not_read() {
         Options { format: Some("a{YYMMDDHHMI}{seq:2}{luhn}".into()), ..Options::default() };
     let generator = options.create("n", 0, "UTC", false).unwrap();
     let is_read = |digits: &str| {
-        (0..10).filter(|check| generator.read(&format!("A{digits}{check}")).is_some()).count()
+        (0..10)
+            .flat_map(|check| generator.read(&format!("A{digits}{check}"), Spelling::Typed))
+            .count()
     };
     assert_eq!(is_read("240229235907"), 1);
     for wrong in ["250229235907", "241301000007", "240101240007", "240101006007", "2401010000107"] {

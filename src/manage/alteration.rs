@@ -76,16 +76,33 @@ impl Stopped {
         adjust::withdraw(&self.key(catalog, generator), self.max_id, self.row_hash)
     }
 
-    /// Deletes its row. The entry keeps the journal's earlier ones from explaining later numbers.
-    pub fn end(&self, catalog: &Catalog, generator: &Generator, why: &str) -> Result<Position> {
+    /// Deletes its row, and returns the last position that may have been used.
+    fn delete(&self, catalog: &Catalog, generator: &Generator) -> Result<Position> {
         let used = self.withdraw(catalog, generator)?;
         let key = self.key(catalog, generator);
         segments::delete(catalog, key.address())?;
-        reservations::delete_covered(catalog, generator, key.address(), used)?;
-        let note = format!("{why} at {used}");
+        reservations::delete_covered(catalog, generator, key.address(), used).map(|_| used)
+    }
+
+    /// The entry that keeps the journal's earlier ones from explaining the numbers of a later counter.
+    fn last_entry<'a>(&'a self, generator: &'a Generator, note: String) -> Entry<'a> {
         Entry::new(Action::DropCounter, &generator.spec, &self.scope, self.period, note)
-            .record()
-            .map(|()| used)
+    }
+
+    pub fn remove(&self, catalog: &Catalog, generator: &Generator) -> Result<()> {
+        let used = self.delete(catalog, generator)?;
+        self.last_entry(generator, format!("dropped at {used}")).record()
+    }
+
+    /// Ends it with its series. The journal keeps the range of its numbers, for the audit.
+    fn end(&self, catalog: &Catalog, generator: &Generator) -> Result<Position> {
+        let began = segments::began_after(catalog, self.key(catalog, generator).address())?;
+        let first = began.unwrap_or(generator.before_start()).saturating_add(1);
+        let used = self.delete(catalog, generator)?;
+        let entry = self.last_entry(generator, format!("ended by an alteration at {used}"));
+        let mut entry = entry.of_ended(generator.present());
+        entry.explain(first.value()..=used.value())?;
+        entry.record().map(|()| used)
     }
 }
 
@@ -180,9 +197,7 @@ impl Alteration {
                 segments::set_began_after(catalog, key.address(), began)
             }),
             Change::LongerReset | Change::NewSeries { .. } => {
-                for (scope, counts) in
-                    self.carry(|counter| counter.end(catalog, old, "ended by an alteration"))?
-                {
+                for (scope, counts) in self.carry(|counter| counter.end(catalog, old))? {
                     for (period, count) in counts {
                         let at = Address { name: old.name(), scope, period: Day::of(period) };
                         segments::set(catalog, at, count)?;
@@ -249,7 +264,10 @@ pub fn of_generator(
     )?;
 
     let mut spec = of_rest.spec().clone();
-    if of_rest.change == Change::Afresh && !is_used {
+    // The journal's entries about series that have ended have the nonce, so then it must stay.
+    let has_ended = |one: &Alteration| one.old.generator.present() > 0;
+    let has_past = has_ended(&of_rest) || of_scopes.iter().any(|(one, ..)| has_ended(one));
+    if of_rest.change == Change::Afresh && !is_used && !has_past {
         // That gives the counters new keys too, and keeps the history short.
         (spec.nonce, spec.history) = (random::next() as i64, old.generator.spec.history.clone());
     }

@@ -6,7 +6,7 @@ use crate::catalog::generators::Definition;
 use crate::catalog::journal::{Action, Entry};
 use crate::catalog::{Catalog, definitions, reservations, segments};
 use crate::counter::adjust;
-use crate::counter::advance::{first_unissued, move_past, under};
+use crate::counter::advance::{first_unissued, move_past, note_jump, under};
 use crate::counter::shared::key::CounterKey;
 use crate::error::{Error, Result};
 use crate::gapless;
@@ -36,8 +36,12 @@ pub fn advance(
     let mut entry = Entry::new(Action::Advance, &generator.spec, &key.scope, key.period, note);
     let mut has_moved = false;
     if past >= generator.spec.start {
-        let first = first_unissued(catalog, generator, &key)?.filter(|&first| first <= past);
-        first.map_or(Ok(()), |first| entry.explain(first..=past))?;
+        if let Some(first) =
+            first_unissued(catalog, generator, &key)?.filter(|&first| first <= past)
+        {
+            entry.explain(first..=past)?;
+            note_jump(catalog, generator, &key, first..=past, &mut entry)?;
+        }
         has_moved = move_past(catalog, &key, past)?;
     }
     entry.record().map(|()| has_moved)
@@ -63,13 +67,17 @@ pub fn remove(
 }
 
 /// As [`definitions::lock`], for the definition that a scope draws under.
-fn lock_for_scope(catalog: &Catalog, name: &str, scope: Option<&str>) -> Result<Rc<Definition>> {
+pub(super) fn lock_for_scope(
+    catalog: &Catalog,
+    name: &str,
+    scope: Option<&str>,
+) -> Result<Rc<Definition>> {
     let base = definitions::lock(catalog, name)?;
     definitions::of_scope(&base, scope.unwrap_or_default().trim())
 }
 
 /// The counter that the arguments `scope` and `on_date` pick.
-fn key(
+pub(super) fn key(
     catalog: &Catalog,
     definition: &Definition,
     scope: Option<&str>,

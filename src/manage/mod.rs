@@ -5,4 +5,5 @@ pub mod copies;
 pub mod counters;
 pub mod generators;
 pub mod options;
+pub mod rewind;
 pub mod scopes;

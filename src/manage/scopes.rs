@@ -59,7 +59,7 @@ pub fn remove(catalog: &Catalog, name: &str, scope: Option<&str>) -> Result<bool
     let definition = scopes::definition(catalog, &base, &scope).unwrap_or(base);
     let (generator, stopped) =
         (&definition.generator, Stopped::of_scope(catalog, &definition, &scope)?);
-    stopped.iter().try_for_each(|counter| counter.end(catalog, generator, "dropped").map(drop))?;
+    stopped.iter().try_for_each(|counter| counter.remove(catalog, generator))?;
     reservations::delete(catalog, generator.name(), Some(&scope))?;
     let existed = scopes::delete(catalog, &generator.spec, &scope)? || !stopped.is_empty();
     if existed {

@@ -117,13 +117,8 @@ pub fn command(sql: &str) {
 /// All that was committed at one moment.
 pub struct Snapshot(pg_sys::Snapshot);
 
-/// Lends `work` a snapshot for reading these queries, and any of the extension's tables.
-pub fn with_snapshot<T>(
-    queries: impl Iterator<Item = impl AsRef<str>>,
-    work: impl FnOnce(&Snapshot) -> T,
-) -> T {
-    // The locks come before the snapshot, to which a table that was rewritten since would be empty.
-    queries.for_each(|query| command(&format!("{} LIMIT 0", query.as_ref())));
+/// Lends `work` a snapshot. The caller has locked any user's table that it will read.
+pub fn with_snapshot<T>(work: impl FnOnce(&Snapshot) -> T) -> T {
     transaction::assert_open();
     // SAFETY: the snapshot is only lent while it is registered.
     unsafe {

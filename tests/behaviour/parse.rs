@@ -39,6 +39,68 @@ fn outer_spaces_and_the_case_of_literals_are_forgiven() {
 }
 
 #[test]
+fn what_typing_and_pasting_do_to_an_id_is_forgiven() {
+    let mut s = session();
+    s.define("'n', 'INV-{YYYY}-{seq:4}'");
+    for id in [
+        "INV—2026—0011",
+        "INV\u{2011}2026\u{2212}0011",
+        "INV-2026-0011\u{200b}",
+        "\u{feff}INV-2026-00\u{ad}11\r\n",
+        "\u{202a}INV-2026-0011\u{202c}\u{a0}",
+        "ＩＮＶ－２０２６－００１１",
+        "inv - 2026\u{202f}– 0011",
+    ] {
+        s.gives(
+            &format!("segid.is_valid('n', '{id}'), counter FROM segid.parse('n', '{id}')"),
+            "t|11",
+        );
+    }
+    for id in
+        ["INV-2026-0011¹", "INV-2026-00 11", "INV 2026 0011", "INV-2026-11", "INV-2026-0011-1"]
+    {
+        s.gives(&format!("segid.is_valid('n', '{id}')"), "f");
+    }
+}
+
+#[test]
+fn a_payment_reference_is_valid_as_it_is_printed() {
+    let mut s = session();
+    for (format, printed, mistyped) in [
+        (
+            "21000000000313947143{seq:6}{check:qrr}",
+            "21 00000 00003 13947 14300 09017",
+            "21 00000 00003 13947 14300 09018",
+        ),
+        ("{seq}{check:viite}", "12 34561", "12 34562"),
+        (
+            "+++{seq:###/####/###}{check:ogm}+++",
+            "+++ 090 / 9337 / 554 93 +++",
+            "+++ 090 / 9337 / 554 94 +++",
+        ),
+    ] {
+        s.define(&format!("'{format}', '{format}'"));
+        let check = |id| format!("segid.is_valid('{format}', '{id}')");
+        s.gives(&format!("{}, {}", check(printed), check(mistyped)), "t|f");
+    }
+}
+
+#[test]
+fn a_pasted_scope_is_read_plainly_unless_it_exists_as_it_is_written() {
+    let mut s = session();
+    s.define("'n', 'PO-{scope}-{seq:3}', gapless => true");
+    let pasted = "'n', 'PO–東京１–007'";
+    s.gives(&format!("scope, counter FROM segid.parse({pasted})"), "東京1|7");
+    s.run("SELECT next_business_id('n', '東京１')");
+    s.refuses(&format!("segid.parse({pasted})"), "22P02", "could be");
+    s.gives(
+        &format!("segid.is_valid({pasted}), scope FROM segid.parse({pasted}, '東京１')"),
+        "f|東京１",
+    );
+    s.gives("scope FROM segid.parse('n', 'PO-東京１-007')", "東京１");
+}
+
+#[test]
 fn an_id_that_no_draw_could_give_is_invalid() {
     let mut s = session();
     s.define("'n', 'A{YYYYMMDD}-{seq:3}{luhn}'");
@@ -57,7 +119,7 @@ fn an_id_that_no_draw_could_give_is_invalid() {
         "A20230229-001",
         "A20240229-01",
         "A20240229-0001",
-        "A20240229- 01",
+        "A20240229-0 01",
         "A20240229-+01",
         "A20240229-99999999999999999999",
     ] {

@@ -195,15 +195,13 @@ fn an_audit_follows_a_series_across_its_alterations() {
     change(&mut s, "reset => 'never'");
     s.run(&insert("date '2024-04-02'"));
     s.gives("count(*) FROM segid.audit('n')", "0");
-    assert!(s.notices().pop().unwrap().message.ends_with("ended their counters: 6"));
     s.run("DELETE FROM t WHERE no = 'A202404-5'");
     s.gives("first, finding FROM segid.audit('n')", "5|deleted");
 
     change(&mut s, "'B-{seq}', restart => true");
     s.run(&[insert("current_date"), insert("current_date")].join(";"));
-    s.gives("count(*) FROM segid.audit('n')", "0");
     s.run("SET session_replication_role = replica; DELETE FROM t WHERE no = 'B-5'; RESET ALL");
-    s.gives("first, finding FROM segid.audit('n')", "5|missing");
+    s.gives("first, finding FROM segid.audit('n')", "5|deleted\n5|missing");
 }
 
 #[test]

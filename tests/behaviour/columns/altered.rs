@@ -136,27 +136,6 @@ fn a_generators_new_format_or_lower_start_does_not_issue_stored_ids() {
 }
 
 #[test]
-fn an_id_of_an_ended_series_is_journalled_when_it_leaves_and_counted_until_then() {
-    let mut s = gapless("");
-    add(&mut s, "1, 2, 3");
-    s.run("SELECT segid.alter_generator('n', 'X-{seq}', restart => true)");
-    s.notices();
-    s.gives("first FROM segid.gaps('n', 't', 'no')", "");
-    assert!(s.notices()[0].message.ends_with("ended their counters: 3"));
-    let refusal = s.refuses("segid.void('n', 'N-1', 'why')", "22023", "N-1");
-    assert!(refusal.hint.contains("has ended"), "{refusal}");
-
-    s.run("DELETE FROM t WHERE key = 1; UPDATE t SET no = 'other' WHERE key = 2");
-    s.run("UPDATE t SET no = no; TRUNCATE t");
-    s.gives(
-        "note FROM segid.journal WHERE action = 'deleted' ORDER BY note",
-        "N-1, of an ended series: deleted from public.t\n\
-         N-2, of an ended series: changed to other in public.t\n\
-         N-3, of an ended series: truncated public.t",
-    );
-}
-
-#[test]
 fn dropping_a_scope_warns_while_a_column_has_its_ids() {
     let mut s = by_tenant("").connect();
     s.run("INSERT INTO t (tenant) VALUES ('a'), ('b'); DELETE FROM t WHERE tenant = 'b'");

@@ -1,9 +1,7 @@
 //! `segid.audit` and `segid.void`.
 
-use super::{GAPLESS, Numbers, by_tenant, database, gapless};
+use super::{GAPLESS, Numbers, UNSEEN, by_tenant, database, gapless};
 use crate::checks::{Checks, session};
-
-const UNSEEN: &str = "SET LOCAL session_replication_role = replica";
 
 #[test]
 fn audit_names_each_kind_of_fault_with_its_counter() {
@@ -17,9 +15,99 @@ fn audit_names_each_kind_of_fault_with_its_counter() {
     ));
     s.gives(
         "* FROM segid.audit('n')",
-        "b||||foreign|typed\na|2024-01-01|2|3|missing|\na|2024-01-01|5|5|duplicate|\n\
-         a|2024-01-01|7|7|out_of_order|\na|2024-01-01|9|9|missing|",
+        "b||||foreign|typed\na|2024-01-01|2|3|missing|2024-2 to 2024-3\n\
+         a|2024-01-01|5|5|duplicate|2024-5\na|2024-01-01|7|7|out_of_order|2024-7\n\
+         a|2024-01-01|9|9|missing|2024-9\n\
+         b||||unnumbered|1 row in column \"no\" of public.t",
     );
+}
+
+#[test]
+fn due_rows_without_a_number_are_counted_and_drafts_and_their_placeholders_are_not() {
+    let mut s = by_tenant(", when_col => 'status', when_values => '{sent}'").connect();
+    s.run(&format!(
+        "{UNSEEN}; INSERT INTO t (no, tenant, status) VALUES (NULL, 'a', 'sent'), (NULL, 'b', 'sent'),
+         ('', 'a', 'sent'), (NULL, 'a', 'draft'), ('(PROV1)', 'a', 'draft'), ('(PROV2)', 'a', 'sent')"
+    ));
+    s.gives(
+        "scope, finding, split_part(note, ' of ', 1) FROM segid.audit('n')",
+        "a|foreign|(PROV2)\na|unnumbered|2 rows in column \"no\"\nb|unnumbered|1 row in column \"no\"",
+    );
+    s.run("DELETE FROM t");
+    s.gives(
+        "scope, note FROM segid.journal WHERE action = 'deleted'",
+        "a|(PROV2): deleted from public.t",
+    );
+}
+
+#[test]
+fn an_invoice_that_is_redated_to_another_year_is_in_the_wrong_period() {
+    let generator = "'{YYYY}-{seq}', reset => 'year', gapless => true";
+    let mut s = database(generator, ", date_col => 'day', supplied => 'follow'").connect();
+    s.run("INSERT INTO t (key, day) VALUES (1, '2025-12-29'), (2, '2025-12-30')");
+    for day in ["2026-01-05", "infinity"] {
+        s.run(&format!("UPDATE t SET day = '{day}' WHERE key = 2"));
+        s.gives("period, finding, note FROM segid.audit('n')", "2025-01-01|wrong_period|2025-2");
+    }
+}
+
+#[test]
+fn every_row_that_is_dated_on_a_day_before_an_earlier_number_is_out_of_order() {
+    let mut s = gapless("");
+    s.run("ALTER TABLE t ADD at timestamp; SELECT segid.attach('n', 't', 'no', date_col => 'at')");
+    s.run(
+        "INSERT INTO t (at) SELECT unnest('{2024-03-20 15:00, 2024-03-01, 2024-03-02, 2024-03-03,
+                                           2024-03-20 09:00}'::timestamp[])",
+    );
+    s.gives("finding, note FROM segid.audit('n')", "out_of_order|N-2 to N-4");
+}
+
+#[test]
+fn a_number_that_was_deleted_or_voided_and_is_in_a_row_again_is_reused() {
+    let mut s = gapless(", supplied => 'follow'");
+    s.run("INSERT INTO t VALUES (1), (2), (3); DELETE FROM t WHERE key < 3");
+    s.run("SELECT segid.void('n', 'N-2', 'torn'); INSERT INTO t VALUES (4, 'N-1'), (5, 'N-2')");
+    s.gives(
+        "finding, regexp_replace(note, ': .*: ', ': ') FROM segid.audit('n')",
+        "reused|N-1: deleted from public.t\nreused|N-2: torn",
+    );
+}
+
+#[test]
+fn a_generator_without_a_column_is_not_audited() {
+    let mut s = session();
+    s.define(&format!("'n', {GAPLESS}"));
+    s.gives(
+        "* FROM segid.audit('n')",
+        "||||not_audited|the generator has no column in segid.columns",
+    );
+}
+
+#[test]
+fn one_scope_is_audited_alone_through_its_index() {
+    let uuid = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11";
+    for (kind, own, other) in
+        [("text", "o''brien", "x"), ("bigint", "7", "8"), ("uuid", uuid, &uuid.replace('a', "b"))]
+    {
+        let mut s = session();
+        s.define(&format!("'n', {GAPLESS}, scoped => true"));
+        s.run(&format!(
+            "CREATE TABLE t (tenant {kind}, no text); CREATE INDEX ON t (tenant);
+             SELECT segid.attach('n', 't', 'no', '{{tenant}}');
+             INSERT INTO t SELECT '{own}' FROM generate_series(1, 3);
+             INSERT INTO t SELECT '{other}' FROM generate_series(1, 2000);
+             DELETE FROM t WHERE no = 'N-2'; ANALYZE t"
+        ));
+        let read =
+            "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 't'";
+        s.run("BEGIN");
+        let before: i64 = s.one(read);
+        let audit = format!("scope, first, finding FROM segid.audit('n', '{own}'::{kind})");
+        s.gives(&audit, &format!("{}|2|deleted", own.replace("''", "'")));
+        assert_eq!(s.one::<i64>(read) - before, 2);
+        s.refuses(&format!("segid.audit('n', NULL::{kind})"), "22004", "scope");
+    }
+    gapless("").refuses("segid.audit('n', 7)", "22023", "7");
 }
 
 #[test]
@@ -65,12 +153,12 @@ fn void_explains_a_number_with_who_when_and_why() {
         "segid.void('n', ' n-3 ', 'printer jam', 7), segid.void('n', 'N-3', 'again', '7')",
         "t|f",
     );
-    s.gives("segid.void('n', 'N-2', 'entered twice', 7)", "t");
-    s.finds("3|3|void");
+    s.refuses("segid.void('n', 'N-2', 'entered twice', 7)", "55000", "public.t");
     s.run("DELETE FROM t WHERE key = 2");
+    s.gives("segid.void('n', 'N-2', 'entered twice', 7)", "t");
     s.gives(
-        "first, regexp_replace(note, '^[-0-9]{10} [:0-9]{8} UTC', 'when') FROM segid.audit('n')",
-        "2|when, postgres: entered twice\n3|when, postgres: printer jam",
+        "first, regexp_replace(note, '[-0-9]{10} [:0-9]{8} UTC', 'when') FROM segid.audit('n')",
+        "2|N-2: when, postgres: entered twice\n3|N-3: when, postgres: printer jam",
     );
     s.refuses("segid.void('n', 'N-4', 'why', 7)", "55000", "N-4");
     s.refuses("segid.void('n', 'typed', 'why', 7)", "22P02", "typed");
@@ -91,7 +179,8 @@ fn adopt_explains_only_the_numbers_that_no_row_held() {
 #[test]
 fn entries_of_a_dropped_counter_or_generator_explain_nothing_of_its_successor() {
     let again = format!(
-        "SELECT segid.detach('t', 'no'), segid.drop_generator('n'), segid.create_generator('n', {GAPLESS})"
+        "SELECT segid.detach('t', 'no'), segid.drop_generator('n'), segid.create_generator('n', {GAPLESS});
+         SELECT segid.attach('n', 't', 'no')"
     );
     for restart in ["SELECT segid.drop_counter('n')", &again] {
         let mut s = gapless("");

@@ -28,7 +28,7 @@ fn the_latest_invoice_is_deleted_with_who_and_when() {
     s.run("INSERT INTO t VALUES (1), (2); DELETE FROM t WHERE key = 2");
     s.finds("2|2|deleted");
     s.gives(
-        "a.note = to_char(at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS')
+        "a.note = 'INV-0002: ' || to_char(at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS')
                   || ' UTC, postgres: deleted from public.t'
          FROM segid.audit('n') a, segid.journal WHERE action = 'deleted'",
         "t",

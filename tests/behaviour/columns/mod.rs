@@ -5,13 +5,16 @@ mod at_commit;
 mod attaching;
 mod audit;
 mod drafts;
+mod ended;
 mod field_reports;
 mod journal;
 mod numbering;
 mod partitions;
 mod removal;
+mod rewind;
 mod rights;
 mod supplied;
+mod takeover;
 
 use segid_tests::{Database, Session};
 
@@ -29,6 +32,9 @@ fn database(generator: &str, attachment: &str) -> Database {
     s.run(&format!("{TABLE}; SELECT segid.attach('n', 't', 'no'{attachment})"));
     db
 }
+
+/// Turns the triggers off for the rest of a transaction.
+const UNSEEN: &str = "SET LOCAL session_replication_role = replica";
 
 const GAPLESS: &str = "'N-{seq}', gapless => true";
 

@@ -70,8 +70,8 @@ fn the_table_of_an_owner_without_rights_moves_nothing_and_does_not_count() {
     for sql in ["INSERT INTO t (no, tenant) VALUES ('N-9', 'a')", "DELETE FROM t", "TRUNCATE t"] {
         clerk.fails(sql, "42501");
     }
-    owner.finds("1|1|missing");
-    assert!(owner.notices().iter().any(|warning| warning.message.contains("ignores")));
+    owner.finds("||not_audited\n||not_audited");
+    owner.gives("count(*) FROM segid.audit('n') WHERE note ~ 'owner of .* public.t'", "1");
     owner.gives("count(*) FROM segid.columns", "0");
     owner.gives("segid.drop_generator('n')", "t");
 }
@@ -103,10 +103,29 @@ fn row_security_decides_which_tenants_counter_a_role_can_move() {
         }
         clerk.run("INSERT INTO t (key, tenant) VALUES (2, 'a')");
         admin.gives("scope, max_id FROM segid.segments ORDER BY 1", "a|1\nb|1");
-        owner.refuses("segid.audit('n')", "42501", "public.t");
+        owner.finds("");
         clerk.run("TRUNCATE t");
         admin.finds("1|1|deleted\n1|1|deleted");
     }
+}
+
+#[test]
+fn a_manager_audits_past_row_security_and_a_monitor_and_gaps_fail_under_it() {
+    let Firm { mut admin, mut owner, mut clerk, name } = firm("");
+    owner.run(
+        "INSERT INTO t (key, tenant) VALUES (1, 'a'), (2, 'b'), (3, 'b'); DELETE FROM t WHERE key = 2;
+         ALTER TABLE t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+         CREATE POLICY own ON t USING (tenant = 'a')",
+    );
+    admin.run(&format!("GRANT pg_monitor TO clerk_{name}"));
+    clerk.refuses("segid.audit('n')", "42501", "public.t");
+    clerk.refuses("segid.rewind('n', 'b')", "42501", "");
+
+    admin.run(&format!("SELECT segid.alter_generator('n', manage_role => 'clerk_{name}')"));
+    clerk.finds("1|1|deleted");
+    clerk.gives("count(*) FROM segid.audit('n', 'a')", "0");
+    clerk.refuses("segid.void('n', 'N-2', 'why', 'b')", "55000", "public.t");
+    clerk.refuses("segid.gaps('n', 't', 'no', 'tenant')", "42501", "public.t");
 }
 
 #[test]

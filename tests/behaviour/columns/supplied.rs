@@ -89,7 +89,7 @@ fn an_edit_journals_the_old_number_as_deleted() {
     s.run("UPDATE t SET no = 'n-3' WHERE key = 3; INSERT INTO t (key, tenant) VALUES (4, 'a'), (5, 'b')");
     s.has("N-4 N-2 n-3 N-5 N-3");
     s.gives(
-        "scope, first, finding, substring(note FROM ': (.*)') FROM segid.audit('n')",
+        "scope, first, finding, substring(note FROM '.*: (.*)') FROM segid.audit('n')",
         "a|1|deleted|changed to N-4 in public.t\n\
          a|2|deleted|moved to another scope in public.t\n\
          b|1|skipped|N-2 was supplied to public.t",

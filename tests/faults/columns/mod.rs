@@ -4,4 +4,6 @@ mod books;
 mod copies;
 mod history;
 mod mixes;
+mod oracle;
+mod rewinding;
 mod statements;

@@ -299,3 +299,22 @@ fn a_column_that_a_release_numbered_by_a_default_can_be_attached_after_the_updat
         assert_eq!(session.text(audit), "2|2|void\n5|5|deleted");
     }
 }
+
+#[test]
+fn a_series_that_0_2_0_ended_is_audited_as_far_as_it_was_recorded() {
+    let cluster = server(NEW_TIME).start();
+    create_roles(&cluster);
+    let restored = cluster.create_empty_database_with("OWNER owner");
+    restored.psql(&RELEASES[1].read("dump.sql"));
+    let mut session = restored.connect();
+    for (name, lost, findings) in
+        [("ended", "A-0001", "1|missing"), ("longer", "no row", "|not_audited")]
+    {
+        session.run(&format!(
+            "CREATE TABLE {name} AS SELECT id FROM codes WHERE name = '{name}' AND id <> '{lost}';
+             SELECT segid.attach('{name}', '{name}', 'id')"
+        ));
+        let audit = format!("SELECT first, finding FROM segid.audit('{name}')");
+        assert_eq!(session.text(&audit), findings);
+    }
+}
