@@ -21,7 +21,7 @@ pub fn each_statement(
               WHERE (name, nonce) IN (SELECT name, nonce FROM segid.generators)) definitions
         WHERE name = ANY ($1) ORDER BY name, scope NULLS FIRST";
     catalog.scopes.enter(|| {
-        spi::with_snapshot(std::iter::empty::<&str>(), |now| {
+        spi::with_snapshot(|now| {
             now.stream(SELECT, &[names], |row| visit(row.get(c"statement").unwrap_or_default()))
         })
     })

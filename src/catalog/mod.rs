@@ -6,6 +6,7 @@ pub mod definitions;
 pub mod generators;
 pub mod horizons;
 pub mod journal;
+pub mod past;
 pub mod privileges;
 pub mod reservations;
 pub mod scopes;

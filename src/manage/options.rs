@@ -43,7 +43,8 @@ pub fn warn_of_doubtful_zone(name: &str) {
 
 /// Refuses a format that is probably a mistake, unless `old` has or has had it.
 pub fn refuse_mistakes(new: &Generator, old: Option<&Generator>) -> Result<()> {
-    let is_known = old.is_some_and(|old| old.formats().any(|(known, _)| *known == new.spec.format));
+    let is_known =
+        old.is_some_and(|old| old.formats().any(|known| known.source == new.spec.format));
     if is_known { Ok(()) } else { mistakes::refuse(&new.template) }
 }
 

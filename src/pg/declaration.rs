@@ -40,7 +40,7 @@ pub fn write(generator: &str, body: &str, new_owner: Option<Oid>) {
         #[rustfmt::skip]
         let function = pg_sys::ProcedureCreate(
             name.as_ptr(), schema(), true, false, pg_sys::JSONBOID, owner,
-            pg_sys::SQLlanguageId.into(), Oid::INVALID, body.as_ptr(), null(), null_mut(),
+            pg_sys::get_language_oid(c"sql".as_ptr(), false), Oid::INVALID, body.as_ptr(), null(), null_mut(),
             pg_sys::PROKIND_FUNCTION as _, false, false, false, pg_sys::PROVOLATILE_VOLATILE as _,
             pg_sys::PROPARALLEL_UNSAFE as _, pg_sys::buildoidvector(null(), 0), none, none, none,
             null_mut(), none, #[cfg(feature = "pg18")] null_mut(), none, Oid::INVALID, 100.0, 0.0,
