@@ -1,17 +1,24 @@
-//! Numbering a row after it was stored, which with `at_commit` is when its transaction commits.
+//! Numbering rows after they were stored, which with `at_commit` is when their transaction commits.
+//!
+//! The numbering is an UPDATE that changes nothing by itself; the trigger `number` draws. A
+//! transaction first locks all its waiting rows, and only then takes its counters. So it holds up no
+//! other writer of a counter while it waits for a row.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use super::plan::Plan;
+use super::waiting::{self, Batch};
 use crate::catalog::segments::Address;
 use crate::catalog::{Catalog, definitions, privileges};
 use crate::error::{Error, Result};
 use crate::gapless::{self, Counter};
 use crate::pg::datum::Day;
 use crate::pg::row::{Cells, Row, RowPlace};
+use crate::pg::row_version::{Passed, Versions};
 use crate::pg::trigger::{Trigger, TriggerRow};
-use crate::pg::{Local, clock, invalidation, rights, spi, undo};
+use crate::pg::{Local, clock, invalidation, rights, spi, transaction, undo};
 
 /// A generator, a scope, and a period unless that is the one in which the transaction commits.
 type Expected = (String, String, Option<Day>);
@@ -19,12 +26,17 @@ type Expected = (String, String, Option<Day>);
 /// The gapless counters that this transaction is going to draw from.
 static EXPECTED: Local<RefCell<BTreeSet<Expected>>> = Local(RefCell::new(BTreeSet::new()));
 
-/// The key of the attachment, and the row, for which [`number`] is running its UPDATE.
-static NUMBERING: Local<RefCell<Option<(String, RowPlace)>>> = Local(RefCell::new(None));
+/// The key of an attachment, and rows in the order of their places.
+type Numbering = Option<(String, Rc<[RowPlace]>)>;
 
-/// Notes the counter that a stored row will need. A row that cannot be numbered fails now, and not
-/// at the commit.
-pub fn expect(plan: &Plan, row: &dyn Cells) -> Result<()> {
+/// What [`update`] is numbering.
+static NUMBERING: Local<RefCell<Numbering>> = Local(RefCell::new(None));
+
+/// Notes a stored row for which the trigger `stored` is going to fire, and the counter that it will
+/// need. A row that cannot be numbered fails now, and not at the commit. `old` is the row before an
+/// update, unless that has moved it to another partition.
+pub fn expect(plan: &Rc<Plan>, row: &dyn Cells, old: Option<RowPlace>) -> Result<()> {
+    waiting::add(plan, old);
     let definition = plan.definition()?;
     let (generator, scope) = (&definition.generator, plan.listed.required_scope(row)?);
     let date = plan.listed.date(row, || Ok(definition.clone()))?;
@@ -73,35 +85,84 @@ fn hold_expected() -> Result<()> {
     Ok(())
 }
 
-/// Numbers the row that the trigger fired for, unless it has been deleted, has become a draft again
-/// or has got a number since. The UPDATE changes nothing by itself; the trigger `number` draws.
-pub fn number(plan: &Plan, trigger: &Trigger) -> Result<()> {
-    hold_expected()?;
-    let Some(row) = trigger.latest_row() else { return Ok(()) };
-    if plan.fields.id(&row).is_some() || !plan.is_due(&plan.fields, &row) {
-        return Ok(());
+/// Has the row that the trigger fired for numbered, with others that its statement stored. `passed`
+/// is kept by the trigger's call site.
+pub fn number(plan: Rc<Plan>, trigger: &Trigger, passed: Passed) -> Result<()> {
+    waiting::fire(plan, trigger, passed).into_iter().try_for_each(|batch| {
+        transaction::within_statement_timeout(|| {
+            lock_waiting_rows();
+            hold_expected()?;
+            number_batch(batch)
+        })
+    })
+}
+
+/// False once the row has become a draft again, or has got a number.
+fn still_waits(plan: &Plan, row: &Row) -> bool {
+    plan.fields.id(row).is_none() && plan.is_due(&plan.fields, row)
+}
+
+fn lock_waiting_rows() {
+    let mut passed_by_column = BTreeMap::<i32, Passed>::new();
+    waiting::lock_updated(|plan, old| {
+        let column = plan.fields.numbered();
+        let passed = passed_by_column.entry(column.number()).or_default();
+        Versions::of(plan.fired_on, |versions| {
+            if let Some(row) = versions.latest(old, passed, |row| still_waits(plan, row)) {
+                versions.lock_for_update(row, column);
+            }
+        });
+    });
+}
+
+/// An UPDATE takes its rows in the order of their places. So a row that lies before the previous one
+/// begins another UPDATE.
+fn number_batch(Batch { plan, mut rows, passed, caller }: Batch) -> Result<()> {
+    let mut rest = rows.iter_mut().peekable();
+    while rest.peek().is_some() {
+        let mut ascending = Vec::new();
+        Versions::of(plan.fired_on, |versions| {
+            while let Some(row) = rest.peek_mut() {
+                if let Some(latest) = versions.latest(**row, &passed, |row| still_waits(&plan, row))
+                {
+                    if ascending.last().is_some_and(|&previous| latest <= previous) {
+                        // It is looked up again from here, since the UPDATE's triggers may change it.
+                        **row = latest;
+                        break;
+                    }
+                    ascending.push(latest);
+                }
+                rest.next();
+            }
+        });
+        if !ascending.is_empty() {
+            rights::as_caller(caller.as_ref(), || update(&plan, ascending.into()))?;
+        }
     }
-    let (table, column) = (trigger.table(), plan.fields.numbered().quoted());
+    Ok(())
+}
+
+fn update(plan: &Plan, rows: Rc<[RowPlace]>) -> Result<()> {
+    let (table, column) = (plan.fired_on.quoted()?, plan.fields.numbered().quoted());
     let sql = format!(
-        "UPDATE ONLY {} SET {column} = {column} WHERE ctid OPERATOR(pg_catalog.=) $1 \
-         RETURNING {column}",
-        table.quoted()?
+        "UPDATE ONLY {table} SET {column} = {column} WHERE ctid OPERATOR(pg_catalog.=) ANY ($1) \
+         RETURNING {column}"
     );
-    let _outer = Restore(NUMBERING.0.replace(Some((plan.attachment.key.clone(), row.place()))));
+    let _outer = Restore(NUMBERING.0.replace(Some((plan.attachment.key.clone(), rows.clone()))));
     let has_number = |row: &Row| plan.listed.numbered().is_in(row) && plan.listed.id(row).is_some();
-    let update = || spi::on_row(&sql, row.place(), has_number);
-    let stored = rights::firing_triggers_as(table.owner()?, &plan.table.schema()?, update);
-    if stored == [true] { Ok(()) } else { Err(Error::NumberNotStored(plan.describe()).into()) }
+    let is_stored = spi::count_on_rows(&sql, &rows, has_number)? == rows.len();
+    if is_stored { Ok(()) } else { Err(Error::NumberNotStored(plan.describe()).into()) }
 }
 
 /// Whether the update of this row is the one that [`number`] runs.
 pub fn is_numbering(plan: &Plan, old: &TriggerRow) -> bool {
-    let numbering = NUMBERING.0.borrow();
-    numbering.as_ref().is_some_and(|(key, row)| *key == plan.attachment.key && *row == old.place())
+    NUMBERING.0.borrow().as_ref().is_some_and(|(key, rows)| {
+        *key == plan.attachment.key && rows.binary_search(&old.place()).is_ok()
+    })
 }
 
 /// Puts back what [`NUMBERING`] held before, also after an error.
-struct Restore(Option<(String, RowPlace)>);
+struct Restore(Numbering);
 
 impl Drop for Restore {
     fn drop(&mut self) {

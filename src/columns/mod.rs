@@ -34,3 +34,4 @@ pub mod supplied;
 pub mod trigger_set;
 pub mod triggers;
 pub mod void;
+pub mod waiting;

@@ -139,7 +139,7 @@ pub fn end(call: Call) -> Result<bool> {
     }
     let needs_number = stored.is_none() && !was_drawn && plan.is_due(&plan.listed, row);
     if needs_number {
-        commit::expect(&plan, row)?;
+        commit::expect(&plan, row, old.filter(|_| !has_moved))?;
     }
     Ok(needs_number)
 }

@@ -25,6 +25,8 @@ pub struct Plan {
     pub attachment: Attachment,
     /// The table that was attached. The trigger may be on one of its partitions.
     pub table: Table,
+    /// The table or partition that the trigger is on.
+    pub fired_on: Table,
     pub owner: Oid,
     /// In the rows of the trigger's table.
     pub fields: Fields,
@@ -69,8 +71,8 @@ impl Plan {
             let above = trigger_list::calling(table, trigger.function());
             is_copy = above.iter().any(|other| other.key() == own.key() && other.is_copy);
         }
-        let (owner, listed) = (table.owner()?, fields.listed());
-        Ok(Self { attachment, table, owner, fields, listed, open: RefCell::new(None) })
+        let (fired_on, owner, listed) = (trigger.table(), table.owner()?, fields.listed());
+        Ok(Self { attachment, table, fired_on, owner, fields, listed, open: RefCell::new(None) })
     }
 
     /// The generator, which is never created on first use.

@@ -6,15 +6,17 @@ use super::restore::Restore;
 use super::{commit, removal};
 use crate::error::{Error, Result};
 use crate::pg::function::CallSite;
+use crate::pg::row_version::Passed;
 use crate::pg::trigger::{Event, Trigger, TriggerResult};
 
-pub type Site<'call> = CallSite<'call, (Unused, Restore)>;
+pub type Site<'call> = CallSite<'call, (Unused, Restore, Passed)>;
 
 pub fn fire<'call>(trigger: Trigger<'call>, site: Site<'call>) -> Result<TriggerResult<'call>> {
     let plan = || Plan::of(&trigger);
+    let kept =
+        || site.recall_or(|| Ok((Unused::default(), Restore::of(&trigger)?, Passed::default())));
     if let Some(row) = trigger.new_row() {
-        let (unused, restore) =
-            site.recall_or(|| Ok((Unused::default(), Restore::of(&trigger)?)))?;
+        let (unused, restore, _) = kept()?;
         if trigger.old_row().is_none()
             && restore.leaves_alone(|| Ok(plan()?.fields.id(&row).is_some()))?
         {
@@ -26,7 +28,7 @@ pub fn fire<'call>(trigger: Trigger<'call>, site: Site<'call>) -> Result<Trigger
         // The triggers `deleted` and `truncate` name an UPDATE only to list their columns.
         Event::AfterRowStored if trigger.argument_count() > 1 => {}
         Event::Statement => {}
-        Event::AfterRowStored => commit::number(&*plan()?, &trigger)?,
+        Event::AfterRowStored => commit::number(plan()?, &trigger, kept()?.2)?,
         Event::AfterRowDeleted => {
             removal::after_delete(&*plan()?, &trigger.old_row().expect("a row was deleted"))?;
         }

@@ -189,7 +189,7 @@ impl Error {
                 "Give that column a value."),
             Self::NumberNotStored(column) => say!("55000",
                 "the update that numbers {column} did not store the number",
-                "Let the table's owner update the row: check its triggers, rules and policies."),
+                "Check the table's triggers and rules."),
             Self::ScopeNotStored(column) => say!("55000",
                 "the IDs in {column} do not show their scope, and no column is known to hold it",
                 "Attach the column with scope_cols, or call segid.gaps with scope_col."),

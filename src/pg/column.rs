@@ -86,6 +86,10 @@ impl Column {
         self.kind
     }
 
+    pub fn number(&self) -> i32 {
+        self.number
+    }
+
     /// Its name as SQL.
     pub fn quoted(&self) -> String {
         text::identifier(&self.name)

@@ -39,7 +39,7 @@ static HAS_FOUND_HUB: AtomicBool = AtomicBool::new(false);
 unsafe extern "C" {
     fn RegisterTimeout(id: u32, handler: extern "C" fn()) -> u32;
     fn enable_timeout_every(id: u32, first: pg_sys::TimestampTz, milliseconds: i32);
-    fn disable_timeout(id: u32, keep_indicator: bool);
+    pub(super) fn disable_timeout(id: u32, keep_indicator: bool);
 }
 
 /// Runs `work`. If that takes longer than `patience`, or the process is told to end, the connection

@@ -28,9 +28,9 @@ impl Hooks {
         if let Some(installed) = HOOKS.0.replace(Some(self)) {
             return assert!(std::ptr::eq(installed, self), "other hooks are installed");
         }
+        before_commit(self.before_use);
         // SAFETY: a library is never unloaded, and the hook that was there is still called.
         unsafe {
-            pg_sys::RegisterXactCallback(Some(transaction_event), std::ptr::null_mut());
             NEXT_START.0.set(pg_sys::ExecutorStart_hook);
             pg_sys::ExecutorStart_hook = Some(executor_start);
         }
@@ -41,10 +41,19 @@ fn hooks() -> &'static Hooks {
     HOOKS.0.get().expect("they were installed")
 }
 
-unsafe extern "C-unwind" fn transaction_event(event: XactEvent::Type, _argument: *mut c_void) {
+type Action = fn() -> Result<()>;
+
+/// Has PostgreSQL call `action` before each commit or PREPARE from now on, once the deferred
+/// triggers have fired.
+pub fn before_commit(action: Action) {
+    // SAFETY: a library is never unloaded.
+    unsafe { pg_sys::RegisterXactCallback(Some(transaction_event), action as *mut c_void) };
+}
+
+unsafe extern "C-unwind" fn transaction_event(event: XactEvent::Type, action: *mut c_void) {
     if matches!(event, XactEvent::XACT_EVENT_PRE_COMMIT | XactEvent::XACT_EVENT_PRE_PREPARE) {
-        // SAFETY: PostgreSQL calls this, and this frame has nothing to drop.
-        unsafe { raising(hooks().before_use) }
+        // SAFETY: PostgreSQL calls this with the argument above, and this frame has nothing to drop.
+        unsafe { raising(std::mem::transmute::<*mut c_void, Action>(action)) }
     }
 }
 

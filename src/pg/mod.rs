@@ -30,6 +30,7 @@ pub mod report;
 pub mod rights;
 pub mod row;
 pub mod row_local;
+pub mod row_version;
 pub mod settings;
 pub mod sort;
 pub mod spi;

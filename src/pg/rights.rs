@@ -1,6 +1,7 @@
 //! Who is calling, and acting as someone else.
 
 use std::ffi::CStr;
+use std::rc::Rc;
 
 use pgrx::pg_sys::{self, Oid};
 
@@ -88,16 +89,34 @@ pub fn acting_as<T>(role: Oid, work: impl FnOnce() -> T) -> T {
     switch(role, 0, work)
 }
 
-/// Runs `work`, which may fire the triggers of a table in `schema`, as that table's owner.
+/// The role that runs a statement, and its `search_path`.
 ///
-/// A caller without the owner's rights must not choose what the names in those triggers mean. It
-/// could otherwise put a temporary table in the way, and have its own code run as the owner.
-pub fn firing_triggers_as<T>(owner: Oid, schema: &str, work: impl FnOnce() -> T) -> T {
-    if has_rights_of(owner) {
-        return switch(owner, 0, work);
+/// The two belong together. A `SECURITY DEFINER` function may have set both, and its role must not
+/// go on under a path that the session has chosen.
+#[derive(Clone)]
+pub struct Caller {
+    role: Oid,
+    search_path: Rc<CStr>,
+}
+
+impl Caller {
+    /// `None` within the action of a foreign key, for which PostgreSQL has become a table's owner.
+    pub fn now() -> Option<Self> {
+        // SAFETY: both only read the state of this process, and the setting is a C string.
+        unsafe {
+            let search_path = CStr::from_ptr(pg_sys::namespace_search_path).into();
+            (!pg_sys::InNoForceRLSOperation()).then(|| Self { role: current_role(), search_path })
+        }
     }
-    let path = text::encode(&format!("pg_catalog, {}, public, pg_temp", text::identifier(schema)));
-    switch(owner, 0, || with_settings(&[(c"search_path", &path)], work))
+}
+
+/// Runs `work` as the caller of an earlier statement of this transaction, or else as the present one.
+pub fn as_caller<T>(caller: Option<&Caller>, work: impl FnOnce() -> T) -> T {
+    let Some(Caller { role, search_path }) = caller else { return work() };
+    if Caller::now().is_some_and(|now| now.role == *role && now.search_path == *search_path) {
+        return work();
+    }
+    switch(*role, 0, || with_settings(&[(c"search_path", search_path)], work))
 }
 
 /// Runs `work` as `role`, in a restricted operation and out of reach of the caller's `search_path`.

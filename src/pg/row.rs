@@ -16,6 +16,15 @@ pub struct RowPlace {
     pub(super) place: (u32, u16),
 }
 
+impl RowPlace {
+    /// Its `ctid`.
+    pub(super) fn pointer(self) -> pg_sys::ItemPointerData {
+        let mut pointer = pg_sys::ItemPointerData::default();
+        pgrx::itemptr::item_pointer_set_all(&mut pointer, self.place.0, self.place.1);
+        pointer
+    }
+}
+
 pub struct Row {
     pub(super) tuple: HeapTuple,
     pub(super) shape: TupleDesc,

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::ffi::c_char;
+use std::ffi::{c_char, c_void};
 use std::ptr::{null, null_mut};
 
 use pgrx::pg_sys::{self, Oid, SPIPlanPtr};
@@ -46,7 +46,10 @@ fn execute<T>(
         // SAFETY: SPI is connected, and there is a value of the planned type for each parameter.
         // SPI copies the snapshot.
         unsafe {
-            let (plan, values, nulls) = (plan(sql, kinds), values.as_mut_ptr(), nulls.as_ptr());
+            let plan = plan(sql, kinds, |sql, kinds| {
+                pg_sys::SPI_prepare_cursor(sql, kinds.len() as i32, kinds.as_mut_ptr(), GENERIC)
+            });
+            let (values, nulls) = (values.as_mut_ptr(), nulls.as_ptr());
             let (now, check) = (snapshot(), null_mut());
             let status =
                 pg_sys::SPI_execute_snapshot(plan, values, nulls, now, check, false, true, 0);
@@ -56,26 +59,28 @@ fn execute<T>(
     })
 }
 
+const GENERIC: i32 = pg_sys::CURSOR_OPT_GENERIC_PLAN as i32;
+
 /// Each process plans a statement once. PostgreSQL itself renews the plan when that is needed.
 ///
 /// # Safety
-/// SPI must be connected.
-unsafe fn plan(sql: &str, mut kinds: Vec<Oid>) -> SPIPlanPtr {
+/// SPI must be connected, and `prepare` must return a new plan.
+unsafe fn plan(
+    sql: &str,
+    mut kinds: Vec<Oid>,
+    prepare: impl FnOnce(*const c_char, &mut [Oid]) -> SPIPlanPtr,
+) -> SPIPlanPtr {
     type Plans = HashMap<(String, Vec<Oid>), SPIPlanPtr>;
     static PLANS: Local<RefCell<Option<Plans>>> = Local(RefCell::new(None));
     let key = (sql.to_owned(), kinds.clone());
     if let Some(&plan) = PLANS.0.borrow_mut().get_or_insert_default().get(&key) {
         return plan;
     }
-    let (sql, count) = (text::encode(sql), kinds.len() as i32);
-    // SAFETY: the caller's promise. SPI copies the types, and a kept plan lasts for good.
-    unsafe {
-        let generic = pg_sys::CURSOR_OPT_GENERIC_PLAN as i32;
-        let plan = pg_sys::SPI_prepare_cursor(sql.as_ptr(), count, kinds.as_mut_ptr(), generic);
-        assert_eq!(pg_sys::SPI_keepplan(plan), 0);
-        PLANS.0.borrow_mut().get_or_insert_default().insert(key, plan);
-        plan
-    }
+    let plan = prepare(text::encode(sql).as_ptr(), &mut kinds);
+    // SAFETY: the caller's promise. A kept plan lasts for good.
+    assert_eq!(unsafe { pg_sys::SPI_keepplan(plan) }, 0);
+    PLANS.0.borrow_mut().get_or_insert_default().insert(key, plan);
+    plan
 }
 
 /// The datums of `values`, and SPI's marks for those that are NULL.
@@ -84,26 +89,77 @@ fn parameters(values: &[&dyn ToDatum], kinds: &[Oid]) -> Result<(Vec<pg_sys::Dat
     Ok((values, nulls.into_iter().map(|null| if null { b'n' } else { b' ' } as c_char).collect()))
 }
 
-/// Runs a statement on a user's table, whose one parameter is the `ctid` of a row. Like those of a
-/// foreign key, its plan is kept for as long as the process lasts.
-pub fn on_row<T>(sql: &str, row: RowPlace, read: impl Fn(&Row) -> T) -> Vec<T> {
-    let mut place = pg_sys::ItemPointerData::default();
-    pgrx::itemptr::item_pointer_set_all(&mut place, row.place.0, row.place.1);
-    // SAFETY: SPI is connected, and the parameter is a `tid` that outlives the statement.
+/// Runs an `UPDATE … RETURNING` of a user's table, whose one parameter is the `ctid`s of these rows.
+/// Returns how many of the returned rows `counts` accepts.
+///
+/// The caller needs no right on the table, and its policies do not apply. All code that the update
+/// runs, such as a trigger, a check or an index expression, has only the caller's rights.
+pub fn count_on_rows(sql: &str, rows: &[RowPlace], counts: impl Fn(&Row) -> bool) -> Result<usize> {
+    // While the table is small, the planner would scan all of it. That is slow once it has grown,
+    // and under SERIALIZABLE it conflicts with every other writer.
+    let settings = [
+        (c"enable_seqscan", c"off"),
+        (c"enable_tidscan", c"on"),
+        (c"plan_cache_mode", c"force_generic_plan"),
+    ];
+    let mut places = Vec::from_iter(rows.iter().map(|row| row.pointer()));
+    let mut places = Vec::from_iter(places.iter_mut().map(|place| (&raw mut *place).into()));
+    let (size, alignment) = (size_of::<pg_sys::ItemPointerData>(), pg_sys::TYPALIGN_SHORT);
+    // SAFETY: SPI is connected. The array is made of `tid`s, and the list has room for it.
     let run = || unsafe {
-        let plan = plan(sql, vec![pg_sys::TIDOID]);
-        // While the table is small, the planner would scan all of it. So the plan is made or renewed
-        // here, where the setting cannot reach the table's triggers.
-        rights::with_settings(&[(c"enable_seqscan", c"off")], || {
-            let cached = pg_sys::SPI_plan_get_cached_plan(plan);
-            assert!(!cached.is_null(), "it is a single statement");
-            pg_sys::ReleaseCachedPlan(cached, pg_sys::CurrentResourceOwner);
+        let (first, count) = (places.as_mut_ptr(), places.len() as i32);
+        let array =
+            pg_sys::construct_array(first, count, pg_sys::TIDOID, size as _, false, alignment as _);
+        let parameters = pg_sys::makeParamList(1);
+        (*parameters).params.as_mut_ptr().write(pg_sys::ParamExternData {
+            value: array.into(),
+            isnull: false,
+            pflags: 0,
+            ptype: pg_sys::TIDARRAYOID,
         });
-        let status = pg_sys::SPI_execute_plan(plan, &mut (&raw mut place).into(), null(), false, 0);
-        assert!(status > 0, "SPI failed with {status}");
-        last_rows().iter().map(read).collect()
+        let plan = plan(sql, vec![pg_sys::TIDARRAYOID], |sql, _| {
+            pg_sys::SPI_prepare_params(sql, Some(parse_unchecked), null_mut(), GENERIC)
+        });
+        // A cursor is planned as it opens and runs at its first fetch, so the settings do not reach
+        // the table's triggers.
+        let open = || pg_sys::SPI_cursor_open_with_paramlist(null(), plan, parameters, false);
+        let mut count = 0;
+        drain(rights::with_settings(&settings, open), |row| {
+            count += usize::from(counts(row));
+            Ok(())
+        })
+        .map(|()| count)
     };
     faithfully(|| connected(run))
+}
+
+/// Has the parser take `$1` for a `tid[]`, and check the rights on the statement's target as those of
+/// a superuser. A view has its tables checked for its owner in this way, without becoming that role.
+unsafe extern "C-unwind" fn parse_unchecked(parser: *mut pg_sys::ParseState, _: *mut c_void) {
+    /// The superuser that `initdb` made.
+    const SUPERUSER: Oid = Oid::from_u32(10);
+
+    #[pgrx::pg_guard]
+    unsafe extern "C-unwind" fn parameter(
+        parser: *mut pg_sys::ParseState,
+        _reference: *mut pg_sys::ParamRef,
+    ) -> *mut pg_sys::Node {
+        // SAFETY: the parser has opened an UPDATE's target before it comes to the WHERE clause.
+        unsafe {
+            let target = (*parser).p_target_nsitem.as_ref().expect("it is an UPDATE");
+            #[cfg(feature = "pg15")]
+            let rights = target.p_rte;
+            #[cfg(not(feature = "pg15"))]
+            let rights = target.p_perminfo;
+            (*rights).checkAsUser = SUPERUSER;
+            let mut node = pgrx::PgBox::<pg_sys::Param>::alloc_node(pg_sys::NodeTag::T_Param);
+            (node.paramkind, node.paramid) = (pg_sys::ParamKind::PARAM_EXTERN, 1);
+            (node.paramtype, node.paramtypmod, node.location) = (pg_sys::TIDARRAYOID, -1, -1);
+            node.into_pg().cast()
+        }
+    }
+    // SAFETY: PostgreSQL passes a parser that is about to begin.
+    unsafe { (*parser).p_paramref_hook = Some(parameter) };
 }
 
 /// Runs a command that returns nothing.

@@ -3,12 +3,12 @@
 use std::marker::PhantomData;
 use std::ptr::null_mut;
 
-use pgrx::pg_sys::ffi::pg_guard_ffi_boundary as guard;
 use pgrx::pg_sys::{self, Datum, HeapTuple, Oid, TriggerData};
 
 use super::column::Column;
 use super::function::{Call, Returned};
 use super::row::{Cells, Row, RowPlace};
+use super::transaction::CommandId;
 use super::trigger_list::Listed;
 use super::user_table::Table;
 use crate::error::Result;
@@ -120,34 +120,31 @@ impl<'call> Trigger<'call> {
         has_one.then(|| self.row(self.data.tg_trigtuple))
     }
 
-    /// The row that an AFTER trigger fired for, as later updates have left it. It is `None` if the
-    /// row has been deleted, or has moved to another partition.
-    pub fn latest_row(&self) -> Option<TriggerRow<'call>> {
-        let stored = match self.timing_and_operation() {
-            (AFTER_ROW, pg_sys::TRIGGER_EVENT_INSERT) => self.data.tg_trigslot,
-            (AFTER_ROW, pg_sys::TRIGGER_EVENT_UPDATE) => self.data.tg_newslot,
-            _ => return None,
+    /// The version that an AFTER INSERT or UPDATE row trigger fired for, and the command that wrote
+    /// it. `COPY FREEZE` leaves no record of its command.
+    pub fn stored_version(&self) -> (RowPlace, Option<CommandId>) {
+        let stored = self.row(match self.timing_and_operation() {
+            (AFTER_ROW, pg_sys::TRIGGER_EVENT_INSERT) => self.data.tg_trigtuple,
+            (AFTER_ROW, pg_sys::TRIGGER_EVENT_UPDATE) => self.data.tg_newtuple,
+            _ => unreachable!("no row was stored"),
+        });
+        // SAFETY: the tuple has a header, and this transaction wrote it.
+        let command = || unsafe { pg_sys::HeapTupleHeaderGetCmin((*stored.row.tuple).t_data) };
+        (stored.place(), stored.row.is_mine().then(command))
+    }
+
+    /// Whether the table has an AFTER row trigger with another function and a later name.
+    pub fn is_followed(&self) -> bool {
+        // SAFETY: a trigger's relation is open, and its list is read before anything can renew it.
+        let all = unsafe {
+            (*self.data.tg_relation).trigdesc.as_ref().map_or(&[][..], |list| {
+                std::slice::from_raw_parts(list.triggers, list.numtriggers as usize)
+            })
         };
-        let (relation, snapshot) = (self.data.tg_relation, &raw mut pg_sys::SnapshotSelfData);
-        // SAFETY: the relation is open, and has an access method unless it is a foreign table. The
-        // scan and the slot are closed once, and the copy is in memory that outlives the call.
-        self.call.in_memory(|| unsafe {
-            let methods = (*relation).rd_tableam.as_ref()?;
-            let (begin, end) = (methods.scan_begin?, methods.scan_end?);
-            let (fetch, mut place) = (methods.tuple_fetch_row_version?, (*stored).tts_tid);
-            let kind = pg_sys::ScanOptions::SO_TYPE_TIDSCAN;
-            let scan = guard(|| begin(relation, snapshot, 0, null_mut(), null_mut(), kind));
-            pg_sys::table_tuple_get_latest_tid(scan, &mut place);
-            guard(|| end(scan));
-            let slot = pg_sys::table_slot_create(relation, null_mut());
-            let tuple = guard(|| fetch(relation, &mut place, snapshot, slot)).then(|| {
-                let copy =
-                    pg_sys::heap_copytuple(pg_sys::ExecFetchSlotHeapTuple(slot, false, null_mut()));
-                (*copy).t_self = place;
-                copy
-            });
-            pg_sys::ExecDropSingleTupleTableSlot(slot);
-            tuple.map(|tuple| self.row(tuple))
+        let timing = pg_sys::TRIGGER_TYPE_TIMING_MASK | pg_sys::TRIGGER_TYPE_ROW;
+        all.iter().skip_while(|other| other.tgoid != self.oid()).any(|other| {
+            other.tgfoid != self.function()
+                && other.tgtype as u32 & timing == pg_sys::TRIGGER_TYPE_ROW
         })
     }
 

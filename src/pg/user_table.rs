@@ -87,15 +87,6 @@ impl Table {
         name.ok_or_else(|| self.unknown())
     }
 
-    pub fn schema(self) -> Result<String> {
-        transaction::assert_open();
-        // SAFETY: the lookup returns a C string, or NULL if the table was dropped meanwhile.
-        unsafe {
-            let name = pg_sys::get_namespace_name(pg_sys::get_rel_namespace(self.0));
-            name.as_ref().map(|name| text::from_c(name)).ok_or_else(|| self.unknown())
-        }
-    }
-
     /// Its name as SQL, with its schema.
     pub fn quoted(self) -> Result<String> {
         transaction::assert_open();

@@ -121,17 +121,6 @@ fn a_client_cannot_pass_a_dropped_row_off_as_stored() {
 }
 
 #[test]
-fn an_inserter_cannot_have_its_own_code_run_by_the_owners_triggers() {
-    let Firm { mut owner, mut clerk, name, .. } = firm(", at_commit => true");
-    owner.run("CREATE TABLE log (who text DEFAULT current_user)");
-    owner.before("logged", "UPDATE", "INSERT INTO log DEFAULT VALUES");
-    clerk.run("CREATE TEMP TABLE log (who text DEFAULT current_user); GRANT ALL ON log TO PUBLIC");
-    clerk.run("SET search_path = pg_temp; INSERT INTO public.t (tenant) VALUES ('a')");
-    clerk.gives("count(*) FROM log", "0");
-    owner.gives("who FROM log", &format!("owner_{name}"));
-}
-
-#[test]
 fn triggers_on_a_table_of_ones_own_do_not_lift_a_refusal() {
     let Firm { mut clerk, .. } = firm(", supplied => 'refuse', on_delete => 'refuse'");
     clerk.run(

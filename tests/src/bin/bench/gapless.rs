@@ -104,7 +104,7 @@ pub fn run(bench: &Bench) {
         bench,
         &[
             Entry::of(COUNTER_TABLE),
-            Entry::of(AT_COMMIT).beside(COUNTER_TABLE).at_least(15.0),
+            Entry::of(AT_COMMIT).beside(COUNTER_TABLE).at_least(30.0),
             Entry::of(NEXTVAL),
         ],
     );
@@ -133,13 +133,14 @@ fn bulk(bench: &Bench, session: &mut Session) {
     let entries = [
         Entry::of(NEXTVAL),
         Entry::of(GAPLESS).beside(NEXTVAL).at_least(0.8),
-        Entry::of(ATTACHED).beside(NEXTVAL).at_least(1.0 / 3.0),
+        Entry::of(ATTACHED).beside(NEXTVAL).at_least(0.8),
+        Entry::of(AT_COMMIT).beside(NEXTVAL).at_least(0.3),
     ];
     let insert = format!("INSERT INTO ids SELECT FROM generate_series(1, {ROWS})");
     let results = interleave(bench.rounds, &entries, |contender| {
         contender.with_table(session, |session| seconds(session, &insert))
     });
-    let caption = format!("`{insert}` into an empty table whose one column is its primary key.");
+    let caption = format!("`{insert}` into an empty table whose one column has a unique index.");
     report::times(&caption, "ns a row", &entries, |contender| {
         results.sample(contender, |time| time * 1e9 / ROWS as f64)
     });
