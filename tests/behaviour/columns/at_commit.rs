@@ -130,6 +130,9 @@ fn the_commit_fails_if_the_update_does_not_store_the_number() {
         s.fails("COMMIT", "55000");
         s.has("");
     }
+    let mut s = gapless(AT_COMMIT);
+    s.run("CREATE RULE frozen AS ON UPDATE TO t DO INSTEAD NOTHING");
+    s.fails("INSERT INTO t VALUES (1)", "0A000");
 }
 
 #[test]
