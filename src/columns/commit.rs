@@ -18,7 +18,7 @@ use crate::pg::datum::Day;
 use crate::pg::row::{Cells, Row, RowPlace};
 use crate::pg::row_version::{Passed, Versions};
 use crate::pg::trigger::{Trigger, TriggerRow};
-use crate::pg::{Local, clock, invalidation, rights, spi, transaction, undo};
+use crate::pg::{Local, clock, invalidation, rights, spi, statement_timeout, undo};
 
 /// A generator, a scope, and a period unless that is the one in which the transaction commits.
 type Expected = (String, String, Option<Day>);
@@ -89,7 +89,7 @@ fn hold_expected() -> Result<()> {
 /// is kept by the trigger's call site.
 pub fn number(plan: Rc<Plan>, trigger: &Trigger, passed: Passed) -> Result<()> {
     waiting::fire(plan, trigger, passed).into_iter().try_for_each(|batch| {
-        transaction::within_statement_timeout(|| {
+        statement_timeout::during(|| {
             lock_waiting_rows();
             hold_expected()?;
             number_batch(batch)

@@ -35,6 +35,7 @@ pub mod settings;
 pub mod sort;
 pub mod spi;
 pub mod standby;
+pub mod statement_timeout;
 pub mod table;
 pub mod text;
 pub mod transaction;
