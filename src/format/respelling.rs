@@ -30,6 +30,13 @@ fn each_plain(c: char, mut visit: impl FnMut(char)) {
     }
 }
 
+/// Removes outer spaces and invisible characters.
+pub fn trim(text: &str) -> &str {
+    text.trim_matches(|c: char| {
+        c.is_whitespace() || (!c.is_ascii() && c.general_category() == GeneralCategory::Format)
+    })
+}
+
 fn plain(text: &str) -> String {
     let mut all = vec![];
     text.chars().for_each(|c| each_plain(c, |c| all.push(c)));
@@ -116,11 +123,10 @@ impl<'a> Typed<'a> {
                 }
                 (Field::Scope, _) => {
                     scope = &self.text[own.first()?.origin.start..own.last()?.origin.end];
-                    if template.is_payment_reference() {
-                        chars.nfc().collect()
-                    } else {
-                        plain(scope)
-                    }
+                    let space = |mark: &Mark| mark.begins_word && !template.is_payment_reference();
+                    let spaced =
+                        |mark: &Mark| space(mark).then_some(' ').into_iter().chain([mark.c]);
+                    own.iter().flat_map(spaced).nfc().collect::<String>().trim().into()
                 }
                 (Field::Seq, Some(picture)) => {
                     let next = |&place| if place == SPACE { Some(' ') } else { chars.next() };
@@ -132,7 +138,8 @@ impl<'a> Typed<'a> {
         Some((pieces, scope))
     }
 
-    /// The pieces as one ID, and as a second with `scope` if that is not plain.
+    /// The pieces as an ID. A scope may have any text, so this also tries it with all its spaces,
+    /// and just as it was typed.
     fn join(
         &self,
         template: &Template,
@@ -141,8 +148,8 @@ impl<'a> Typed<'a> {
         repads: bool,
     ) -> Vec<Respelling> {
         let words = |marks: &[Mark]| Vec::from_iter(marks.iter().map(|mark| mark.begins_word));
-        if !template.is_payment_reference() && words(&marks(&pieces.concat())) != words(&self.marks)
-        {
+        let is_spaced_alike = || words(&marks(&pieces.concat())) == words(&self.marks);
+        if !template.is_payment_reference() && !is_spaced_alike() {
             return vec![];
         }
         let place = |wanted| template.fields.iter().position(|field| *field == wanted);
@@ -151,9 +158,12 @@ impl<'a> Typed<'a> {
             pieces[counter] = format!("{:0>width$}", pieces[counter].trim_start_matches('0'));
         }
         let mut all = vec![Respelling { id: pieces.concat(), has_unusual_scope: false }];
-        if let Some(index) = place(Field::Scope).filter(|&index| pieces[index] != scope) {
-            pieces[index] = scope.into();
-            all.push(Respelling { id: pieces.concat(), has_unusual_scope: true });
+        let Some(index) = place(Field::Scope) else { return all };
+        for (text, has_unusual_scope) in [(plain(scope), false), (scope.into(), true)] {
+            if pieces[index] != text {
+                pieces[index] = text;
+                all.push(Respelling { id: pieces.concat(), has_unusual_scope });
+            }
         }
         all
     }

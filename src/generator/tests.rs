@@ -181,7 +181,7 @@ fn place_of_counter(generator: &Generator, id: &str) -> Option<Range<usize>> {
 fn no_spelling_of_one_id_is_read_as_another() {
     let (moments, mut rng) = (Vec::from_iter(awkward_moments().step_by(199)), Rng::with_seed(23));
     let (mut read, mut ambiguous) = (0, 0);
-    for generator in accepted_generators(23).take(400) {
+    for generator in accepted_generators(23).take(600) {
         for (id, _) in draws(&generator, &moments) {
             let meant = generator.read(&id, Spelling::Typed).pop().unwrap().reading;
             let counter = place_of_counter(&generator, &id).filter(|_| rng.bool());
@@ -196,7 +196,8 @@ fn no_spelling_of_one_id_is_read_as_another() {
             // Only a value that is itself another ID is read as that. A scope can have any text.
             let case = format!("{value:?} for {id} of {}", generator.spec.format);
             assert!(!found.is_empty(), "{case} is not read");
-            let is_itself = |one: &Meaning| one.respelling.is_none();
+            let is_itself =
+                |one: &Meaning| one.respelling.as_ref().is_none_or(|r| value.contains(&r.id));
             let is_plain_id = || generator.read(&value, Spelling::Typed).len() == found.len();
             assert!(found.iter().all(is_itself) || (repadded && is_plain_id()), "{case}");
         }

@@ -6,7 +6,7 @@
 use super::compiled::{Generator, MAX_SCOPE_BYTES};
 use crate::format::partial_id::{Context, PartialId};
 use crate::format::reader::{self, MAX_ID_BYTES, Reading};
-use crate::format::respelling::{Respelling, Typed};
+use crate::format::respelling::{self, Respelling, Typed};
 use crate::format::template::Template;
 use crate::number::Value;
 use crate::time::calendar::{Date, Moment};
@@ -93,7 +93,7 @@ impl Generator {
 
     fn read_whole(&self, value: &str, spelling: Spelling) -> Vec<Meaning> {
         if let Some(exact) = self.read_exact(value) {
-            return vec![exact];
+            return self.with_trimmed(value, exact);
         }
         if value.len() > MAX_ID_BYTES {
             return vec![];
@@ -105,6 +105,19 @@ impl Generator {
             }
             found => found,
         }
+    }
+
+    /// A scope at either end of an ID would take in an invisible character that was pasted with it.
+    fn with_trimmed(&self, value: &str, exact: Meaning) -> Vec<Meaning> {
+        let trimmed = Some(respelling::trim(value)).filter(|id| id.len() < value.trim().len());
+        let Some((id, other)) = trimmed.and_then(|id| Some((id, self.read_exact(id)?))) else {
+            return vec![exact];
+        };
+        let spelled = |meaning, id: &str, has_unusual_scope| Meaning {
+            respelling: Some(Respelling { id: id.into(), has_unusual_scope }),
+            ..meaning
+        };
+        vec![spelled(other, id, false), spelled(exact, value, true)]
     }
 
     /// No two formats show the same ID with different values, so the first that fits is the one.

@@ -69,7 +69,7 @@ fn an_attached_column_and_its_journal_keep_their_letters() {
             ));
             s.run(&format!(
                 r#"INSERT INTO "{table}" VALUES (3, '{word}-4', '{word}'), (4, '{word}', '{word}');
-                   UPDATE "{table}" SET "{word}2" = '{word}' WHERE key = 2"#
+                   UPDATE "{table}" SET "{word}2" = '{word}' WHERE key IN (2, 4)"#
             ));
             s.gives(
                 &format!(r#"string_agg("{word}", ' ' ORDER BY key) FROM "{table}""#),

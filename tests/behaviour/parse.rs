@@ -72,7 +72,7 @@ fn a_payment_reference_is_valid_as_it_is_printed() {
             "21 00000 00003 13947 14300 09017",
             "21 00000 00003 13947 14300 09018",
         ),
-        ("{seq}{check:viite}", "12 34561", "12 34562"),
+        ("{seq:6}{check:viite}", "12 34561", "12 34562"),
         (
             "+++{seq:###/####/###}{check:ogm}+++",
             "+++ 090 / 9337 / 554 93 +++",
@@ -98,6 +98,9 @@ fn a_pasted_scope_is_read_plainly_unless_it_exists_as_it_is_written() {
         "f|東京１",
     );
     s.gives("scope FROM segid.parse('n', 'PO-東京１-007')", "東京１");
+
+    s.define("'m', '{scope}-{seq}'");
+    s.gives("scope FROM segid.parse('m', '\u{feff}acme-7')", "acme");
 }
 
 #[test]

@@ -141,7 +141,7 @@ fn an_attachment_follows_renamed_columns_and_tables() {
     s.run("INSERT INTO u (key, firm) VALUES (2, 'a')");
     s.gives("old, no FROM u WHERE key = 2", "N-2|N-1");
     s.gives("tbl, col FROM segid.columns ORDER BY col", "u|no\nu|old");
-    s.finds("");
+    s.finds("||unnumbered");
 }
 
 #[test]

@@ -24,8 +24,8 @@ fn a_tenants_former_series_keeps_its_gaps_and_they_can_be_voided() {
     s.gives("segid.void('n', 'N-3', 'lost', 'a'), segid.void('n', 'N-3', 'again', 'a')", "t|f");
     s.refuses("segid.void('n', 'N-2', 'why', 'a')", "55000", "public.t");
     s.refuses("segid.void('n', 'N-7', 'why', 'a')", "55000", "not issued");
-    s.run("DELETE FROM t WHERE key IN (2, 14); UPDATE t SET tenant = tenant");
-    s.gives(NOTES, "deleted|N-1\ndeleted|N-2\nvoid|N-3\nmissing|N-4\nmissing|N-6\ndeleted|X/004");
+    s.run("DELETE FROM t WHERE key IN (5, 14); UPDATE t SET tenant = tenant");
+    s.gives(NOTES, "deleted|N-1\nvoid|N-3\nmissing|N-4\ndeleted|N-5\nmissing|N-6\ndeleted|X/004");
     s.run("TRUNCATE t");
     s.gives("note FROM segid.audit('n') WHERE finding = 'missing'", "N-4\nN-6");
 }

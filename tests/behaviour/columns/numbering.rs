@@ -97,7 +97,7 @@ fn an_earlier_trigger_may_set_the_scope_but_a_later_one_may_not_change_it_or_the
     s.fails("INSERT INTO t (note) VALUES ('dress')", "55000");
     s.run("INSERT INTO t (key, note) VALUES (1, 'lower'), (2, 'empty'), (3, 'other'), (4, NULL)");
     s.has("n-1 - N-3 N-4");
-    s.finds("2|2|skipped");
+    s.finds("2|2|skipped\n||unnumbered");
 }
 
 #[test]
@@ -279,5 +279,5 @@ fn a_table_that_inherits_is_not_numbered_until_it_is_attached_too() {
     s.run("CREATE TABLE child () INHERITS (t); INSERT INTO child VALUES (1)");
     s.run("SELECT segid.attach('n', 'child', 'no'); INSERT INTO child VALUES (2)");
     s.has("- N-1");
-    s.finds("");
+    s.finds("||unnumbered");
 }

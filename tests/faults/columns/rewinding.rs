@@ -30,7 +30,6 @@ fn a_rewind_waits_for_whoever_draws_supplies_or_voids_and_frees_none_of_their_nu
         session.run(SCHEMA);
         mistype(&mut session);
         let mut rewinder = db.connect();
-        rewinder.run("BEGIN ISOLATION LEVEL REPEATABLE READ; TABLE t");
         let pid = rewinder.pid();
         session.run(&format!("BEGIN; {other}"));
         let result = std::thread::scope(|threads| {
@@ -41,6 +40,17 @@ fn a_rewind_waits_for_whoever_draws_supplies_or_voids_and_frees_none_of_their_nu
         });
         assert_eq!(result.map_err(|error| error.code), stop.ok_or("55000".into()), "{other}");
     }
+}
+
+#[test]
+fn a_rewind_from_an_old_snapshot_frees_no_number_of_a_newer_row() {
+    let db = Database::new();
+    let mut session = db.connect();
+    session.run(SCHEMA);
+    mistype(&mut session);
+    session.run("BEGIN ISOLATION LEVEL REPEATABLE READ; TABLE t");
+    db.connect().run("INSERT INTO t VALUES (500)");
+    assert_eq!(session.text(REWIND), "500");
 }
 
 #[test]

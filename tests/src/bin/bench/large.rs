@@ -1,8 +1,9 @@
 //! Gapless loads of millions of rows, and their audit.
 
-use segid_tests::{Session, anonymous_memory_kb};
+use segid_tests::Session;
 
 use crate::Bench;
+use crate::audit::watch;
 use crate::report::{self, number};
 use crate::rounds::seconds;
 
@@ -66,18 +67,8 @@ fn audit(bench: &Bench, session: &mut Session) {
          FROM (SELECT generate_series(1, {STORED}) AS i) numbers"
     ));
     let rows = ["segid.gaps('audited', 'audited', 'no')", "segid.audit('audited')"].map(|call| {
-        let mut reader = bench.db.connect();
-        let (pid, sql) = (reader.pid(), format!("SELECT count(*) FROM {call}"));
-        let (before, mut peak) = (anonymous_memory_kb(pid), 0);
-        let time = std::thread::scope(|scope| {
-            let reading = scope.spawn(|| seconds(&mut reader, &sql));
-            while !reading.is_finished() {
-                peak = peak.max(anonymous_memory_kb(pid));
-                std::thread::sleep(std::time::Duration::from_millis(20));
-            }
-            reading.join().unwrap()
-        });
-        vec![format!("`{call}`"), number(time), number((peak - before) as f64 / 1024.0)]
+        let (time, growth) = watch(&bench.db, call);
+        vec![format!("`{call}`"), number(time), number(growth)]
     });
     session.run("DROP TABLE audited");
     let caption = "Ten million rows in no order, with the default `work_mem` of 4 MB.";

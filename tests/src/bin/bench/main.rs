@@ -2,6 +2,7 @@
 //!
 //! Targets are shown beside the figures and never enforced: a missed one is not a failure.
 
+mod audit;
 mod chart;
 mod contender;
 mod gapless;
@@ -30,10 +31,11 @@ struct Bench {
 
 type Section = (&'static str, fn(&Bench));
 
-const SECTIONS: [Section; 9] = [
+const SECTIONS: [Section; 10] = [
     ("loop", in_query::run),
     ("gapless", gapless::run),
     ("large", large::run),
+    ("audit", audit::run),
     ("insert", insert::run),
     ("pgbench", pgbench::run),
     ("scopes", scopes::run),
