@@ -79,7 +79,7 @@ fn readable(function: &'static str, name: &str) -> Result<Rc<Definition>> {
     let base = definitions::require(name)?;
     base.generator.require_traceable(function)?;
     if base.generator.spec.scramble_key.is_some() {
-        privileges::require_manager_of(name, "unscramble IDs")?;
+        privileges::require_manager_of(name, "unscramble the IDs of")?;
     }
     Ok(base)
 }

@@ -22,7 +22,7 @@ pub struct Parsed {
 pub fn parse(name: &str, id: &str, scope: Option<&str>) -> Result<Parsed> {
     let base = definitions::require(name)?;
     if base.generator.spec.scramble_key.is_some() {
-        privileges::require_manager_of(base.generator.name(), "unscramble IDs")?;
+        privileges::require_manager_of(base.generator.name(), "unscramble the IDs of")?;
     }
     let Id { definition, meaning: Meaning { series, reading, .. } } =
         read(&base, id, scope)?.map_err(|unread| unread.error(&base, id))?;

@@ -31,6 +31,6 @@ pub use compiled::{
 pub use reservation::{Look, Reservation};
 pub use series::Series;
 pub use settings::{SCOPE_OPTIONS, Settings};
-pub use spec::{Options, Spec};
+pub use spec::{Options, PUBLIC, Spec};
 pub use stored::{Cell, Overflow, keyword};
 pub use typed::{Meaning, Spelling};

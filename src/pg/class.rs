@@ -70,7 +70,10 @@ fn read_named<T>(name: &CStr, read: impl FnOnce(&FormData_pg_class) -> T) -> Opt
 ///
 /// # Safety
 /// `row` must be NULL, or pinned and of the type `Form`.
-unsafe fn read_cached<Form, T>(row: pg_sys::HeapTuple, read: impl FnOnce(&Form) -> T) -> Option<T> {
+pub(super) unsafe fn read_cached<Form, T>(
+    row: pg_sys::HeapTuple,
+    read: impl FnOnce(&Form) -> T,
+) -> Option<T> {
     // SAFETY: the caller's promise.
     unsafe {
         let result = read(pg_sys::heap_tuple_get_struct::<Form>(row).as_ref()?);
