@@ -185,8 +185,17 @@ impl Audit<'_> {
         facts: &mut dyn Iterator<Item = (Value, Fact)>,
     ) -> Result<()> {
         let (series, mut facts) = (counter.series(), facts.peekable());
+        let (scope, period) = (&*counter.scope, counter.period);
         if !series.terms.is_traceable {
-            return Ok(());
+            // Its rows are counted by themselves. This speaks for those that may have been lost.
+            let Some((last, _)) = facts.find(|(_, fact)| *fact == Fact::LastIssued) else {
+                return Ok(());
+            };
+            let note = format!("a counter ended at {last}, and its IDs do not show their order");
+            return (self.report)(Line {
+                period,
+                ..Line::without_numbers(scope, NOT_AUDITED, note)
+            });
         }
         let first = facts.next_if(|(_, fact)| *fact == Fact::First).map(|(first, _)| first);
         // Without a record of the counter, a gap may be a count that went on in another format.
@@ -201,8 +210,7 @@ impl Audit<'_> {
                 Fault::Absent(_, why) | Fault::Reused(why) => (finding, format!("{ids}: {why}")),
                 _ => (finding, ids),
             };
-            let (scope, period, numbers) = (&*counter.scope, counter.period, Some(found.numbers));
-            (self.report)(Line { scope, period, numbers, finding, note })
+            (self.report)(Line { scope, period, numbers: Some(found.numbers), finding, note })
         })
     }
 }

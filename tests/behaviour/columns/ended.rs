@@ -89,8 +89,8 @@ fn rows_of_a_scrambled_series_that_has_ended_are_counted_as_not_audited() {
     s.run("SELECT segid.alter_generator('n', 'N-{seq}', scramble => false, restart => true)");
     s.run("DELETE FROM t WHERE key = 3");
     s.gives(
-        "finding, left(note, 34) FROM segid.audit('n')",
-        r#"not_audited|2 rows in column "no" of public.t,"#,
+        "finding, split_part(note, ',', 1) FROM segid.audit('n')",
+        "not_audited|a counter ended at 3\nnot_audited|2 rows in column \"no\" of public.t",
     );
     s.refuses("segid.void('n', no, 'why') FROM t", "55000", "cannot tell");
     s.gives("count(*) FROM segid.journal WHERE action = 'deleted' AND first IS NULL", "1");

@@ -133,3 +133,37 @@ fn rows_below_the_first_number_are_audited_too() {
          skipped|I-0004 to I-0099: the counter began at 100",
     );
 }
+
+/// The steps of the manual's page, for three tenants who each write 60 invoices a year.
+#[test]
+fn ten_years_of_invoices_in_three_formats_are_taken_over_and_only_their_faults_are_found() {
+    let mut s = session();
+    s.run(
+        "CREATE TABLE t (key serial PRIMARY KEY, tenant int, day date, no text);
+         INSERT INTO t (tenant, day, no)
+         SELECT tenant, make_date(year, 1, 1) + 6 * n, CASE
+             WHEN year < 2019 THEN format('RE%s%s', dash, (year - 2016) * 60 + n)
+             WHEN year < 2023 THEN format('%s/%s', year, digits)
+             ELSE format('INV%s%s-%s', dash, year % 100, digits) END
+         FROM generate_series(1, 3) tenant, generate_series(2016, 2025) year, generate_series(1, 60) n,
+              LATERAL (SELECT ('{-, –, \" - \", －}'::text[])[n % 4 + 1], lpad(n::text, 2 + n % 3, '0')) _ (dash, digits);
+         DELETE FROM t WHERE (tenant, day) IN ((1, '2017-01-07'), (2, '2021-01-13'));
+         UPDATE t SET no = '2020/20200005' WHERE (tenant, day) = (3, '2020-01-31');
+         UPDATE t SET day = '2025-01-02' WHERE (tenant, day) = (3, '2024-12-26')",
+    );
+    let adopt = "* FROM segid.adopt('n', 't', 'no', 'tenant')";
+    s.define("'n', 'RE-{seq}', gapless => true, scoped => true");
+    s.gives(adopt, "539|1259");
+    s.run("SELECT segid.alter_generator('n', '{YYYY}/{seq:4}', 'year', restart => true)");
+    s.refuses(adopt, "55000", "2020/20200005");
+    s.run("UPDATE t SET no = '2020/0005' WHERE no = '2020/20200005'");
+    s.gives(adopt, "1258|540");
+    s.run("SELECT segid.alter_generator('n', 'INV-{YY}-{seq:4}', restart => true)");
+    s.gives("* FROM segid.attach('n', 't', 'no', '{tenant}', 'day')", "1798|0");
+    s.gives("segid.void('n', 'RE-61', 'cancelled', 1)", "t");
+    s.gives(
+        "scope, finding, split_part(note, ': ', 1) FROM segid.audit('n')",
+        "1|void|RE-61\n2|skipped|2021/0002\n3|wrong_period|INV-24-60",
+    );
+    s.gives("segid.peek('n', 2, '2025-12-31')", "INV-25-0061");
+}
