@@ -54,7 +54,7 @@ fn measure(bench: &Bench, rows: u64) -> Vec<(&'static str, f64, f64)> {
 }
 
 /// The seconds that a call takes in a new connection, and by how many MB that backend grows.
-pub fn watch(db: &Database, call: &str) -> (f64, f64) {
+fn watch(db: &Database, call: &str) -> (f64, f64) {
     let mut session = db.connect();
     let (pid, sql) = (session.pid(), format!("SELECT count(*) FROM {call}"));
     let before = anonymous_memory_kb(pid);

@@ -1,21 +1,19 @@
-//! Gapless loads of millions of rows, and their audit.
+//! Gapless loads of millions of rows.
 
 use segid_tests::Session;
 
 use crate::Bench;
-use crate::audit::watch;
-use crate::report::{self, number};
+use crate::report;
 use crate::rounds::seconds;
 
 const ROWS: u64 = 200_000;
 
-/// Shows that ten times the rows take about ten times as long, and what an audit takes.
+/// Shows that ten times the rows take about ten times as long.
 pub fn run(bench: &Bench) {
     let mut session = bench.db.connect();
     session.run("SELECT segid.create_generator('large', '{seq}', gapless => true, scoped => true)");
     report::heading("Large gapless loads");
     growth(&mut session);
-    audit(bench, &mut session);
 }
 
 fn growth(session: &mut Session) {
@@ -55,22 +53,4 @@ fn growth(session: &mut Session) {
     });
     let header = ["Column", "Load", "200,000 rows, s", "2,000,000 rows, s", "Ratio"];
     report::table("One transaction into a table with no index, measured once.", &header, rows);
-}
-
-fn audit(bench: &Bench, session: &mut Session) {
-    const STORED: u64 = 10_000_000;
-    // The factor is a prime, so this is every number once, in an order that has no runs.
-    session.run(&format!(
-        "SELECT segid.create_generator('audited', 'INV-{{seq}}', gapless => true);
-         CREATE UNLOGGED TABLE audited (no text DEFAULT next_business_id('audited'));
-         INSERT INTO audited SELECT 'INV-' || i * 7654321::bigint % {STORED} + 1
-         FROM (SELECT generate_series(1, {STORED}) AS i) numbers"
-    ));
-    let rows = ["segid.gaps('audited', 'audited', 'no')", "segid.audit('audited')"].map(|call| {
-        let (time, growth) = watch(&bench.db, call);
-        vec![format!("`{call}`"), number(time), number(growth)]
-    });
-    session.run("DROP TABLE audited");
-    let caption = "Ten million rows in no order, with the default `work_mem` of 4 MB.";
-    report::table(caption, &["Call", "Seconds", "The backend's growth, MB"], rows);
 }
