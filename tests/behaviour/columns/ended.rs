@@ -24,8 +24,8 @@ fn a_tenants_former_series_keeps_its_gaps_and_they_can_be_voided() {
     s.gives("segid.void('n', 'N-3', 'lost', 'a'), segid.void('n', 'N-3', 'again', 'a')", "t|f");
     s.refuses("segid.void('n', 'N-2', 'why', 'a')", "55000", "public.t");
     s.refuses("segid.void('n', 'N-7', 'why', 'a')", "55000", "not issued");
-    s.run("DELETE FROM t WHERE key IN (2, 14); UPDATE t SET tenant = tenant");
-    s.gives(NOTES, "deleted|N-1\ndeleted|N-2\nvoid|N-3\nmissing|N-4\nmissing|N-6\ndeleted|X/004");
+    s.run("DELETE FROM t WHERE key IN (5, 14); UPDATE t SET tenant = tenant");
+    s.gives(NOTES, "deleted|N-1\nvoid|N-3\nmissing|N-4\ndeleted|N-5\nmissing|N-6\ndeleted|X/004");
     s.run("TRUNCATE t");
     s.gives("note FROM segid.audit('n') WHERE finding = 'missing'", "N-4\nN-6");
 }
@@ -89,8 +89,8 @@ fn rows_of_a_scrambled_series_that_has_ended_are_counted_as_not_audited() {
     s.run("SELECT segid.alter_generator('n', 'N-{seq}', scramble => false, restart => true)");
     s.run("DELETE FROM t WHERE key = 3");
     s.gives(
-        "finding, left(note, 34) FROM segid.audit('n')",
-        r#"not_audited|2 rows in column "no" of public.t,"#,
+        "finding, split_part(note, ',', 1) FROM segid.audit('n')",
+        "not_audited|a counter ended at 3\nnot_audited|2 rows in column \"no\" of public.t",
     );
     s.refuses("segid.void('n', no, 'why') FROM t", "55000", "cannot tell");
     s.gives("count(*) FROM segid.journal WHERE action = 'deleted' AND first IS NULL", "1");
