@@ -56,6 +56,8 @@ CREATE TABLE segid.segments (
     updated_at  timestamptz NOT NULL DEFAULT now(),
     -- The count after which its own numbers begin, if an alteration has fixed that.
     began_after bigint,
+    -- The latest date of its rows, in columns that are attached with in_order.
+    latest_day  date,
     PRIMARY KEY (name, scope, period)
 ) USING heap WITH (fillfactor = 80);
 COMMENT ON TABLE segid.segments IS 'how far each counter is reserved';

@@ -40,6 +40,11 @@ DECLARE
     reserved bigint;
 BEGIN
     IF TG_TABLE_NAME = 'generators' THEN
+        -- Under another format or key, the rows that are here already may hold other numbers.
+        INSERT INTO segid.unread (name, relid, key)
+        SELECT name, relid, key FROM segid.attachments JOIN segid.generators USING (name)
+        WHERE name = NEW.name AND is_enabled AND pg_relation_size(relid) > 0
+          AND (format, scramble_key) IS DISTINCT FROM (NEW.format, NEW.scramble_key);
         DELETE FROM segid.generators WHERE name = NEW.name;
         IF FOUND THEN
             PERFORM segid.discard_buffers(NEW.name);

@@ -4,7 +4,8 @@
 CREATE FUNCTION segid.attach(
     name text, tbl regclass, col name, scope_cols name[] = NULL, date_col name = NULL,
     when_col name = NULL, when_values text[] = NULL, at_commit boolean = false,
-    supplied text = 'follow', on_delete text = 'record', OUT adopted bigint, OUT skipped bigint)
+    supplied text = NULL, on_delete text = 'record', number_existing boolean = false,
+    in_order boolean = false, OUT adopted bigint, OUT skipped bigint)
 LANGUAGE c AS 'MODULE_PATHNAME', 'attach_wrapper';
 COMMENT ON FUNCTION segid.attach IS 'has a generator number a column, and adopts the IDs in it';
 
@@ -22,11 +23,54 @@ LANGUAGE c AS 'MODULE_PATHNAME', 'still_needs_number_wrapper';
 COMMENT ON FUNCTION segid.still_needs_number IS
     'internal: the condition of a trigger, which learns that a row of an attached table is stored';
 
+CREATE FUNCTION segid.trigger_arguments(stored bytea) RETURNS text[]
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ARRAY(SELECT convert_from(decode(hex[1], 'hex'), getdatabaseencoding())
+                 FROM regexp_matches(encode(stored, 'hex'), '((?:[^0].|0[^0])*)00', 'g') hex)
+$$;
+COMMENT ON FUNCTION segid.trigger_arguments IS 'internal: the arguments in pg_trigger.tgargs';
+
+-- A whole set has four row triggers and, unless a partition has it from its parent, one for TRUNCATE.
+CREATE FUNCTION segid.trigger_sets(tbl oid)
+RETURNS TABLE (key text, columns smallint[], is_copy boolean, has_truncate boolean, total bigint,
+               disabled bigint, options jsonb)
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY WITH own AS (
+        SELECT segid.trigger_arguments(tgargs) AS arguments, tgattr, tgparentid, tgenabled, tgtype & 1 = 1 AS is_row
+        FROM pg_trigger WHERE tgrelid = tbl AND tgfoid = 'segid.attached'::regproc)
+    SELECT main.arguments[1], ARRAY(SELECT unnest(main.tgattr)), main.tgparentid <> 0, counts.*, given.options
+    FROM own main, LATERAL (
+        SELECT bool_or(NOT is_row), count(*) FILTER (WHERE is_counted), count(*) FILTER (WHERE is_counted AND tgenabled = 'D')
+        FROM own, LATERAL (SELECT is_row OR main.tgparentid = 0) AS _ (is_counted) WHERE arguments[1] = main.arguments[1]
+    ) AS counts (has_truncate, total, disabled), LATERAL (
+        SELECT jsonb_build_object(
+            'generator', min(value) FILTER (WHERE option = 'generator'),
+            'col', min(attname) FILTER (WHERE option = 'col'),
+            'scope_cols', jsonb_agg(attname ORDER BY place) FILTER (WHERE option = 'scope_col'),
+            'date_col', min(attname) FILTER (WHERE option = 'date_col'),
+            'when_col', min(attname) FILTER (WHERE option = 'when_col'),
+            'when_values', jsonb_agg(value ORDER BY place) FILTER (WHERE option = 'when_value'),
+            'at_commit', bool_or(argument = 'at_commit=true'),
+            'supplied', min(value) FILTER (WHERE option = 'supplied'),
+            'on_delete', min(split_part(value, '_', 1)) FILTER (WHERE option = 'on_delete'),
+            'in_order', bool_or(argument = 'in_order=true'))
+        FROM unnest('col=1'::text || main.arguments[2:]) WITH ORDINALITY AS _ (argument, place),
+             split_part(argument, '=', 1) AS option, substr(argument, length(option) + 2) AS value
+        LEFT JOIN pg_attribute ON attrelid = tbl AND attnum = main.tgattr[substring(value FROM '^[0-9]{1,4}$')::int - 1]
+    ) AS given (options)
+    WHERE cardinality(main.arguments) > 1 AND counts.total = CASE main.tgparentid WHEN 0 THEN 5 ELSE 4 END;
+END $$;
+COMMENT ON FUNCTION segid.trigger_sets IS 'internal: each whole set of the triggers that segid.attach makes';
+
 CREATE FUNCTION segid.read_columns() RETURNS TABLE (name text, tbl regclass, col name, kind text)
 LANGUAGE c AS 'MODULE_PATHNAME', 'read_columns_wrapper';
 COMMENT ON FUNCTION segid.read_columns IS 'internal: the rows of segid.columns';
 
-CREATE VIEW segid.columns AS SELECT * FROM segid.read_columns();
+CREATE VIEW segid.columns AS
+SELECT *, (SELECT options - '{generator, col}'::text[] FROM segid.trigger_sets(tbl)
+           WHERE kind = 'attached' AND options->>'col' = col LIMIT 1) AS options
+FROM segid.read_columns();
 COMMENT ON VIEW segid.columns IS 'a row for each column that a generator numbers';
 
 CREATE FUNCTION segid.audit(name text)

@@ -12,9 +12,27 @@ BEGIN
     FOR command IN
         SELECT classid, objid, command_tag, schema_name, object_identity
         FROM pg_event_trigger_ddl_commands()
-        WHERE NOT in_extension AND (schema_name IN ('segid', 'segid_generators')
-                                    OR command_tag IN ('ALTER FUNCTION', 'ALTER ROUTINE'))
+        WHERE NOT in_extension
     LOOP
+        IF command.command_tag = 'CREATE TRIGGER' THEN
+            IF EXISTS (SELECT FROM pg_trigger t JOIN pg_class c ON c.oid = tgrelid WHERE t.oid = command.objid
+                       AND tgfoid = 'segid.attached'::regproc AND NOT pg_has_role(relowner, 'USAGE'))
+            THEN
+                RAISE insufficient_privilege USING
+                    MESSAGE = 'only the owner of a table can give it a trigger that calls segid.attached',
+                    HINT = 'Have the owner call segid.attach.';
+            END IF;
+            PERFORM segid.follow_ddl(command.classid, command.objid);
+        ELSIF command.command_tag IN ('ALTER TYPE', 'ALTER DOMAIN') THEN
+            PERFORM segid.follow_ddl(command.classid, command.objid);
+        ELSIF command.command_tag LIKE '% TABLE' AND command.classid = 'pg_class'::regclass THEN
+            PERFORM segid.follow_ddl(command.classid, command.objid) FROM pg_trigger
+            WHERE tgrelid = ANY (command.objid || ARRAY(SELECT inhparent FROM pg_inherits WHERE inhrelid = command.objid))
+              AND tgfoid = 'segid.attached'::regproc LIMIT 1;
+        END IF;
+        CONTINUE WHEN coalesce(command.schema_name, '') NOT IN ('segid', 'segid_generators')
+                  AND command.command_tag NOT IN ('ALTER FUNCTION', 'ALTER ROUTINE');
+
         -- The options are read from the function's text, since to call it would run a user's code.
         SELECT substring(prosrc FROM '^\s*SELECT ''({[^'']*})''::jsonb\s*$') INTO options
         FROM pg_proc p WHERE (p.tableoid, p.oid) = (command.classid, command.objid) AND pronargs = 0
@@ -49,13 +67,18 @@ BEGIN
     END LOOP;
 END $$;
 COMMENT ON FUNCTION segid.after_ddl IS
-    'internal: defines a generator from its declaration, and keeps the catalog''s triggers enabled';
+    'internal: has attachments and generators follow DDL, and keeps the catalog''s triggers enabled';
 
 CREATE FUNCTION segid.after_drop() RETURNS event_trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     generator text;
 BEGIN
+    -- A column that an attachment reads takes its triggers with it.
+    PERFORM segid.follow_ddl('pg_class'::regclass, relid) FROM (
+        SELECT DISTINCT relid FROM pg_event_trigger_dropped_objects() JOIN segid.attachments ON relid = CASE
+            WHEN object_type = 'trigger' THEN to_regclass(format('%I.%I', VARIADIC address_names[1:2]))::oid
+            WHEN classid = 'pg_class'::regclass THEN objid END) AS changed;
     FOR generator IN
         SELECT address_names[2] FROM pg_event_trigger_dropped_objects()
         WHERE object_type = 'function' AND schema_name = 'segid_generators'
@@ -73,28 +96,9 @@ BEGIN
     END LOOP;
 END $$;
 COMMENT ON FUNCTION segid.after_drop IS
-    'internal: keeps a generator declared, and gives that of a dropped role to the database''s owner';
-
-CREATE FUNCTION segid.after_restored_trigger() RETURNS event_trigger
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    IF NOT current_setting('check_function_bodies')::boolean
-        AND pg_has_role(session_user, 'pg_database_owner', 'USAGE')
-    THEN
-        PERFORM segid.give_owner(convert_from(decode(substring(encode(tgargs, 'hex') FROM
-            '^(?:[^0].|0[^0])*00' || encode('generator=', 'hex') || '((?:[^0].|0[^0])*)00'), 'hex'),
-            getdatabaseencoding()))
-        FROM pg_event_trigger_ddl_commands() JOIN pg_trigger t ON t.oid = objid
-        WHERE tgfoid = to_regproc('segid.attached') AND tgnargs > 1;
-    END IF;
-END $$;
-COMMENT ON FUNCTION segid.after_restored_trigger IS
-    'internal: keeps an attached table of an earlier release working after a restore';
+    'internal: has attachments follow a drop, and keeps each generator declared';
 
 CREATE EVENT TRIGGER segid_ddl ON ddl_command_end EXECUTE FUNCTION segid.after_ddl();
 CREATE EVENT TRIGGER segid_drop ON sql_drop EXECUTE FUNCTION segid.after_drop();
-CREATE EVENT TRIGGER segid_restored_trigger ON ddl_command_end WHEN TAG IN ('CREATE TRIGGER')
-EXECUTE FUNCTION segid.after_restored_trigger();
 ALTER EVENT TRIGGER segid_ddl ENABLE ALWAYS;
 ALTER EVENT TRIGGER segid_drop ENABLE ALWAYS;
-ALTER EVENT TRIGGER segid_restored_trigger ENABLE ALWAYS;

@@ -44,14 +44,16 @@ REVOKE EXECUTE ON FUNCTION
     segid.dismiss_member, segid.send_request, segid.require_superuser_owns, segid.link_to_hub,
     segid.answer_bump, segid.keep_settings, segid.protocol, segid.require_protocol,
     segid.declare, segid.give_owner, segid.declare_incoming, segid.keep_open, segid.after_ddl,
-    segid.after_drop, segid.after_restored_trigger, segid.write_declaration
+    segid.after_drop, segid.write_declaration,
+    segid.merge_attachment, segid.refuse_unfit, segid.partition_detached, segid.end_attachment,
+    segid.keep_attachment, segid.follow_table
 FROM PUBLIC;
 
 -- What a dump and a restore need.
 GRANT SELECT, INSERT ON segid.generators, segid.segments, segid.members, segid.membership,
-    segid.journal_entries, segid.scopes, segid.reservations
+    segid.journal_entries, segid.scopes, segid.reservations, segid.attachments
 TO pg_database_owner;
-GRANT SELECT ON segid.horizons TO pg_database_owner;
+GRANT SELECT ON segid.horizons, segid.unread TO pg_database_owner;
 GRANT SELECT, UPDATE ON SEQUENCE segid.snowflake_horizon, segid.stamp_horizon
 TO pg_database_owner;
 -- pg_dump reads an extension's sequences even for a dump of the schema alone.

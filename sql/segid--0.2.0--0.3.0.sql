@@ -220,6 +220,11 @@ DECLARE
     reserved bigint;
 BEGIN
     IF TG_TABLE_NAME = 'generators' THEN
+        -- Under another format or key, the rows that are here already may hold other numbers.
+        INSERT INTO segid.unread (name, relid, key)
+        SELECT name, relid, key FROM segid.attachments JOIN segid.generators USING (name)
+        WHERE name = NEW.name AND is_enabled AND pg_relation_size(relid) > 0
+          AND (format, scramble_key) IS DISTINCT FROM (NEW.format, NEW.scramble_key);
         DELETE FROM segid.generators WHERE name = NEW.name;
         IF FOUND THEN
             PERFORM segid.discard_buffers(NEW.name);
@@ -351,6 +356,11 @@ COMMENT ON FUNCTION segid.forget_rolled_back IS
 -- The audit of one scope and of ended series, and rewinding.
 
 ALTER TABLE segid.journal_entries ADD series bigint, ADD stood bigint, ADD reached bigint;
+
+CREATE FUNCTION segid.audit(name text)
+RETURNS TABLE (scope text, period date, first bigint, last bigint, finding text, note text)
+LANGUAGE c AS 'MODULE_PATHNAME', 'audit_wrapper';
+COMMENT ON FUNCTION segid.audit(text) IS 'all that is amiss in the columns of a generator, and why';
 
 CREATE FUNCTION segid.audit(name text, scope text)
 RETURNS TABLE (scope text, period date, first bigint, last bigint, finding text, note text)
@@ -521,9 +531,27 @@ BEGIN
     FOR command IN
         SELECT classid, objid, command_tag, schema_name, object_identity
         FROM pg_event_trigger_ddl_commands()
-        WHERE NOT in_extension AND (schema_name IN ('segid', 'segid_generators')
-                                    OR command_tag IN ('ALTER FUNCTION', 'ALTER ROUTINE'))
+        WHERE NOT in_extension
     LOOP
+        IF command.command_tag = 'CREATE TRIGGER' THEN
+            IF EXISTS (SELECT FROM pg_trigger t JOIN pg_class c ON c.oid = tgrelid WHERE t.oid = command.objid
+                       AND tgfoid = 'segid.attached'::regproc AND NOT pg_has_role(relowner, 'USAGE'))
+            THEN
+                RAISE insufficient_privilege USING
+                    MESSAGE = 'only the owner of a table can give it a trigger that calls segid.attached',
+                    HINT = 'Have the owner call segid.attach.';
+            END IF;
+            PERFORM segid.follow_ddl(command.classid, command.objid);
+        ELSIF command.command_tag IN ('ALTER TYPE', 'ALTER DOMAIN') THEN
+            PERFORM segid.follow_ddl(command.classid, command.objid);
+        ELSIF command.command_tag LIKE '% TABLE' AND command.classid = 'pg_class'::regclass THEN
+            PERFORM segid.follow_ddl(command.classid, command.objid) FROM pg_trigger
+            WHERE tgrelid = ANY (command.objid || ARRAY(SELECT inhparent FROM pg_inherits WHERE inhrelid = command.objid))
+              AND tgfoid = 'segid.attached'::regproc LIMIT 1;
+        END IF;
+        CONTINUE WHEN coalesce(command.schema_name, '') NOT IN ('segid', 'segid_generators')
+                  AND command.command_tag NOT IN ('ALTER FUNCTION', 'ALTER ROUTINE');
+
         -- The options are read from the function's text, since to call it would run a user's code.
         SELECT substring(prosrc FROM '^\s*SELECT ''({[^'']*})''::jsonb\s*$') INTO options
         FROM pg_proc p WHERE (p.tableoid, p.oid) = (command.classid, command.objid) AND pronargs = 0
@@ -558,13 +586,18 @@ BEGIN
     END LOOP;
 END $$;
 COMMENT ON FUNCTION segid.after_ddl IS
-    'internal: defines a generator from its declaration, and keeps the catalog''s triggers enabled';
+    'internal: has attachments and generators follow DDL, and keeps the catalog''s triggers enabled';
 
 CREATE FUNCTION segid.after_drop() RETURNS event_trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     generator text;
 BEGIN
+    -- A column that an attachment reads takes its triggers with it.
+    PERFORM segid.follow_ddl('pg_class'::regclass, relid) FROM (
+        SELECT DISTINCT relid FROM pg_event_trigger_dropped_objects() JOIN segid.attachments ON relid = CASE
+            WHEN object_type = 'trigger' THEN to_regclass(format('%I.%I', VARIADIC address_names[1:2]))::oid
+            WHEN classid = 'pg_class'::regclass THEN objid END) AS changed;
     FOR generator IN
         SELECT address_names[2] FROM pg_event_trigger_dropped_objects()
         WHERE object_type = 'function' AND schema_name = 'segid_generators'
@@ -582,23 +615,333 @@ BEGIN
     END LOOP;
 END $$;
 COMMENT ON FUNCTION segid.after_drop IS
-    'internal: keeps a generator declared, and gives that of a dropped role to the database''s owner';
+    'internal: has attachments follow a drop, and keeps each generator declared';
 
-CREATE FUNCTION segid.after_restored_trigger() RETURNS event_trigger
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+-- Attached columns that look after themselves.
+
+ALTER TABLE segid.segments ADD latest_day date;
+ALTER FUNCTION segid.attach RENAME TO former_attach;
+
+CREATE FUNCTION segid.attach(
+    name text, tbl regclass, col name, scope_cols name[] = NULL, date_col name = NULL,
+    when_col name = NULL, when_values text[] = NULL, at_commit boolean = false,
+    supplied text = NULL, on_delete text = 'record', number_existing boolean = false,
+    in_order boolean = false, OUT adopted bigint, OUT skipped bigint)
+LANGUAGE c AS 'MODULE_PATHNAME', 'attach_wrapper';
+COMMENT ON FUNCTION segid.attach IS 'has a generator number a column, and adopts the IDs in it';
+
+CREATE FUNCTION segid.trigger_arguments(stored bytea) RETURNS text[]
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ARRAY(SELECT convert_from(decode(hex[1], 'hex'), getdatabaseencoding())
+                 FROM regexp_matches(encode(stored, 'hex'), '((?:[^0].|0[^0])*)00', 'g') hex)
+$$;
+COMMENT ON FUNCTION segid.trigger_arguments IS 'internal: the arguments in pg_trigger.tgargs';
+
+CREATE FUNCTION segid.trigger_sets(tbl oid)
+RETURNS TABLE (key text, columns smallint[], is_copy boolean, has_truncate boolean, total bigint,
+               disabled bigint, options jsonb)
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF NOT current_setting('check_function_bodies')::boolean
-        AND pg_has_role(session_user, 'pg_database_owner', 'USAGE')
-    THEN
-        PERFORM segid.give_owner(convert_from(decode(substring(encode(tgargs, 'hex') FROM
-            '^(?:[^0].|0[^0])*00' || encode('generator=', 'hex') || '((?:[^0].|0[^0])*)00'), 'hex'),
-            getdatabaseencoding()))
-        FROM pg_event_trigger_ddl_commands() JOIN pg_trigger t ON t.oid = objid
-        WHERE tgfoid = to_regproc('segid.attached') AND tgnargs > 1;
-    END IF;
+    RETURN QUERY WITH own AS (
+        SELECT segid.trigger_arguments(tgargs) AS arguments, tgattr, tgparentid, tgenabled, tgtype & 1 = 1 AS is_row
+        FROM pg_trigger WHERE tgrelid = tbl AND tgfoid = 'segid.attached'::regproc)
+    SELECT main.arguments[1], ARRAY(SELECT unnest(main.tgattr)), main.tgparentid <> 0, counts.*, given.options
+    FROM own main, LATERAL (
+        SELECT bool_or(NOT is_row), count(*) FILTER (WHERE is_counted), count(*) FILTER (WHERE is_counted AND tgenabled = 'D')
+        FROM own, LATERAL (SELECT is_row OR main.tgparentid = 0) AS _ (is_counted) WHERE arguments[1] = main.arguments[1]
+    ) AS counts (has_truncate, total, disabled), LATERAL (
+        SELECT jsonb_build_object(
+            'generator', min(value) FILTER (WHERE option = 'generator'),
+            'col', min(attname) FILTER (WHERE option = 'col'),
+            'scope_cols', jsonb_agg(attname ORDER BY place) FILTER (WHERE option = 'scope_col'),
+            'date_col', min(attname) FILTER (WHERE option = 'date_col'),
+            'when_col', min(attname) FILTER (WHERE option = 'when_col'),
+            'when_values', jsonb_agg(value ORDER BY place) FILTER (WHERE option = 'when_value'),
+            'at_commit', bool_or(argument = 'at_commit=true'),
+            'supplied', min(value) FILTER (WHERE option = 'supplied'),
+            'on_delete', min(split_part(value, '_', 1)) FILTER (WHERE option = 'on_delete'),
+            'in_order', bool_or(argument = 'in_order=true'))
+        FROM unnest('col=1'::text || main.arguments[2:]) WITH ORDINALITY AS _ (argument, place),
+             split_part(argument, '=', 1) AS option, substr(argument, length(option) + 2) AS value
+        LEFT JOIN pg_attribute ON attrelid = tbl AND attnum = main.tgattr[substring(value FROM '^[0-9]{1,4}$')::int - 1]
+    ) AS given (options)
+    WHERE cardinality(main.arguments) > 1 AND counts.total = CASE main.tgparentid WHEN 0 THEN 5 ELSE 4 END;
 END $$;
-COMMENT ON FUNCTION segid.after_restored_trigger IS
-    'internal: keeps an attached table of an earlier release working after a restore';
+COMMENT ON FUNCTION segid.trigger_sets IS 'internal: each whole set of the triggers that segid.attach makes';
+
+CREATE OR REPLACE VIEW segid.columns AS
+SELECT *, (SELECT options - '{generator, col}'::text[] FROM segid.trigger_sets(tbl)
+           WHERE kind = 'attached' AND options->>'col' = col LIMIT 1) AS options
+FROM segid.read_columns();
+
+CREATE TABLE segid.attachments (
+    id         uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    relid      oid NOT NULL,
+    key        text NOT NULL,
+    name       text COLLATE "C" NOT NULL,
+    tbl        text NOT NULL,
+    parent     oid,
+    numbered   smallint,
+    labels     text[],
+    is_enabled boolean,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    UNIQUE (relid, key)
+) USING heap;
+CREATE INDEX attachments_by_name ON segid.attachments (name);
+CREATE INDEX attachments_by_parent ON segid.attachments (parent);
+COMMENT ON TABLE segid.attachments IS 'internal: each table and partition that is attached';
+
+CREATE TABLE segid.unread (
+    name       text COLLATE "C",
+    id         text COLLATE "C" DEFAULT gen_random_uuid(),
+    relid      oid NOT NULL,
+    key        text NOT NULL,
+    number     text,
+    scope      text,
+    is_new     boolean NOT NULL DEFAULT false,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (name, id)
+) USING heap;
+COMMENT ON TABLE segid.unread IS 'internal: the rows that a generator must read before its next draw';
+
+SELECT pg_extension_config_dump('segid.attachments',
+    'WHERE is_enabled AND (relid, key) NOT IN (SELECT relid, key FROM segid.unread)');
+
+CREATE FUNCTION segid.merge_attachment() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    restored oid;
+BEGIN
+    -- What a publisher has seen of its own tables says nothing of a subscriber's.
+    IF TG_TABLE_NAME = 'attachments' AND NOT current_setting('check_function_bodies')::boolean THEN
+        -- A parallel restore may be making the triggers just now.
+        LOCK segid.horizons IN SHARE UPDATE EXCLUSIVE MODE;
+        restored := to_regclass(NEW.tbl);
+        DELETE FROM segid.unread WHERE (name, relid, key) = (NEW.name, restored, NEW.key) AND is_new;
+        INSERT INTO segid.attachments (relid, key, name, tbl)
+        SELECT restored, NEW.key, NEW.name, NEW.tbl WHERE restored IS NOT NULL ON CONFLICT DO NOTHING;
+    END IF;
+    RETURN NULL;
+END $$;
+COMMENT ON FUNCTION segid.merge_attachment IS
+    'internal: learns from a restored row that a table need not be read';
+
+CREATE TRIGGER incoming BEFORE INSERT ON segid.attachments
+FOR EACH ROW WHEN (NEW.created_at <> now()) EXECUTE FUNCTION segid.merge_attachment();
+CREATE TRIGGER incoming BEFORE INSERT ON segid.unread
+FOR EACH ROW WHEN (NEW.created_at <> now()) EXECUTE FUNCTION segid.merge_attachment();
+CREATE TRIGGER changed AFTER INSERT ON segid.unread
+FOR EACH ROW EXECUTE FUNCTION segid.invalidate();
+ALTER TABLE segid.attachments ENABLE ALWAYS TRIGGER incoming;
+ALTER TABLE segid.unread ENABLE ALWAYS TRIGGER incoming, ENABLE ALWAYS TRIGGER changed;
+
+CREATE FUNCTION segid.base_types(declared oid) RETURNS SETOF oid
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    WITH RECURSIVE types (one) AS (
+        SELECT declared UNION SELECT typbasetype FROM pg_type JOIN types ON oid = one WHERE typtype = 'd')
+    SELECT one FROM types
+$$;
+COMMENT ON FUNCTION segid.base_types IS 'internal: a type and, if it is a domain, those beneath it';
+
+CREATE FUNCTION segid.refuse_unfit(changed oid, numbered smallint, options jsonb) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    fault record;
+BEGIN
+    SELECT why, hint INTO fault
+    FROM pg_attribute LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum), LATERAL (VALUES
+        (attidentity <> '' OR pg_get_expr(adbin, adrelid) !~ '^[(]?(NULL|'''')::[^(|]*$',
+         'has a default or is an identity', 'Remove that with DROP DEFAULT or DROP IDENTITY, or detach it.'),
+        (EXISTS (SELECT FROM pg_type WHERE oid IN (SELECT segid.base_types(atttypid))
+                 AND (typnotnull OR typdefaultbin IS NOT NULL)),
+         'has a domain with a default or NOT NULL', 'Put NOT NULL on the column instead.'),
+        (attnotnull AND (options->'at_commit')::boolean,
+         'does not allow NULL', 'With at_commit it is NULL until the commit. Drop its NOT NULL.'),
+        (EXISTS (SELECT FROM pg_depend WHERE (classid, objid, objsubid, deptype) =
+                 ('pg_class'::regclass, attrelid, attnum, 'i') AND refobjid = attrelid),
+         'is in the partition key', 'A row goes to its partition before it is numbered. Partition by another column.'),
+        ((SELECT count(*) > 1 FROM segid.trigger_sets(changed) s WHERE s.columns[1] = attnum),
+         'has a second attachment', 'Detach the partition''s own column first.')
+    ) AS faults (is_so, why, hint)
+    WHERE (attrelid, attnum) = (changed, numbered) AND is_so;
+    IF FOUND THEN
+        RAISE object_not_in_prerequisite_state USING HINT = fault.hint, MESSAGE = format(
+            'column "%s" of %s cannot be attached while it %s', options->>'col', changed::regclass, fault.why);
+    END IF;
+    RETURN true;
+END $$;
+COMMENT ON FUNCTION segid.refuse_unfit IS 'internal: an error if a column cannot be numbered as it is';
+
+CREATE FUNCTION segid.partition_detached(parent oid, partition oid, key text) RETURNS boolean
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'partition_detached_wrapper';
+COMMENT ON FUNCTION segid.partition_detached IS
+    'internal: journals the numbers that leave with a partition, or refuses';
+
+CREATE FUNCTION segid.end_attachment(known segid.attachments, refuses boolean) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    is_dropped constant boolean := NOT EXISTS (SELECT FROM pg_class WHERE oid = known.relid);
+    -- The options of the partitioned table, if that is still attached and has lost this partition.
+    left_behind constant jsonb := (
+        SELECT options FROM segid.trigger_sets(known.parent) s WHERE s.key = known.key AND NOT EXISTS (
+            SELECT FROM pg_inherits WHERE (inhrelid, inhparent) = (known.relid, known.parent)));
+    own_trigger name;
+BEGIN
+    DELETE FROM segid.attachments WHERE id = known.id;
+    DELETE FROM segid.unread WHERE (name, relid, key) = (known.name, known.relid, known.key);
+    IF left_behind IS NOT NULL AND NOT is_dropped THEN
+        PERFORM segid.partition_detached(known.parent, known.relid, known.key);
+    ELSIF left_behind IS NOT NULL AND refuses AND (left_behind->>'on_delete' = 'refuse'
+        OR (SELECT gapless FROM segid.generators WHERE name = known.name))
+    THEN
+        RAISE dependent_objects_still_exist USING
+            MESSAGE = format('cannot drop partition %s, since column "%s" of %s is attached',
+                             known.tbl, left_behind->>'col', known.parent::regclass),
+            HINT = 'First run ALTER TABLE ... DETACH PARTITION, which accounts for its numbers.';
+    ELSIF known.parent IS NULL AND refuses AND EXISTS (
+        SELECT FROM pg_attribute WHERE (attrelid, attnum) = (known.relid, known.numbered) AND NOT attisdropped)
+    THEN
+        RAISE dependent_objects_still_exist USING
+            MESSAGE = format('generator "%s" numbers %s, and needs the column or trigger that this removes',
+                             known.name, known.tbl),
+            HINT = 'First call segid.attach again without that column, or call segid.detach.';
+    END IF;
+    FOR own_trigger IN
+        SELECT tgname FROM pg_trigger WHERE known.parent IS NOT NULL AND tgrelid = known.relid AND tgparentid = 0
+            AND tgfoid = 'segid.attached'::regproc AND (segid.trigger_arguments(tgargs))[1] = known.key
+    LOOP
+        EXECUTE format('DROP TRIGGER %I ON %s', own_trigger, known.relid::regclass);
+    END LOOP;
+    RETURN true;
+END $$;
+COMMENT ON FUNCTION segid.end_attachment IS
+    'internal: forgets a table that has lost the triggers of an attachment, or refuses';
+
+CREATE FUNCTION segid.keep_attachment(changed oid, triggers record, is_restore boolean, refuses boolean)
+RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    options constant jsonb := triggers.options;
+    known   segid.attachments;
+    seen    segid.attachments;
+    kind    "char";
+    modes   text;
+BEGIN
+    IF is_restore AND NOT EXISTS (SELECT FROM segid.attachments WHERE (relid, key) = (changed, triggers.key)) THEN
+        -- A parallel restore may be loading the row just now.
+        LOCK segid.horizons IN SHARE UPDATE EXCLUSIVE MODE;
+    END IF;
+    SELECT * INTO known FROM segid.attachments WHERE (relid, key) = (changed, triggers.key);
+    SELECT relkind INTO kind FROM pg_class WHERE oid = changed;
+    SELECT coalesce(known.id, gen_random_uuid()), changed, triggers.key, options->>'generator', changed::regclass,
+           (SELECT inhparent FROM pg_inherits WHERE inhrelid = changed AND triggers.is_copy), triggers.columns[1],
+           ARRAY(SELECT enumlabel FROM pg_attribute, segid.base_types(atttypid) JOIN pg_enum ON enumtypid = base_types
+                 WHERE attrelid = changed AND (options->'scope_cols' ? attname
+                     OR options->>'when_col' = attname AND options->'when_values' ? enumlabel) ORDER BY 1),
+           triggers.disabled = 0, coalesce(known.created_at, now())
+    INTO seen;
+
+    IF refuses THEN
+        PERFORM segid.refuse_unfit(changed, seen.numbered, options);
+        IF triggers.disabled NOT IN (0, triggers.total) THEN
+            RAISE object_not_in_prerequisite_state USING
+                MESSAGE = format('only some of the triggers that number column "%s" of %s would be enabled',
+                                 options->>'col', seen.tbl),
+                HINT = 'Disable or enable them all in one statement, such as ALTER TABLE ... DISABLE TRIGGER USER.';
+        ELSIF NOT known.labels <@ seen.labels THEN
+            RAISE dependent_objects_still_exist USING
+                MESSAGE = format('cannot rename a label by which column "%s" of %s is numbered', options->>'col', seen.tbl),
+                HINT = 'Call segid.detach, rename the label, and call segid.attach, all in one transaction.';
+        END IF;
+    END IF;
+
+    IF seen.is_enabled AND NOT coalesce(known.is_enabled, is_restore AND known.id IS NOT NULL)
+        AND (kind = 'f' OR pg_relation_size(changed) > 0)
+    THEN
+        INSERT INTO segid.unread (name, relid, key, is_new)
+        VALUES (seen.name, changed, seen.key, is_restore AND known.id IS NULL);
+    END IF;
+    IF seen IS DISTINCT FROM known THEN
+        DELETE FROM segid.attachments WHERE id = known.id;
+        seen.created_at := now();
+        INSERT INTO segid.attachments SELECT seen.*;
+    END IF;
+
+    -- Only the trigger that fires before an insert is to see the rows of replica mode.
+    SELECT string_agg(format('ENABLE %s TRIGGER %I', nullif(mode, 'ORIGIN'), tgname), ', ') INTO modes
+    FROM pg_trigger, LATERAL (SELECT CASE tgtype & 7 WHEN 7 THEN 'ALWAYS' ELSE 'ORIGIN' END) AS wanted (mode)
+    WHERE tgrelid = changed AND tgfoid = 'segid.attached'::regproc AND tgenabled::text <> left(mode, 1)
+      AND (segid.trigger_arguments(tgargs))[1] = seen.key;
+    IF seen.is_enabled AND modes IS NOT NULL THEN
+        EXECUTE format('ALTER TABLE ONLY %s %s', seen.tbl, modes);
+    END IF;
+    -- PostgreSQL gives a partition only the row triggers of its parent. A dump brings this one itself.
+    IF kind = 'r' AND NOT triggers.has_truncate AND NOT is_restore THEN
+        EXECUTE format('CREATE TRIGGER %I BEFORE TRUNCATE OR UPDATE OF %I ON %s EXECUTE FUNCTION segid.attached(%L)',
+                       seen.key || '_emptied', options->>'col', seen.tbl, seen.key);
+    END IF;
+    RETURN true;
+END $$;
+COMMENT ON FUNCTION segid.keep_attachment IS
+    'internal: checks and records an attached table, and puts its triggers right';
+
+CREATE FUNCTION segid.follow_table(changed oid, is_restore boolean, refuses boolean) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    inherited record;
+BEGIN
+    PERFORM segid.end_attachment(a, refuses) FROM segid.attachments a
+    WHERE relid = changed AND is_enabled IS NOT NULL
+      AND key NOT IN (SELECT key FROM segid.trigger_sets(changed));
+    PERFORM segid.keep_attachment(changed, s, is_restore, refuses) FROM segid.trigger_sets(changed) s;
+
+    -- Unlike a partition, a table that inherits gets no triggers from its parent.
+    SELECT tbl, own.attname INTO inherited
+    FROM pg_inherits JOIN segid.attachments ON relid = inhparent
+    JOIN pg_attribute above ON (above.attrelid, above.attnum) = (relid, numbered)
+    JOIN pg_attribute own ON (own.attrelid, own.attname) = (inhrelid, above.attname)
+    JOIN pg_class c ON c.oid = inhrelid
+    WHERE refuses AND inhrelid = changed AND NOT relispartition AND NOT EXISTS (
+        SELECT FROM pg_trigger WHERE (tgrelid, tgfoid, tgattr[0]) = (changed, 'segid.attached'::regproc, own.attnum));
+    IF FOUND THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('%s would inherit the attached column "%s" of %s without being attached',
+                             changed::regclass, inherited.attname, inherited.tbl),
+            HINT = 'Attach a child before its parent, or before ALTER TABLE ... INHERIT. Detach it after its parent.';
+    END IF;
+
+    PERFORM segid.follow_table(child, is_restore, refuses) FROM (
+        SELECT inhrelid FROM pg_inherits WHERE inhparent = changed
+        UNION SELECT relid FROM segid.attachments WHERE parent = changed) AS children (child);
+    RETURN true;
+END $$;
+COMMENT ON FUNCTION segid.follow_table IS
+    'internal: follows or refuses what has been done to a table and to those beneath it';
+
+CREATE FUNCTION segid.follow_ddl(class oid, object oid) RETURNS boolean
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    -- Every dump begins by turning this setting off.
+    is_dump    constant boolean := NOT current_setting('check_function_bodies')::boolean;
+    is_trusted constant boolean := pg_has_role(session_user, 'pg_database_owner', 'USAGE');
+BEGIN
+    IF class = 'pg_type'::regclass THEN
+        PERFORM segid.follow_table(relid, false, true) FROM segid.attachments a
+        WHERE parent IS NULL AND is_enabled IS NOT NULL AND NOT is_dump AND EXISTS (
+            SELECT FROM pg_attribute WHERE attrelid = relid AND object IN (SELECT segid.base_types(atttypid)));
+        RETURN true;
+    ELSIF class = 'pg_trigger'::regclass THEN
+        -- An attached table of an earlier release keeps working after a restore.
+        PERFORM segid.give_owner(substring((segid.trigger_arguments(tgargs))[2] FROM '^generator=(.*)'))
+        FROM pg_trigger WHERE oid = object AND tgfoid = 'segid.attached'::regproc AND tgnargs > 1
+            AND is_dump AND is_trusted;
+        object := (SELECT tgrelid FROM pg_trigger WHERE oid = object);
+    END IF;
+    RETURN segid.follow_table(object, is_restore, NOT is_restore) FROM (
+        SELECT is_dump AND (is_trusted OR NOT EXISTS (
+            SELECT FROM pg_class WHERE oid = object AND NOT pg_has_role(session_user, relowner, 'USAGE')))
+    ) AS session (is_restore);
+END $$;
+COMMENT ON FUNCTION segid.follow_ddl IS 'internal: has the attachments follow a change to a table, trigger or type';
 
 -- Default privileges reach the new objects too.
 
@@ -606,16 +949,21 @@ SELECT segid.revoke_grants('FUNCTION ' || oid::regprocedure, proacl, proowner)
 FROM pg_proc WHERE pronamespace = 'segid'::regnamespace AND proname IN (
     'protocol', 'require_protocol', 'share_definition', 'share_segment', 'answer_bump',
     'forget_rolled_back', 'drop_generator', 'may_watch', 'declare', 'give_owner', 'declare_incoming',
-    'keep_open', 'after_ddl', 'after_drop', 'after_restored_trigger', 'write_declaration');
-GRANT EXECUTE ON FUNCTION segid.forget_rolled_back, segid.drop_generator, segid.may_watch TO PUBLIC;
+    'keep_open', 'after_ddl', 'after_drop', 'write_declaration', 'attach', 'trigger_arguments',
+    'trigger_sets', 'merge_attachment', 'base_types', 'refuse_unfit', 'partition_detached',
+    'end_attachment', 'keep_attachment', 'follow_table', 'follow_ddl');
+GRANT EXECUTE ON FUNCTION segid.forget_rolled_back, segid.drop_generator, segid.may_watch,
+    segid.attach, segid.trigger_arguments, segid.trigger_sets, segid.base_types, segid.follow_ddl
+TO PUBLIC;
 
 SELECT segid.revoke_grants('SCHEMA segid_generators', nspacl, nspowner)
 FROM pg_namespace WHERE nspname = 'segid_generators';
 GRANT USAGE, CREATE ON SCHEMA segid_generators TO PUBLIC;
 
 SELECT segid.revoke_grants('TABLE ' || oid::regclass, relacl, relowner)
-FROM pg_class WHERE oid = 'segid.reservations'::regclass;
-GRANT SELECT, INSERT ON segid.reservations TO pg_database_owner;
+FROM pg_class WHERE oid = ANY ('{segid.reservations, segid.attachments, segid.unread}'::regclass[]);
+GRANT SELECT, INSERT ON segid.reservations, segid.attachments TO pg_database_owner;
+GRANT SELECT ON segid.unread TO pg_database_owner;
 
 -- What users granted or revoked on a replaced function holds for its successor. Only
 -- the privileges of a fresh installation are recorded as the extension's own.
@@ -640,7 +988,7 @@ BEGIN
     END LOOP;
 END $$;
 
-DROP FUNCTION segid.former_drop_generator;
+DROP FUNCTION segid.former_drop_generator, segid.former_attach;
 
 -- An earlier restore with --disable-triggers has left the catalog's triggers in another mode.
 DO $$
@@ -681,10 +1029,13 @@ UPDATE segid.generators g SET on_first_use = false, usage_role = nullif(usage_ro
 
 SELECT segid.declare(name) FROM segid.generators;
 
+-- 0.2.0 did not see every row, so each attached table that has any becomes unread.
+SELECT segid.follow_table(tgrelid, is_restore => false, refuses => false) FROM (
+    SELECT DISTINCT tgrelid FROM pg_trigger JOIN pg_class c ON c.oid = tgrelid
+    WHERE tgfoid = 'segid.attached'::regproc AND tgparentid = 0 AND NOT pg_is_other_temp_schema(relnamespace)
+) AS attached;
+
 CREATE EVENT TRIGGER segid_ddl ON ddl_command_end EXECUTE FUNCTION segid.after_ddl();
 CREATE EVENT TRIGGER segid_drop ON sql_drop EXECUTE FUNCTION segid.after_drop();
-CREATE EVENT TRIGGER segid_restored_trigger ON ddl_command_end WHEN TAG IN ('CREATE TRIGGER')
-EXECUTE FUNCTION segid.after_restored_trigger();
 ALTER EVENT TRIGGER segid_ddl ENABLE ALWAYS;
 ALTER EVENT TRIGGER segid_drop ENABLE ALWAYS;
-ALTER EVENT TRIGGER segid_restored_trigger ENABLE ALWAYS;

@@ -8,12 +8,14 @@ use crate::columns::adopt::{self, Adoption};
 use crate::columns::attach::{self, Request};
 use crate::columns::attachment::{OnDelete, Supplied};
 use crate::columns::numbered::Numbered;
-use crate::columns::{assign, audit, listing, pending_row, triggers, void};
+use crate::columns::{assign, audit, listing, pending_row, removal, triggers, void};
 use crate::error::{Error, Result};
 use crate::generator::keyword;
+use crate::pg::Oid;
 use crate::pg::datum::{Name, Regclass};
 use crate::pg::function::{Call, Names, Record, Reply, Rows, Scope, Text, Texts, reply, required};
 use crate::pg::trigger::TriggerResult;
+use crate::pg::user_table::Table;
 
 #[allow(clippy::too_many_arguments)] // SQL has named arguments with defaults.
 #[pg_extern(sql = false)]
@@ -28,6 +30,8 @@ fn attach<'call>(
     at_commit: Option<bool>,
     supplied: Option<Text>,
     on_delete: Option<Text>,
+    number_existing: Option<bool>,
+    in_order: Option<bool>,
     call: Call<'call>,
 ) -> Reply<Record<'call>> {
     reply(|| {
@@ -35,7 +39,7 @@ fn attach<'call>(
         let supplied =
             supplied.map(|word| keyword("supplied", &word, &Supplied::ALL, Supplied::name));
         let on_delete =
-            on_delete.map(|word| keyword("on_delete", &word, &OnDelete::ALL, OnDelete::name));
+            on_delete.map(|word| keyword("on_delete", &word, &OnDelete::OFFERED, OnDelete::name));
         let request = Request {
             col: required(col, "col")?,
             scope_cols: scope_cols.map_or(vec![], |names| names.0),
@@ -43,8 +47,10 @@ fn attach<'call>(
             when_col,
             when_values: when_values.map_or(vec![], |texts| texts.0),
             at_commit: at_commit.unwrap_or_default(),
-            supplied: supplied.transpose()?.unwrap_or_default(),
+            supplied: supplied.transpose()?,
             on_delete: on_delete.transpose()?.unwrap_or_default(),
+            number_existing: number_existing.unwrap_or_default(),
+            in_order: in_order.unwrap_or_default(),
         };
         privileges::require_manager_of(&name, "manage")?;
         let Adoption { adopted, skipped } = attach::attach(name, tbl, request)?;
@@ -156,6 +162,12 @@ fn assign<'call>(site: assign::Site<'call>) -> Reply<TriggerResult<'call>> {
 #[pg_extern(sql = false)]
 fn attached<'call>(site: triggers::Site<'call>) -> Reply<TriggerResult<'call>> {
     reply(|| triggers::fire(site.call.trigger().ok_or(Error::BrokenAttachment)?, site))
+}
+
+#[pg_extern(sql = false)]
+fn partition_detached(parent: Oid, partition: Oid, key: Text) -> Reply<bool> {
+    let tables = || Ok((Table::with_oid(parent)?, Table::readable(partition)?));
+    reply(|| tables().and_then(|tables| removal::after_detach(tables, &key)).map(|()| true))
 }
 
 /// The condition of the trigger `stored`, which takes the attachment's columns. PostgreSQL

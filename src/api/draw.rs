@@ -5,6 +5,7 @@ use std::rc::Rc;
 use pgrx::pg_extern;
 
 use super::arguments;
+use crate::columns::catch_up;
 use crate::draw::open_generator::OpenGenerator;
 use crate::error::{Error, Result};
 use crate::number::Value;
@@ -77,6 +78,7 @@ fn open_generator(site: &Site, as_number: bool) -> Result<Rc<OpenGenerator>> {
     if as_number && !open.is_numeric {
         open.check_numeric()?;
     }
+    catch_up::before_draw(open.generator(), None)?;
     site.remember(open.clone());
     Ok(open)
 }
@@ -84,7 +86,9 @@ fn open_generator(site: &Site, as_number: bool) -> Result<Rc<OpenGenerator>> {
 #[pg_extern(sql = false)]
 fn peek(name: Option<Text>, scope: Option<Scope>, on_date: Option<Day>) -> Reply<String> {
     reply(|| {
-        OpenGenerator::peek(&arguments::name(name)?, scope.as_deref(), arguments::on_date(on_date)?)
+        let (name, on_date) = (arguments::name(name)?, arguments::on_date(on_date)?);
+        catch_up::before_peek(&name)?;
+        OpenGenerator::peek(&name, scope.as_deref(), on_date)
     })
 }
 
@@ -106,7 +110,9 @@ fn reserve<'call>(
             ));
         }
         loop {
-            if let Some(run) = OpenGenerator::open(&name, scope.as_deref(), None)?.reserve(count)? {
+            let open = OpenGenerator::open(&name, scope.as_deref(), None)?;
+            catch_up::before_draw(open.generator(), None)?;
+            if let Some(run) = open.reserve(count)? {
                 return call.record(&[&(run.after + 1), &run.last]);
             }
         }

@@ -4,6 +4,7 @@ use pgrx::pg_extern;
 
 use super::arguments;
 use crate::catalog::{Catalog, privileges};
+use crate::columns::fit::Room;
 use crate::columns::parse::{self, Parsed};
 use crate::counter::status;
 use crate::draw::usable;
@@ -60,6 +61,8 @@ fn read_status<'call>(only_name: Option<Text>, call: Call<'call>) -> Reply<Rows<
         if !privileges::may_watch(only_name.as_deref().unwrap_or_default()) {
             return Err(Error::NotMonitor { action: "read segid.status" }.into());
         }
-        call.rows(|rows| status::read(&*Catalog::get()?, only_name.map(|name| name.0), rows))
+        let (catalog, room) = (Catalog::get()?, Room::default());
+        let last_of = |generator: &_, scope: &_| room.last_of(generator, scope);
+        call.rows(|rows| status::read(&catalog, only_name.map(|name| name.0), &last_of, rows))
     })
 }

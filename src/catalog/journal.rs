@@ -10,6 +10,7 @@ use crate::generator::Spec;
 use crate::number::Value;
 use crate::pg::datum::{Day, ToDatum};
 use crate::pg::rights;
+use crate::pg::user_table::Table;
 use crate::time::Instant;
 
 #[derive(Clone, Copy)]
@@ -27,6 +28,9 @@ pub enum Action {
     Deleted,
     Void,
     Rewind,
+    Attach,
+    Detach,
+    DetachPartition,
 }
 
 impl Action {
@@ -45,6 +49,9 @@ impl Action {
             Self::Deleted => "deleted",
             Self::Void => "void",
             Self::Rewind => "rewind",
+            Self::Attach => "attach",
+            Self::Detach => "detach",
+            Self::DetachPartition => "detach_partition",
         }
     }
 }
@@ -73,6 +80,16 @@ pub fn record_settings(name: &str, scope: &str) -> Result<()> {
               to_jsonb(s) - '{name,scope,nonce,former_formats,history,created_at}'::text[])
           FROM segid.scopes s WHERE name = $3 AND scope = $4";
     write(INSERT, &[&rights::session_role(), &Action::AlterScope.name(), &name, &scope])
+}
+
+/// Records an attachment with its options, as its triggers have them now.
+pub fn record_attachment(action: Action, table: Table, key: &str) -> Result<()> {
+    const INSERT: &str = "INSERT INTO segid.journal_entries (role, action, name, nonce, note)
+          SELECT $1, $2, name, nonce, jsonb_strip_nulls(
+              options - 'generator' || jsonb_build_object('tbl', $3::regclass))
+          FROM segid.trigger_sets($3) JOIN segid.generators ON name = options->>'generator'
+          WHERE key = $4";
+    write(INSERT, &[&rights::session_role(), &action.name(), &table.oid(), &key])
 }
 
 /// Records that a counter passes over numbers which a rolled-back transaction may have used.

@@ -1,5 +1,6 @@
 //! The extension's tables: every read of them, and every statement on them.
 
+pub mod attachments;
 pub mod copies;
 pub mod default_zone;
 pub mod definitions;
@@ -111,6 +112,7 @@ pub struct Catalog {
     pub scopes: Relation,
     pub reservations: Relation,
     pub journal: Relation,
+    pub unread: Relation,
     /// On a member, the node that it has claimed.
     claimed_node: Option<i64>,
     /// On a hub, the nodes that its members have claimed.
@@ -132,8 +134,9 @@ impl Catalog {
         let (generators, segments) = (Relation::find(c"generators")?, Relation::find(c"segments")?);
         let (members, membership) = (Relation::find(c"members")?, Relation::find(c"membership")?);
         let (scopes, journal) = (Relation::find(c"scopes")?, Relation::find(c"journal_entries")?);
-        let reservations = Relation::find(c"reservations")?;
-        let watched = [generators, segments, reservations, members, membership, scopes, journal];
+        let (reservations, unread) = (Relation::find(c"reservations")?, Relation::find(c"unread")?);
+        let watched =
+            [generators, segments, reservations, members, membership, scopes, journal, unread];
         invalidation::watch(&watched.map(|table| table.oid));
         let claims = |table: Relation| {
             table::read(table.oid, &[], |row| row.get(c"node").filter(|_| !row.is_null(c"token")))
@@ -144,6 +147,7 @@ impl Catalog {
             scopes,
             reservations,
             journal,
+            unread,
             claimed_node: claims(membership)?.pop().flatten(),
             member_nodes: claims(members)?.into_iter().flatten().collect(),
         })

@@ -56,7 +56,7 @@ pub fn each_explanation(
          LEFT JOIN unnest(firsts, lasts) AS numbers (first, last) ON true,
          substring(note FROM '^(.*), of an ended series: ') ended_id
          WHERE {IS_WANTED} AND nonce = $2
-           AND action IN ('advance', 'adopt', 'skipped', 'deleted', 'void')
+           AND action IN ('advance', 'adopt', 'skipped', 'detach_partition', 'deleted', 'void')
            AND (first BETWEEN 0 AND least(last, kept) OR (first IS NULL AND ended_id IS NOT NULL))"
     );
     stream(snapshot, &sql, (spec, scope), visit)

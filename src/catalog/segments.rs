@@ -265,3 +265,26 @@ pub fn names(catalog: &Catalog) -> Result<Vec<String>> {
         }
     }
 }
+
+/// The latest date of a counter's rows, in columns that are attached with `in_order`.
+pub fn latest_day(catalog: &Catalog, at: Address) -> Result<Option<Day>> {
+    Ok(table::first(catalog.segments.oid, &at.key(), |row| row.get(c"latest_day"))?.flatten())
+}
+
+pub fn raise_latest_day(catalog: &Catalog, at: Address, day: Day) -> Result<()> {
+    const UPDATE: &str = "UPDATE segid.segments SET latest_day = greatest(latest_day, $4)
+          WHERE name = $1 AND scope = $2 AND period = $3";
+    catalog.segments.execute(UPDATE, &[&at.name, &at.scope, &at.period, &day])
+}
+
+pub fn forget_latest_days(catalog: &Catalog, name: &str) -> Result<()> {
+    const UPDATE: &str =
+        "UPDATE segid.segments SET latest_day = NULL WHERE name = $1 AND latest_day IS NOT NULL";
+    catalog.segments.execute(UPDATE, &[&name])
+}
+
+/// Whether any scope of a generator has a counter, or settings of its own.
+pub fn has_scopes(catalog: &Catalog, name: &str) -> Result<bool> {
+    let has_any = |table| table::first(table, &[Key::Text(name)], |_| ());
+    Ok(has_any(catalog.segments.oid)?.or(has_any(catalog.scopes.oid)?).is_some())
+}

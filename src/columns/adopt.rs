@@ -77,7 +77,7 @@ fn take_over(
     mut source: Source,
     is_new: bool,
 ) -> Result<Adoption> {
-    source.spelling = Spelling::Suffixed;
+    (source.spelling, source.takes_other_nodes) = (Spelling::Suffixed, false);
     let mut adoption = Adoption::default();
     let gather = |facts: &mut Facts| {
         let skip = |_, _| {

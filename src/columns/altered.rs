@@ -1,52 +1,86 @@
-//! A generator's attached columns, when it is altered or one of its scopes is dropped.
+//! A generator's attached columns, when it is altered or one of its counters is moved or dropped.
 
 use super::adopt::move_counters;
-use super::facts::Source;
-use super::fields::Fields;
-use super::numbered::Kind;
-use super::{fit, listing};
-use crate::catalog::{Catalog, definitions};
-use crate::error::{Result, excerpt};
+use super::facts::{self, Content, Source};
+use super::plan::Plan;
+use super::reading::CounterRef;
+use super::{catch_up, fit, listing};
+use crate::catalog::{Catalog, attachments, definitions};
+use crate::error::{Error, Result, excerpt};
 use crate::generator::Generator;
-use crate::pg::{invalidation, report, rights};
+use crate::pg::{invalidation, rights, spi};
+use crate::time::calendar::Date;
 
-/// A stored value that was no ID of the generator may be one now, and must not be issued again.
-/// The column must also have room for the new IDs. The alteration's locks keep `attach` out.
-pub fn after_alteration(catalog: &Catalog, new: &Generator, scope: Option<&str>) -> Result<()> {
-    let name = new.name();
-    each_source(name, scope, |fields, source| {
-        fit::check_room(new, scope, source.table, fields)?;
-        invalidation::forget();
-        move_counters(catalog, &definitions::require(name)?, source).map(drop)
+/// A stored value that the generator could not issue may be one of its IDs now, and must not be
+/// issued again. The column must also have room for the next ID. The alteration's locks keep
+/// `attach` out.
+pub fn after_alteration(
+    catalog: &Catalog,
+    (old, new): (&Generator, &Generator),
+    scope: Option<&str>,
+) -> Result<()> {
+    let (name, reach) = (new.name(), |one: &Generator| (one.limit(), one.spec.max_length));
+    if old.is_free_change(new) && reach(old) == reach(new) && old.spec.start == new.spec.start {
+        return plans(name)?.iter().try_for_each(|plan| fit::check_options(new, plan));
+    }
+    invalidation::forget();
+    if !new.can_adopt() {
+        attachments::add_all_unread(catalog, name)?;
+        catch_up::read(name, None)?;
+    }
+    plans(name)?.iter().try_for_each(|plan| {
+        fit::check_options(new, plan)?;
+        if new.can_adopt() {
+            let source = Source::numbered_rows(plan.table, &plan.fields, scope)?;
+            rights::as_role(plan.owner, || {
+                move_counters(catalog, &definitions::require(name)?, source)
+            })?;
+        }
+        fit::check_next(new, plan, (scope, None))
     })
 }
 
-pub fn after_drop_of_scope(name: &str, scope: &str) -> Result<()> {
-    each_source(name, Some(scope), |_, source| {
-        if source.has_rows()? {
-            let (table, scope) = (source.table.quoted()?, excerpt(scope));
-            report::warning(
-                format!("{table} still has IDs of scope \"{scope}\", which can be issued again"),
-                "Delete those rows, or call segid.adopt. To keep the counters and undo only the \
-                 settings, use inherit of segid.alter_scope instead.",
-            );
-        }
+pub fn after_advance(generator: &Generator, counter: (Option<&str>, Option<Date>)) -> Result<()> {
+    plans(generator.name())?.iter().try_for_each(|plan| fit::check_next(generator, plan, counter))
+}
+
+/// Waits for the rows that have drawn from a generator and are not committed. Those of a gapless one
+/// hold their counters, for which a drop waits by itself.
+pub fn before_drop(name: &str) -> Result<()> {
+    if definitions::find(name).ok().flatten().is_none_or(|found| found.generator.spec.gapless) {
+        return Ok(());
+    }
+    plans(name)?.iter().try_for_each(|plan| {
+        let lock = format!("LOCK TABLE {} IN SHARE MODE", plan.table.quoted()?);
+        rights::as_role(plan.owner, || spi::command(&lock));
         Ok(())
     })
 }
 
-/// Visits each attached column as its table's owner.
-fn each_source(
-    name: &str,
-    scope: Option<&str>,
-    visit: impl Fn(&Fields, Source) -> Result<()>,
+/// Refuses if a row has a number of one of a scope's counters that `is_dropped` accepts.
+pub fn refuse_held(
+    what: &'static str,
+    (name, scope): (&str, &str),
+    is_dropped: impl Fn(&CounterRef) -> bool,
 ) -> Result<()> {
-    let attached = listing::all()?
-        .into_iter()
-        .filter(|one| one.generator == name && one.kind == Kind::Attached);
-    attached.filter(listing::has_rightful_owner).try_for_each(|one| {
-        let fields = Fields::named(one.table, &one.columns, one.roles)?;
-        let source = Source::numbered_rows(one.table, &fields, scope)?;
-        rights::as_role(one.table.owner()?, || visit(&fields, source))
+    plans(name)?.iter().try_for_each(|plan| {
+        let only = Some(scope).filter(|scope| !scope.is_empty());
+        let mut source = Source::numbered_rows(plan.table, &plan.fields, only)?;
+        source.reader = Some(plan.owner);
+        let (base, column) = (definitions::require(name)?, plan.describe());
+        let refuse = |content| match content {
+            Content::Number(number, row)
+                if number.counter.scope == scope && is_dropped(&number.counter) =>
+            {
+                Err(Error::HoldsNumbers { what, column: column.clone(), id: excerpt(&row.id) }
+                    .into())
+            }
+            _ => Ok(()),
+        };
+        facts::with_snapshot(std::slice::from_ref(&source), |now| source.each(now, &base, refuse))
     })
+}
+
+fn plans(name: &str) -> Result<Vec<Plan>> {
+    listing::attached(name)?.iter().map(|one| Plan::of_column(one, one.table)).collect()
 }

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::attachment::Roles;
+use super::catch_up;
 use super::fields::Fields;
 use crate::draw::open_generator::OpenGenerator;
 use crate::draw::usable;
@@ -34,6 +35,7 @@ pub fn assign<'call>(trigger: Trigger<'call>, site: Site<'call>) -> Result<Trigg
     loop {
         let date = fields.date(&row, || usable::for_drawing(name))?;
         let open = OpenGenerator::open(name, scope.as_deref(), date)?;
+        catch_up::before_draw(open.generator(), None)?;
         let is_number = fields.numbered().kind() == Kind::Integer;
         if is_number {
             open.check_numeric()?;

@@ -1,20 +1,24 @@
 //! `segid.attach` and `segid.detach`.
 
+use std::rc::Rc;
+
 use super::adopt::{Adoption, adopt_from, keep_scopes_unchanged};
 use super::attachment::{Attachment, OnDelete, Roles, Supplied};
 use super::facts::Source;
 use super::fields::Fields;
 use super::numbered::{self, Kind, Numbered};
-use super::{fit, listing, trigger_set};
-use crate::catalog::{Catalog, privileges};
+use super::plan::Plan;
+use super::{catch_up, fit, in_order, listing, trigger_set, unnumbered};
+use crate::catalog::generators::Definition;
+use crate::catalog::journal::{self, Action};
+use crate::catalog::{Catalog, attachments, privileges};
 use crate::draw::usable;
 use crate::error::{Error, Result};
-use crate::generator::Generator;
 use crate::pg::column::Column;
 use crate::pg::datum::{Name, Regclass};
 use crate::pg::lock::Mode;
 use crate::pg::user_table::Table;
-use crate::pg::{report, rights, spi, transaction};
+use crate::pg::{rights, spi, transaction};
 
 /// The arguments of `segid.attach` that follow the table.
 pub struct Request {
@@ -24,9 +28,14 @@ pub struct Request {
     pub when_col: Option<Name>,
     pub when_values: Vec<Option<String>>,
     pub at_commit: bool,
-    pub supplied: Supplied,
+    pub supplied: Option<Supplied>,
     pub on_delete: OnDelete,
+    pub number_existing: bool,
+    pub in_order: bool,
 }
+
+/// A trigger holds each as an argument, and every row is compared with them all.
+const MOST_WHEN_VALUES: usize = 1000;
 
 pub fn attach(name: String, tbl: Regclass, request: Request) -> Result<Adoption> {
     let Request {
@@ -38,6 +47,8 @@ pub fn attach(name: String, tbl: Regclass, request: Request) -> Result<Adoption>
         at_commit,
         supplied,
         on_delete,
+        number_existing,
+        in_order,
     } = request;
     let table = own_table("segid.attach", tbl)?;
     usable::for_column(&name)?;
@@ -49,9 +60,9 @@ pub fn attach(name: String, tbl: Regclass, request: Request) -> Result<Adoption>
     let generator = &definition.generator;
 
     let fields = fields(table, col, scope_cols, date_col, when_col)?;
-    fit::check(generator, table, &fields)?;
     let (column, related) = (fields.numbered(), numbered::by_trigger(Some(table))?);
     let previous = attachment_of(table, column, &related)?;
+    let usual = if generator.spec.gapless { Supplied::Refuse } else { Supplied::Follow };
     let attachment = Attachment {
         key: previous.map_or_else(
             || trigger_set::free_key(table, column, &related),
@@ -61,23 +72,48 @@ pub fn attach(name: String, tbl: Regclass, request: Request) -> Result<Adoption>
         roles: fields.roles().clone(),
         when_values: typed_values(&fields, when_values)?,
         at_commit,
-        supplied,
+        supplied: supplied.or(previous.map(|one| one.attachment.supplied)).unwrap_or(usual),
         on_delete,
+        in_order,
     };
-    check_column(table, &fields, &attachment, &related)?;
+    refuse_rival(table, &fields, &attachment, &related)?;
 
     previous.map_or(Ok(()), trigger_set::remove)?;
     trigger_set::create(table, &fields, &attachment)?;
+    attachments::follow(&catalog, table)?;
+    let attached =
+        numbered::attachment_of(table, &attachment.key)?.ok_or(Error::BrokenAttachment)?;
+    let plan = Plan::of_column(&attached, table)?;
+    fit::check_options(generator, &plan)?;
     listing::update_further_managers(generator.name(), Some(table))?;
-    rights::acting_as(table.owner()?, || privileges::require_usage(generator))?;
-    if previous.is_some_and(|previous| previous.generator == attachment.generator) {
-        return Ok(Adoption::default());
+    rights::acting_as(plan.owner, || privileges::require_usage(generator))?;
+    journal::record_attachment(Action::Attach, table, &attachment.key)?;
+
+    let adopts = previous.is_none() && generator.is_traceable() && !catalog.is_member();
+    let adoption = if adopts { adopt(&catalog, &definition, &plan)? } else { Adoption::default() };
+    if in_order {
+        in_order::begin(&catalog, generator.name())?;
     }
-    if !generator.is_traceable() || catalog.is_member() {
-        return warn_of_values(table, &fields, generator).map(|()| Adoption::default());
+    catch_up::read(generator.name(), None)?;
+    fit::check_next(generator, &plan, (None, None))?;
+    if number_existing {
+        unnumbered::number(&attached)?
+    } else {
+        unnumbered::refuse(&attached)?
     }
-    let source = Source::own_rows(table, &fields)?;
-    rights::as_role(table.owner()?, || adopt_from(&catalog, &definition, source))
+    Ok(adoption)
+}
+
+/// This reads all the rows, which the new triggers have made unread.
+fn adopt(catalog: &Catalog, definition: &Rc<Definition>, plan: &Plan) -> Result<Adoption> {
+    let (name, parts) = (&plan.attachment.generator, numbered::with_partitions(plan.table)?);
+    for one in attachments::unread(catalog, name)? {
+        if one.key == plan.attachment.key && parts.iter().any(|part| part.oid() == one.table) {
+            attachments::delete_unread(catalog, name, &one)?;
+        }
+    }
+    let source = Source::own_rows(plan.table, &plan.fields)?;
+    rights::as_role(plan.owner, || adopt_from(catalog, definition, source))
 }
 
 /// Returns whether the column was attached.
@@ -86,7 +122,11 @@ pub fn detach(tbl: Regclass, col: Name) -> Result<bool> {
     let (column, related) = (table.column(&col.0)?, numbered::by_trigger(Some(table))?);
     let attached = attachment_of(table, &column, &related)?;
     let Some(attached) = attached else { return Ok(false) };
+    if listing::has_rightful_owner(attached) {
+        journal::record_attachment(Action::Detach, table, &attached.attachment.key)?;
+    }
     trigger_set::remove(attached)?;
+    attachments::follow(&*Catalog::get()?, table)?;
     listing::update_further_managers(&attached.generator, None).map(|()| true)
 }
 
@@ -126,14 +166,20 @@ fn fields(
         }))
     };
     let scope = |name: Option<Name>| add("scope_cols", name.ok_or(Error::Null("a scope column"))?);
-    let scopes = scope_cols.into_iter().map(scope).collect::<Result<_>>()?;
+    let scopes: Vec<_> = scope_cols.into_iter().map(scope).collect::<Result<_>>()?;
     let date = date_col.map(|name| add("date_col", name)).transpose()?;
     let when = when_col.map(|name| add("when_col", name)).transpose()?;
+    scopes.iter().try_for_each(|&index| columns[index].require_one_spelling())?;
     Fields::new(columns, Roles { scopes, date, when })?.refuse_generated()
 }
 
 /// Each value as the column's type prints it, so that `'true'` matches a boolean and `'07'` a 7.
 fn typed_values(fields: &Fields, values: Vec<Option<String>>) -> Result<Vec<String>> {
+    if values.len() > MOST_WHEN_VALUES {
+        let hint =
+            format!("Give at most {MOST_WHEN_VALUES} values, or name a boolean as when_col.");
+        return Err(Error::option("when_values", format!("{} values", values.len()), hint));
+    }
     let typed = |value: Option<String>| {
         let value = value.ok_or(Error::Null("a value of when_values"))?;
         let Some(column) = fields.roles().when.map(|index| &fields.columns()[index]) else {
@@ -145,44 +191,22 @@ fn typed_values(fields: &Fields, values: Vec<Option<String>>) -> Result<Vec<Stri
     values.into_iter().map(typed).collect()
 }
 
-fn check_column(
+/// Refuses a column that something else numbers.
+fn refuse_rival(
     table: Table,
     fields: &Fields,
     attachment: &Attachment,
     related: &[Numbered],
 ) -> Result<()> {
-    let column = fields.numbered();
-    let is_assigned = |one: &Numbered| one.kind == Kind::Trigger && one.columns[0] == column.name;
-    let (why, hint) = if numbered::has_default(table, column)? {
-        (
-            "has a default or is an identity",
-            "Remove that first, with DROP DEFAULT or DROP IDENTITY.",
-        )
-    } else if related.iter().any(is_assigned) {
+    let own = || related.iter().filter(|one| one.columns[0] == fields.numbered().name);
+    let (why, hint) = if own().any(|one| one.kind == Kind::Trigger) {
         ("is filled by segid.assign", "Drop that trigger first.")
-    } else if attachment.at_commit && !column.is_nullable {
-        ("does not allow NULL", "With at_commit it is NULL until the commit. Drop its NOT NULL.")
+    } else if own().any(|one| one.generator != attachment.generator) {
+        ("is attached to another generator", "Call segid.detach first.")
     } else {
         return Ok(());
     };
     Err(Error::CannotAttach { column: fields.describe(table), why, hint }.into())
-}
-
-/// For a column whose values cannot be adopted.
-fn warn_of_values(table: Table, fields: &Fields, generator: &Generator) -> Result<()> {
-    let source = Source::numbered_rows(table, fields, None)?;
-    if rights::as_role(table.owner()?, || source.has_rows())? {
-        let (table, name) = (table.quoted()?, generator.name());
-        report::warning(
-            format!(
-                "the values in {table} were not adopted, so generator \"{name}\" can issue any that did not come from it"
-            ),
-            "Nothing is adopted on a hub's member, or by a generator that cycles or does \
-             not show its period. If the values came from elsewhere, move the counters past them \
-             with segid.advance, or give the generator another prefix.",
-        );
-    }
-    Ok(())
 }
 
 /// The attachment of this column. It is an error if that is on a partition or on a parent.

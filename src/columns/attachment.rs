@@ -22,19 +22,26 @@ impl Supplied {
     }
 }
 
-/// What happens when a row with a gapless number is deleted.
+/// What happens when a numbered row is deleted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum OnDelete {
     #[default]
     Record,
     Refuse,
+    /// What `'refuse'` meant when 0.2.0 stored it.
+    RefuseIfGapless,
 }
 
 impl OnDelete {
-    pub const ALL: [Self; 2] = [Self::Record, Self::Refuse];
+    pub const OFFERED: [Self; 2] = [Self::Record, Self::Refuse];
+    const ALL: [Self; 3] = [Self::Record, Self::Refuse, Self::RefuseIfGapless];
 
     pub fn name(self) -> &'static str {
-        ["record", "refuse"][self as usize]
+        if self == Self::Record { "record" } else { "refuse" }
+    }
+
+    fn stored(self) -> &'static str {
+        ["record", "refuse_any", "refuse"][self as usize]
     }
 }
 
@@ -79,11 +86,13 @@ pub struct Attachment {
     pub at_commit: bool,
     pub supplied: Supplied,
     pub on_delete: OnDelete,
+    pub in_order: bool,
 }
 
 impl Attachment {
     pub fn to_arguments(&self) -> Vec<String> {
-        let Self { key, generator, roles, when_values, at_commit, supplied, on_delete } = self;
+        let Self { key, generator, roles, when_values, at_commit, supplied, on_delete, in_order } =
+            self;
         let place = |option: &str, index: &usize| format!("{option}={}", index + 1);
         let mut arguments = vec![key.clone(), format!("generator={generator}")];
         arguments.extend(roles.scopes.iter().map(|index| place("scope_col", index)));
@@ -92,7 +101,8 @@ impl Attachment {
         arguments.extend(when_values.iter().map(|value| format!("when_value={value}")));
         arguments.push(format!("at_commit={at_commit}"));
         arguments.push(format!("supplied={}", supplied.name()));
-        arguments.push(format!("on_delete={}", on_delete.name()));
+        arguments.push(format!("on_delete={}", on_delete.stored()));
+        arguments.extend(in_order.then(|| "in_order=true".into()));
         arguments
     }
 
@@ -118,8 +128,9 @@ impl Attachment {
                 "at_commit" => read.at_commit = value.parse().ok()?,
                 "supplied" => read.supplied = *Supplied::ALL.iter().find(|s| s.name() == value)?,
                 "on_delete" => {
-                    read.on_delete = *OnDelete::ALL.iter().find(|o| o.name() == value)?
+                    read.on_delete = *OnDelete::ALL.iter().find(|o| o.stored() == value)?
                 }
+                "in_order" => read.in_order = value.parse().ok()?,
                 _ => return None,
             }
         }
@@ -175,11 +186,15 @@ mod tests {
             when_values: texts(&["x=y", ""]),
             at_commit: true,
             supplied: Supplied::Refuse,
-            on_delete: OnDelete::Refuse,
+            on_delete: OnDelete::RefuseIfGapless,
+            in_order: false,
         };
         assert_eq!(attachment.to_arguments(), stored);
         assert_eq!(Attachment::from_arguments(&stored, 4).unwrap(), attachment);
         assert!(Attachment::from_arguments(&stored, 3).is_err());
+        let newer = Attachment { on_delete: OnDelete::Refuse, in_order: true, ..attachment };
+        assert_eq!(newer.to_arguments()[10..], ["on_delete=refuse_any", "in_order=true"]);
+        assert_eq!(Attachment::from_arguments(&newer.to_arguments(), 4).unwrap(), newer);
     }
 
     #[test]

@@ -117,7 +117,7 @@ fn lock_waiting_rows() {
 
 /// An UPDATE takes its rows in the order of their places. So a row that lies before the previous one
 /// begins another UPDATE.
-fn number_batch(Batch { plan, mut rows, passed, caller }: Batch) -> Result<()> {
+pub fn number_batch(Batch { plan, mut rows, passed, caller }: Batch) -> Result<()> {
     let mut rest = rows.iter_mut().peekable();
     while rest.peek().is_some() {
         let mut ascending = Vec::new();

@@ -28,6 +28,7 @@ pub fn each(
         let reason = match &*row.required::<String>(c"action") {
             action if action == Action::Void.name() => Reason::Void,
             action if action == Action::Deleted.name() => Reason::Deleted,
+            action if action == Action::DetachPartition.name() => Reason::Detached,
             _ => Reason::Skipped,
         };
         let (scope, note): (String, _) = (row.required(c"scope"), row.required(c"note"));

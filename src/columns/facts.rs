@@ -15,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::format::template::Field;
 use crate::generator::{Generator, Spelling};
 use crate::number::Value;
+use crate::pg::column::Column;
 use crate::pg::datum::{Day, Name, Regclass};
 use crate::pg::row::Row;
 use crate::pg::sort::{self, Unsorted};
@@ -33,6 +34,7 @@ pub struct Source {
     pub spelling: Spelling,
     /// Whether an ID counts that shows another scope than its row's scope columns.
     pub takes_other_scopes: bool,
+    pub takes_other_nodes: bool,
     pub when_values: Vec<String>,
     /// The role to read as, if not the caller. It is the table's owner, who sees every row.
     pub reader: Option<Oid>,
@@ -71,6 +73,7 @@ impl Source {
             query,
             spelling,
             takes_other_scopes,
+            takes_other_nodes: true,
             when_values: vec![],
             reader: None,
         }
@@ -83,20 +86,30 @@ impl Source {
 
     /// Those of [`Self::own_rows`] whose scope columns have this scope, if one is given.
     pub fn of_scope(table: Table, fields: &Fields, scope: Option<&str>) -> Result<Self> {
+        Self::matching(table, fields, scope, Column::equals)
+    }
+
+    fn matching(
+        table: Table,
+        fields: &Fields,
+        scope: Option<&str>,
+        condition: fn(&Column, &str) -> String,
+    ) -> Result<Self> {
         let only = if table.is_partitioned() { "" } else { "ONLY " };
         let mut query =
             format!("SELECT {} FROM {only}{} WHERE true", fields.list(""), table.quoted()?);
         let columns = &fields.roles().scopes;
         let parts = scope.into_iter().flat_map(|scope| scope.splitn(columns.len(), '/'));
         for (&index, part) in columns.iter().zip(parts) {
-            query += &format!(" AND {}", fields.columns()[index].equals(part));
+            query += &format!(" AND {}", condition(&fields.columns()[index], part));
         }
         Ok(Self::new(table, fields, query))
     }
 
-    /// Those of [`Self::of_scope`] that have a value.
+    /// Those of [`Self::own_rows`] that have a value. With a scope, they include all whose columns
+    /// have it with spaces around it, and maybe some of other scopes.
     pub fn numbered_rows(table: Table, fields: &Fields, scope: Option<&str>) -> Result<Self> {
-        let mut source = Self::of_scope(table, fields, scope)?;
+        let mut source = Self::matching(table, fields, scope, Column::resembles)?;
         source.query += &format!(" AND {} IS NOT NULL", fields.numbered().quoted());
         Ok(source)
     }
@@ -104,17 +117,6 @@ impl Source {
     /// The numbered column, for a message.
     pub fn describe(&self) -> String {
         self.fields.describe(self.table)
-    }
-
-    pub fn has_rows(&self) -> Result<bool> {
-        let (query, mut has_rows) = (format!("{} LIMIT 1", self.query), false);
-        with_snapshot(std::slice::from_ref(self), |now| {
-            now.stream(&query, &[], |_| {
-                has_rows = true;
-                Ok(())
-            })
-        })?;
-        Ok(has_rows)
     }
 
     /// What the arguments of `adopt` and `gaps` name. The scope is its column's cast to text.
@@ -201,9 +203,12 @@ impl Facts<'_> {
     ) -> Result<i64> {
         let mut count = 0;
         let visit = |content| match content {
-            Content::Number(Number { counter, value }, stored) => {
+            Content::Number(number, stored) => {
                 count += 1;
-                self.add(&counter, value, &Fact::Stored(stored))
+                if number.is_of_other_node() && !source.takes_other_nodes {
+                    return Ok(());
+                }
+                self.add(&number.counter, number.value, &Fact::Stored(stored))
             }
             Content::Unnumbered(_) => Ok(()),
             Content::Other { value, is_due, .. } => other(value, is_due),

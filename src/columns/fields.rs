@@ -28,6 +28,8 @@ pub struct StoredId {
 pub struct Fields {
     columns: Vec<Column>,
     roles: Roles,
+    /// The generator that it is attached to, if it is.
+    generator: Option<Rc<str>>,
 }
 
 impl Fields {
@@ -36,11 +38,15 @@ impl Fields {
         columns[0].require_id_type()?;
         roles.scopes.iter().try_for_each(|&index| columns[index].require_label_type())?;
         roles.date.iter().try_for_each(|&index| columns[index].require_date_type())?;
-        Ok(Self { columns, roles })
+        Ok(Self { columns, roles, generator: None })
     }
 
     pub fn named(table: Table, names: &[String], roles: Roles) -> Result<Self> {
         Self::new(names.iter().map(|name| table.column(name)).collect::<Result<_>>()?, roles)
+    }
+
+    pub fn attached_to(self, generator: &str) -> Self {
+        Self { generator: Some(generator.into()), ..self }
     }
 
     /// A generated column has no value yet when a BEFORE trigger fires.
@@ -77,12 +83,20 @@ impl Fields {
     /// The same fields, in a row that is made of [`Self::list`].
     pub fn listed(&self) -> Self {
         let columns = self.columns.iter().enumerate().map(|(index, column)| column.at(index));
-        Self { columns: columns.collect(), roles: self.roles.clone() }
+        Self { columns: columns.collect(), ..self.clone() }
     }
 
-    /// `None` if the numbered column is NULL or `''`.
+    /// `None` if the numbered column is NULL or blank. So is the 0 that many clients send for an
+    /// integer which they have not set, unless the series begins at 0.
     pub fn id(&self, row: &dyn Cells) -> Option<String> {
-        self.numbered().text(row).filter(|id| !id.is_empty())
+        let id = self.numbered().text(row).filter(|id| !id.trim().is_empty())?;
+        let start = || {
+            let base = definitions::find(self.generator.as_ref()?).ok()??;
+            let scope = self.scope(row).ok()?.unwrap_or_default();
+            Some(definitions::of_scope(&base, &scope).ok()?.generator.spec.start.0)
+        };
+        let is_unset = id == "0" && self.numbered().kind() == Kind::Integer && start() > Some(0);
+        (!is_unset).then_some(id)
     }
 
     pub fn scope(&self, row: &dyn Cells) -> Result<Option<String>> {

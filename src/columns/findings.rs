@@ -8,12 +8,14 @@ use crate::number::Value;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reason {
     Skipped,
+    /// Their partition has been detached. It may be attached again.
+    Detached,
     Deleted,
     Void,
 }
 
 impl Reason {
-    pub const ALL: [Self; 3] = [Self::Skipped, Self::Deleted, Self::Void];
+    pub const ALL: [Self; 4] = [Self::Skipped, Self::Detached, Self::Deleted, Self::Void];
 }
 
 /// What the journal says of a range of numbers.
@@ -62,7 +64,7 @@ impl Fault {
     pub fn name(&self) -> &'static str {
         match self {
             Self::Missing => "missing",
-            Self::Absent(reason, _) => ["skipped", "deleted", "void"][*reason as usize],
+            Self::Absent(reason, _) => ["skipped", "deleted", "deleted", "void"][*reason as usize],
             Self::Duplicate => "duplicate",
             Self::OutOfOrder => "out_of_order",
             Self::WrongPeriod => "wrong_period",
@@ -117,7 +119,7 @@ pub fn find<E>(
                     is_out_of_order.then_some(Fault::OutOfOrder),
                     is_misdated.then_some(Fault::WrongPeriod),
                     pass.best_explanation()
-                        .filter(|one| one.reason != Reason::Skipped)
+                        .filter(|one| one.reason >= Reason::Deleted)
                         .map(|one| Fault::Reused(one.note.clone())),
                 ];
                 faults.into_iter().flatten().try_for_each(|one| pass.add(number..=number, one))?;

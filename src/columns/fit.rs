@@ -1,55 +1,110 @@
 //! Whether an attached column suits its generator.
 
-use super::fields::Fields;
-use crate::draw::sample::sample;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use super::listing;
+use super::plan::Plan;
+use crate::catalog::{Catalog, segments};
+use crate::draw::open_generator::OpenGenerator;
+use crate::draw::sample::{now, sample};
 use crate::error::{Error, Result};
 use crate::generator::Generator;
-use crate::pg::column::Kind;
-use crate::pg::report;
-use crate::pg::user_table::Table;
-use crate::time::calendar::Part;
+use crate::number::Value;
+use crate::pg::column::{Column, Kind};
+use crate::pg::{report, rights, settings};
+use crate::time::calendar::{Date, Part};
 
-/// Refuses columns for `segid.attach` with which every insert would fail.
-pub fn check(generator: &Generator, table: Table, fields: &Fields) -> Result<()> {
+/// Refuses options of an attachment that rule out this definition.
+pub fn check_options(generator: &Generator, plan: &Plan) -> Result<()> {
+    let (fields, roles) = (&plan.fields, plan.fields.roles());
     let name_of = |&index: &usize| fields.columns()[index].name.as_str();
-    generator.scope(fields.roles().scopes.first().map(name_of))?;
-    if let Some(column) = fields.roles().date.as_ref().map(name_of)
+    generator.scope(roles.scopes.first().map(name_of))?;
+    if let Some(column) = roles.date.as_ref().map(name_of)
         && generator.template.parts().any(Part::is_time_of_day)
     {
-        let hint = "The format shows the time of the draw. Leave date_col out.";
+        let hint = "The format shows the time of the draw. Attach the column without date_col.";
         return Err(Error::option("date_col", column, hint));
     }
-    if fields.numbered().kind() == Kind::Integer {
-        let scope = if generator.spec.scoped { "1" } else { "" };
-        generator.check_numeric(scope)?;
-        // This is no refusal, since the counter may be past its padding already.
-        if let Ok(first) = sample(generator, Some(scope))
-            && let Err(error) = generator.check_leading_zero(first.as_bytes())
-        {
-            let message = format!("inserts will fail while IDs start with a zero, as {first} does");
-            report::warning(message, &error.report().hint);
-        }
+    if plan.attachment.in_order
+        && (roles.date.is_none() || !generator.spec.gapless || plan.attachment.at_commit)
+    {
+        let hint = "It needs date_col and a gapless generator, and rules out at_commit.";
+        return Err(Error::option("in_order", true, hint));
     }
-    check_room(generator, None, table, fields)
+    match fields.numbered().kind() {
+        Kind::Integer => generator.check_numeric(if generator.spec.scoped { "1" } else { "" }),
+        _ => Ok(()),
+    }
 }
 
-/// Refuses a numbered column that cannot hold the first ID of this scope, or else of any.
+/// Refuses unless the next ID of a scope, or else of the generator, fits the column.
 ///
-/// With scopes it only warns, since the table may be meant for other scopes, whose IDs are shorter.
-pub fn check_room(
+/// Scopes can have IDs of many lengths. So without one, this judges the first ID of the shortest,
+/// and only warns if some scope has a counter or settings by which it may do better.
+pub fn check_next(
     generator: &Generator,
-    scope: Option<&str>,
-    table: Table,
-    fields: &Fields,
+    plan: &Plan,
+    (scope, on_date): (Option<&str>, Option<Date>),
 ) -> Result<()> {
-    let (column, first) = (fields.numbered(), sample(generator, scope).ok());
-    let Some(id) = first.filter(|id| !column.has_room_for(id)) else { return Ok(()) };
-    let is_integer = column.kind() == Kind::Integer;
-    let error = Error::ColumnTooSmall { column: fields.describe(table), id, is_integer };
-    if !generator.spec.scoped {
-        return Err(error.into());
+    let (catalog, column) = (Catalog::get()?, plan.fields.numbered());
+    let check = |id: String| {
+        let is_integer = column.kind() == Kind::Integer;
+        if is_integer {
+            generator.check_leading_zero(id.as_bytes())?;
+        }
+        if column.has_room_for(&id) {
+            return Ok(());
+        }
+        Err(Error::ColumnTooSmall { column: plan.describe(), id, is_integer }.into())
+    };
+    if !catalog.is_member() && (scope.is_some() || !generator.spec.scoped) {
+        let peek = || OpenGenerator::peek(generator.name(), scope, on_date);
+        return rights::acting_as(plan.owner, peek).and_then(check);
     }
-    let words = error.report();
-    report::warning(words.message, &words.hint);
-    Ok(())
+    match sample(generator, scope).map_or(Ok(()), check) {
+        Err(error) if catalog.is_member() || segments::has_scopes(&catalog, generator.name())? => {
+            let words = error.report();
+            report::warning(words.message, &words.hint);
+            Ok(())
+        }
+        result => result,
+    }
+}
+
+/// How far counters can go before their IDs outgrow an attached column.
+#[derive(Default)]
+pub struct Room {
+    columns: RefCell<BTreeMap<String, Vec<Column>>>,
+    /// By the generator's name, the format and the length of the scope.
+    lasts: RefCell<BTreeMap<(String, String, usize), Value>>,
+}
+
+impl Room {
+    pub fn last_of(&self, generator: &Generator, scope: &str) -> Result<Value> {
+        let (name, mut columns) = (generator.name(), self.columns.borrow_mut());
+        if !columns.contains_key(name) {
+            let own =
+                listing::attached(name)?.into_iter().map(|one| one.table.column(&one.columns[0]));
+            columns.insert(name.into(), own.collect::<Result<_>>()?);
+        }
+        if columns[name].is_empty() || !generator.can_adopt() {
+            return Ok(generator.last());
+        }
+        let (moment, node) = (now(generator)?, settings::node_id().unwrap_or_default());
+        let fits = |value| {
+            let id = generator.render(value, scope, moment, node);
+            id.is_ok_and(|id| columns[name].iter().all(|column| column.has_room_for(&id)))
+        };
+        let search = || {
+            let (mut low, mut high) = (Value(0), Value::MAX);
+            while low < high {
+                let middle = high - (high - low) / 2;
+                if fits(middle) { low = middle } else { high = middle - 1 }
+            }
+            low
+        };
+        let key = (name.into(), generator.spec.format.clone(), scope.chars().count());
+        Ok(generator.last().min(*self.lasts.borrow_mut().entry(key).or_insert_with(search)))
+    }
 }

@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use super::facts::{self, Content, Source};
-use super::fields::Fields;
 use super::listing;
 use super::numbered::{Kind, Numbered};
 use super::reading::CounterRef;
@@ -24,7 +23,7 @@ pub fn sources(generator: &Generator, scope: Option<&str>) -> Result<(Vec<Source
         if needs_scope && one.roles.scopes.is_empty() {
             return Err(Error::ScopeNotStored(one.describe()?).into());
         }
-        let fields = Fields::named(one.table, &one.columns, one.roles)?;
+        let fields = one.fields(one.table)?;
         let mut source = Source::of_scope(one.table, &fields, scope)?;
         source.when_values = one.attachment.when_values;
         if one.kind == Kind::Attached && privileges::may_manage(generator.name()) {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::numbered::{self, Kind, Numbered};
-use crate::catalog::{Catalog, definitions, generators, privileges};
+use crate::catalog::{Catalog, attachments, definitions, generators, privileges};
 use crate::error::{Error, Result};
 use crate::pg::rights;
 use crate::pg::user_table::Table;
@@ -19,6 +19,16 @@ pub fn all() -> Result<Vec<Numbered>> {
     all.retain(|one| {
         let mut above = std::iter::successors(one.table.parent(), |table| table.parent());
         !above.any(|table| keys.contains(&key(one, table)))
+    });
+    Ok(all)
+}
+
+/// The attached columns that count as a generator's.
+pub fn attached(name: &str) -> Result<Vec<Numbered>> {
+    let has_any = attachments::exist(&*Catalog::get()?, name)?;
+    let mut all = if has_any { numbered::by_trigger(None)? } else { vec![] };
+    all.retain(|one| {
+        one.generator == name && one.kind == Kind::Attached && has_rightful_owner(one)
     });
     Ok(all)
 }

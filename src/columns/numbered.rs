@@ -1,8 +1,8 @@
 //! The columns of users' tables that draw from a generator, as PostgreSQL's catalog shows them.
 
 use super::attachment::{Attachment, Roles};
+use super::fields::Fields;
 use crate::error::{Error, Result};
-use crate::pg::column::Column;
 use crate::pg::datum::ToDatum;
 use crate::pg::row::Row;
 use crate::pg::user_table::Table;
@@ -38,9 +38,7 @@ pub struct Numbered {
 /// parent's trigger is left out.
 pub fn by_trigger(related_to: Option<Table>) -> Result<Vec<Numbered>> {
     const SELECT: &str = "SELECT proname::text AS function, tgrelid AS tbl,
-                 ARRAY(SELECT convert_from(decode(hex[1], 'hex'), getdatabaseencoding())
-                       FROM regexp_matches(encode(tgargs, 'hex'), '((?:[^0].|0[^0])*)00', 'g') hex)
-                 AS arguments,
+                 segid.trigger_arguments(tgargs) AS arguments,
                  ARRAY(SELECT attname::text FROM unnest(tgattr) WITH ORDINALITY k(number, place)
                        JOIN pg_attribute ON (attrelid, attnum) = (tgrelid, number) ORDER BY place)
                  AS columns
@@ -93,28 +91,32 @@ pub fn with_partitions(table: Table) -> Result<Vec<Table>> {
     query(SELECT, &[&table.oid()], read)?.into_iter().collect()
 }
 
-/// Whether one transaction gave the trigger of this name to a partition and to all tables above it.
-pub fn is_as_old_as_on_ancestors(partition: Table, trigger: &str) -> Result<bool> {
-    const SELECT: &str = "SELECT true FROM pg_trigger
-          WHERE tgrelid IN (SELECT relid FROM pg_partition_ancestors($1)) AND tgname = $2
-          HAVING count(DISTINCT xmin::text) = 1";
-    Ok(!query(SELECT, &[&partition.oid(), &trigger], |_| ())?.is_empty())
+/// The attachment with this key, of a table or of one that it is a partition of.
+pub fn attachment_of(table: Table, key: &str) -> Result<Option<Numbered>> {
+    let above = Vec::from_iter(std::iter::successors(Some(table), |table| table.parent()));
+    let mut related = by_trigger(Some(table))?.into_iter();
+    Ok(related.find(|one| one.attachment.key == key && above.contains(&one.table)))
 }
 
 impl Numbered {
+    /// Its columns, in its table or in one of its partitions.
+    pub fn fields(&self, table: Table) -> Result<Fields> {
+        let fields = Fields::named(table, &self.columns, self.roles.clone())?;
+        Ok(if self.kind == Kind::Attached { fields.attached_to(&self.generator) } else { fields })
+    }
+
     /// The numbered column, for a message.
     pub fn describe(&self) -> Result<String> {
         Ok(format!("column \"{}\" of {}", self.columns[0], self.table.quoted()?))
     }
 }
 
-/// Whether the column fills itself, with anything but NULL or `''`.
-pub fn has_default(table: Table, column: &Column) -> Result<bool> {
-    const SELECT: &str = "SELECT true FROM pg_attribute LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
-          WHERE attrelid = $1 AND attname = $2
-            AND (attidentity <> '' OR
-                 pg_get_expr(adbin, adrelid) !~ '^[(]?(NULL|'''')::[^(|]*$')";
-    Ok(!query(SELECT, &[&table.oid(), &column.name], |_| ())?.is_empty())
+/// The names of the columns of a table's primary key, as SQL.
+pub fn primary_key(table: Table) -> Result<Vec<String>> {
+    const SELECT: &str = "SELECT quote_ident(attname) AS name
+          FROM pg_constraint, unnest(conkey) WITH ORDINALITY k(number, place), pg_attribute
+          WHERE conrelid = $1 AND contype = 'p' AND (attrelid, attnum) = (conrelid, number) ORDER BY place";
+    query(SELECT, &[&table.oid()], |row| row.required(c"name"))
 }
 
 /// Runs a statement with the caller's rights, but out of reach of the caller's `search_path`.

@@ -4,14 +4,18 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::attachment::Attachment;
-use super::fields::Fields;
+use super::catch_up;
+use super::facts::Source;
+use super::fields::{Fields, StoredId};
+use super::numbered::Numbered;
+use super::reading::Unread;
 use crate::catalog::generators::Definition;
 use crate::catalog::journal::{Action, Entry};
 use crate::catalog::{definitions, privileges};
 use crate::draw::open_generator::OpenGenerator;
 use crate::draw::usable;
 use crate::error::{Error, Result};
-use crate::generator::Generator;
+use crate::generator::{Generator, Spelling};
 use crate::pg::cache::Cache;
 use crate::pg::datum::Day;
 use crate::pg::row::Cells;
@@ -43,15 +47,15 @@ impl Plan {
         CACHE.get(trigger.oid().into(), |_| Self::read(trigger).map(Rc::new))
     }
 
-    /// Anyone can write these triggers by hand, or drop or disable some of them. If `stored` did not
+    /// Anyone can write these triggers by hand, and a restore makes them one by one. If `stored` did not
     /// fire after `number`, every row would get the same number.
     fn read(trigger: &Trigger) -> Result<Self> {
         let (own, all) =
             (trigger.listed(), trigger_list::calling(trigger.table(), trigger.function()));
         let siblings = || all.iter().filter(|other| other.key() == own.key());
         let options = siblings().find(|other| has_options(other)).ok_or(Error::BrokenAttachment)?;
-        let is_stored_in_step = siblings()
-            .any(|other| other.fires_after_each_insert_and_update() && other.mode == own.mode);
+        let is_stored_in_step =
+            siblings().any(|other| other.fires_after_each_insert_and_update() && other.is_enabled);
         let has_rival = all.iter().any(|other| {
             has_options(other)
                 && other.key() != own.key()
@@ -64,14 +68,24 @@ impl Plan {
         let attachment = Attachment::from_arguments(&options.arguments, options.columns.len())?;
         let columns = options.columns.iter().map(|&number| trigger.table().column_numbered(number));
         let fields = Fields::new(columns.collect::<Result<_>>()?, attachment.roles.clone())?
-            .refuse_generated()?;
+            .refuse_generated()?
+            .attached_to(&attachment.generator);
         let (mut table, mut is_copy) = (trigger.table(), options.is_copy);
         while is_copy && let Some(parent) = table.parent() {
             table = parent;
             let above = trigger_list::calling(table, trigger.function());
             is_copy = above.iter().any(|other| other.key() == own.key() && other.is_copy);
         }
-        let (fired_on, owner, listed) = (trigger.table(), table.owner()?, fields.listed());
+        Self::new(attachment, table, trigger.table(), fields)
+    }
+
+    /// As a trigger on `part` would find it, which is the attached table or a partition.
+    pub fn of_column(one: &Numbered, part: Table) -> Result<Self> {
+        Self::new(one.attachment.clone(), one.table, part, one.fields(part)?)
+    }
+
+    fn new(attachment: Attachment, table: Table, fired_on: Table, fields: Fields) -> Result<Self> {
+        let (owner, listed) = (table.owner()?, fields.listed());
         Ok(Self { attachment, table, fired_on, owner, fields, listed, open: RefCell::new(None) })
     }
 
@@ -90,6 +104,7 @@ impl Plan {
             return Ok(last.clone());
         }
         let open = OpenGenerator::for_column(&self.attachment.generator, scope, date)?;
+        catch_up::before_draw(open.generator(), Some(self))?;
         self.open.replace(Some(open.clone()));
         Ok(open)
     }
@@ -102,6 +117,27 @@ impl Plan {
 
     pub fn is_due(&self, fields: &Fields, row: &dyn Cells) -> bool {
         fields.is_due(row, &self.attachment.when_values)
+    }
+
+    /// The ID of a row, unless it has none or only a placeholder.
+    pub fn held_by(&self, fields: &Fields, row: &dyn Cells) -> Result<Option<StoredId>> {
+        let Some(stored) = fields.stored_id(row) else { return Ok(None) };
+        let is_placeholder = !self.is_due(fields, row) && self.is_foreign(&stored)?;
+        Ok((!is_placeholder).then_some(stored))
+    }
+
+    /// Whether a value is no ID of the generator, in any of its series.
+    pub fn is_foreign(&self, stored: &StoredId) -> Result<bool> {
+        let Some(base) = usable::for_reading(&self.attachment.generator)? else { return Ok(false) };
+        Ok(matches!(self.fields.read(&base, stored, Spelling::Padded)?, Err(Unread::Foreign)))
+    }
+
+    /// The rows of the trigger's own table, as its owner reads them.
+    pub fn rows(&self) -> Result<Source> {
+        let mut source = Source::numbered_rows(self.fired_on, &self.fields, None)?;
+        source.reader = Some(self.fired_on.owner()?);
+        source.when_values = self.attachment.when_values.clone();
+        Ok(source)
     }
 
     /// Refuses unless the table's owner may manage the generator, and may draw from it.
@@ -133,6 +169,6 @@ impl Plan {
 }
 
 /// The other triggers have the key as their only argument.
-fn has_options(trigger: &Listed) -> bool {
+pub fn has_options(trigger: &Listed) -> bool {
     trigger.arguments.len() > 1
 }

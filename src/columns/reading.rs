@@ -11,7 +11,9 @@ use crate::format::template::Field;
 use crate::generator::{MAX_SCOPE_BYTES, Meaning, Series, Spelling};
 use crate::number::Value;
 use crate::pg::datum::Day;
+use crate::pg::settings;
 use crate::pg::zone::Zone;
+use crate::time::calendar::Moment;
 
 /// Why a value stands for no number.
 pub enum Unread {
@@ -184,10 +186,18 @@ impl CounterRef {
 }
 
 /// The counter that an ID came from, and its value there.
-#[derive(PartialEq)]
 pub struct Number {
     pub counter: CounterRef,
     pub value: Value,
+    /// What else the ID shows.
+    pub moment: Option<Moment>,
+    pub node: Option<i64>,
+}
+
+impl PartialEq for Number {
+    fn eq(&self, other: &Self) -> bool {
+        self.counter == other.counter && self.value == other.value
+    }
 }
 
 impl Number {
@@ -231,7 +241,12 @@ impl Number {
             (counter.series, counter.period) =
                 (earlier, Day::of(generator.period_of(earlier, &reading)));
         }
-        Ok(Ok(Self { counter, value }))
+        Ok(Ok(Self { counter, value, moment: reading.moment, node: reading.node }))
+    }
+
+    /// Whether its ID shows another node than this server's, and so cannot be issued here.
+    pub fn is_of_other_node(&self) -> bool {
+        self.node.zip(settings::node_id().ok()).is_some_and(|(shown, own)| shown != own)
     }
 
     /// Whether its ID shows no other scope than this one of its row.

@@ -1,35 +1,46 @@
-//! A gapless number that leaves an attached column.
+//! A number that leaves an attached column.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::attachment::OnDelete;
-use super::facts::{self, Source};
 use super::fields::StoredId;
 use super::plan::Plan;
 use super::reading::{CounterRef, Number};
+use super::{facts, numbered};
 use crate::catalog::generators::Definition;
 use crate::catalog::journal::{Action, Entry};
+use crate::draw::usable;
 use crate::error::{Error, Result, excerpt};
 use crate::generator::Spelling;
 use crate::pg::datum::Day;
 use crate::pg::row::RowPlace;
 use crate::pg::trigger::TriggerRow;
+use crate::pg::trigger_list::{self, Listed};
+use crate::pg::user_table::Table;
 use crate::pg::{Local, undo};
 
 pub fn after_delete(plan: &Plan, row: &TriggerRow) -> Result<()> {
     if MOVED.0.borrow_mut().remove(&(plan.attachment.key.clone(), row.place())) {
         return Ok(());
     }
-    let Some(stored) = plan.fields.stored_id(row) else { return Ok(()) };
-    let Some(definition) = plan.gapless_definition()? else { return Ok(()) };
+    let Some(definition) = definition_if_watched(plan)? else { return Ok(()) };
+    let Some(stored) = plan.held_by(&plan.fields, row)? else { return Ok(()) };
     refuse_if_asked(plan, &stored.id)?;
     let note = |table: &str| format!("deleted from {table}");
     match own_number(plan, &definition, &stored)? {
         Some(number) => record(plan, &number, note),
         None if plan.is_due(&plan.fields, row) => record_other(plan, &definition, &stored, note),
         None => Ok(()),
+    }
+}
+
+/// The generator, unless nothing is done about a deletion.
+fn definition_if_watched(plan: &Plan) -> Result<Option<Rc<Definition>>> {
+    match plan.attachment.on_delete {
+        OnDelete::Refuse => usable::for_reading(&plan.attachment.generator),
+        _ => plan.gapless_definition(),
     }
 }
 
@@ -44,14 +55,38 @@ pub fn note_arrival(plan: &Plan, from: RowPlace) {
     undo::on_rollback(move || _ = MOVED.0.borrow_mut().remove(&moved));
 }
 
-/// The table is read as its owner, from whom row security must hide nothing here.
+/// A partitioned table answers for those of its partitions that have no such trigger of their own.
 pub fn before_truncate(plan: &Plan) -> Result<()> {
-    let Some(definition) = plan.gapless_definition()? else { return Ok(()) };
-    let mut source = Source::own_rows(plan.table, &plan.fields)?;
-    (source.reader, source.when_values) = (Some(plan.owner), plan.attachment.when_values.clone());
-    let note = |table: &str| format!("truncated {table}");
-    let other = |stored: StoredId, is_due| {
-        refuse_if_asked(plan, &stored.id)?;
+    let (key, note) = (&plan.attachment.key, |table: &str| format!("truncated {table}"));
+    if !plan.fired_on.is_partitioned() {
+        return remove_all(plan, Action::Deleted, &note);
+    }
+    let Some(attached) = numbered::attachment_of(plan.fired_on, key)? else { return Ok(()) };
+    let is_own =
+        |one: &Listed| one.key() == Some(key) && one.fires_for_truncate() && one.is_enabled;
+    for part in numbered::with_partitions(plan.fired_on)? {
+        if !part.is_partitioned() && !trigger_list::all(part).iter().any(is_own) {
+            remove_all(&Plan::of_column(&attached, part)?, Action::Deleted, &note)?;
+        }
+    }
+    Ok(())
+}
+
+pub fn after_detach((parent, partition): (Table, Table), key: &str) -> Result<()> {
+    let Some(attached) = numbered::attachment_of(parent, key)? else { return Ok(()) };
+    let name = partition.quoted()?;
+    let note = |table: &str| format!("detached partition {name} from {table}");
+    remove_all(&Plan::of_column(&attached, partition)?, Action::DetachPartition, &note)
+}
+
+/// Journals all the numbers of the trigger's own table, or refuses.
+fn remove_all(plan: &Plan, action: Action, note: &dyn Fn(&str) -> String) -> Result<()> {
+    let Some(definition) = definition_if_watched(plan)? else { return Ok(()) };
+    let source = plan.rows()?;
+    let other = |stored: StoredId, is_due: bool| {
+        if is_due || !plan.is_foreign(&stored)? {
+            refuse_if_asked(plan, &stored.id)?;
+        }
         if is_due { record_other(plan, &definition, &stored, note) } else { Ok(()) }
     };
     facts::by_counter(
@@ -60,7 +95,7 @@ pub fn before_truncate(plan: &Plan) -> Result<()> {
         |counter, facts| {
             let mut values = facts.map(|(value, _)| value).peekable();
             refuse_if_asked(plan, &values.peek().expect("a counter has a row").to_string())?;
-            let mut entry = entry(plan, counter, note)?;
+            let mut entry = entry(plan, action, counter, note)?;
             while let Some(first) = values.next() {
                 let mut last = first;
                 while let Some(next) = values.next_if(|&next| next - 1 <= last) {
@@ -76,7 +111,7 @@ pub fn before_truncate(plan: &Plan) -> Result<()> {
 fn refuse_if_asked(plan: &Plan, id: &str) -> Result<()> {
     match plan.attachment.on_delete {
         OnDelete::Record => Ok(()),
-        OnDelete::Refuse => {
+        OnDelete::Refuse | OnDelete::RefuseIfGapless => {
             Err(Error::DeleteRefused { column: plan.describe(), id: excerpt(id) }.into())
         }
     }
@@ -90,15 +125,16 @@ fn own_number(plan: &Plan, base: &Rc<Definition>, stored: &StoredId) -> Result<O
 
 fn entry<'a>(
     plan: &Plan,
+    action: Action,
     counter: &'a CounterRef,
     note: impl FnOnce(&str) -> String,
 ) -> Result<Entry<'a>> {
     let CounterRef { definition, scope, period, .. } = counter;
-    Ok(counter.mark(plan.entry(Action::Deleted, &definition.generator, (scope, *period), note)?))
+    Ok(counter.mark(plan.entry(action, &definition.generator, (scope, *period), note)?))
 }
 
 fn record(plan: &Plan, number: &Number, note: impl FnOnce(&str) -> String) -> Result<()> {
-    let mut entry = entry(plan, &number.counter, note)?;
+    let mut entry = entry(plan, Action::Deleted, &number.counter, note)?;
     entry.explain(number.value..=number.value).and_then(|()| entry.record())
 }
 

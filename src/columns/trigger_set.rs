@@ -3,6 +3,7 @@
 use super::attachment::Attachment;
 use super::fields::Fields;
 use super::numbered::{self, Numbered};
+use crate::catalog::{Catalog, attachments};
 use crate::error::Result;
 use crate::pg::column::Column;
 use crate::pg::user_table::Table;
@@ -23,6 +24,7 @@ pub fn free_key(table: Table, column: &Column, related: &[Numbered]) -> Result<S
 /// A trigger that fires for every update can name them only in a condition, which PostgreSQL parses
 /// again for each statement. Inserts are spared that by having a trigger of their own.
 pub fn create(table: Table, fields: &Fields, attachment: &Attachment) -> Result<()> {
+    let parts = numbered::with_partitions(table)?;
     let (table, list, new) = (table.quoted()?, fields.list(""), fields.list("NEW."));
     let name = |job: &str| text::identifier(&format!("{}_{job}", attachment.key));
     let [number, update, stored, deleted, truncate] =
@@ -33,12 +35,17 @@ pub fn create(table: Table, fields: &Fields, attachment: &Attachment) -> Result<
     let (kind, timing) =
         if attachment.at_commit { ("CONSTRAINT", "INITIALLY DEFERRED") } else { ("", "") };
     spi::command(&format!(
+        "CREATE TRIGGER {number} BEFORE INSERT OR UPDATE OF {list} ON {table} FOR EACH ROW
+             EXECUTE FUNCTION segid.attached({key})"
+    ));
+    for part in parts {
+        trigger_list::enable_always(part, &format!("{}_number", attachment.key));
+    }
+    spi::command(&format!(
         "CREATE TRIGGER {deleted} AFTER DELETE OR UPDATE OF {list} ON {table} FOR EACH ROW
              EXECUTE FUNCTION segid.attached({options});
          CREATE {kind} TRIGGER {stored} AFTER INSERT OR UPDATE ON {table} {timing} FOR EACH ROW
              WHEN (segid.still_needs_number({new}))
-             EXECUTE FUNCTION segid.attached({key});
-         CREATE TRIGGER {number} BEFORE INSERT OR UPDATE OF {list} ON {table} FOR EACH ROW
              EXECUTE FUNCTION segid.attached({key});
          CREATE TRIGGER {update} BEFORE UPDATE ON {table} FOR EACH ROW
              WHEN (true OR ROW({new}) IS NULL) EXECUTE FUNCTION segid.attached({key});
@@ -51,6 +58,7 @@ pub fn create(table: Table, fields: &Fields, attachment: &Attachment) -> Result<
 pub fn remove(attached: &Numbered) -> Result<()> {
     // A row that waits for the commit would never get its number.
     numbered::with_partitions(attached.table)?.into_iter().for_each(Table::refuse_if_in_use);
+    attachments::forget(&*Catalog::get()?, attached.table, &attached.attachment.key)?;
     let table = attached.table.quoted()?;
     for trigger in trigger_list::all(attached.table) {
         if trigger.key() == Some(&attached.attachment.key) {

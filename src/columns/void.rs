@@ -37,7 +37,7 @@ pub fn void(
     let number =
         Number::of(&base, &generator.with_leading_zeros(id.trim()), given, Spelling::Padded)?
             .map_err(|unread| unread.error(&base, &id))?;
-    let Number { counter, value } = &number;
+    let Number { counter, value, .. } = &number;
     if let Some(other) = given.filter(|_| !number.is_of(given)) {
         let hint = format!("The ID shows the scope \"{}\". Leave scope out.", counter.scope);
         return Err(Error::option("scope", other, hint));
@@ -91,7 +91,7 @@ pub fn each_void(
 
 /// Whether its counter has reached it. This locks a gapless counter, so that nobody can rewind that
 /// or supply the number before the transaction ends.
-fn is_issued(catalog: &Catalog, Number { counter, value }: &Number) -> Result<bool> {
+fn is_issued(catalog: &Catalog, Number { counter, value, .. }: &Number) -> Result<bool> {
     let (generator, start) = (&counter.definition.generator, counter.series().terms.start);
     let last = if counter.has_ended() {
         match counter.numbers_at_end()? {

@@ -21,7 +21,7 @@ use crate::pg::undo::{HasUndoable, Undoable};
 use crate::pg::user_table::Table;
 use crate::pg::{Local, hooks};
 
-const BATCH_ROWS: usize = 1000;
+pub const BATCH_ROWS: usize = 1000;
 
 /// Rows of one table that are to be numbered, in the order in which they were stored.
 #[derive(Clone)]

@@ -10,15 +10,21 @@ use crate::catalog::segments::{self, Address, CounterRow, RowHash};
 use crate::catalog::{Catalog, definitions, reservations};
 use crate::error::{Error, Result};
 use crate::gapless;
-use crate::generator::MAX_SCOPE_BYTES;
+use crate::generator::{Generator, MAX_SCOPE_BYTES};
 use crate::number::{Position, Value};
 use crate::pg::clock;
 use crate::pg::function::Rows;
 use crate::time::Duration;
 use crate::time::zone::Zone;
 
-/// Adds the rows of one generator, or else of all.
-pub fn read(catalog: &Catalog, only_name: Option<String>, rows: &Rows) -> Result<()> {
+/// Adds the rows of one generator, or else of all. `last_of` gives the last value that a scope's
+/// counter has room for.
+pub fn read(
+    catalog: &Catalog,
+    only_name: Option<String>,
+    last_of: &dyn Fn(&Generator, &str) -> Result<Value>,
+    rows: &Rows,
+) -> Result<()> {
     for name in only_name.map_or_else(|| names(catalog), |name| Ok([name].into()))? {
         gapless::write_all(catalog, &name, None)?;
         let definition = valid(definitions::find(&name))?;
@@ -34,7 +40,8 @@ pub fn read(catalog: &Catalog, only_name: Option<String>, rows: &Rows) -> Result
             {
                 (row.max_id, row_hash) = (row.max_id.max(floor), None);
             }
-            add_row(catalog, &name, own.as_deref(), row, row_hash, rows)
+            let end = own.as_ref().map(|own| last_of(&own.generator, &row.scope)).transpose()?;
+            add_row(catalog, &name, own.as_deref().zip(end), row, row_hash, rows)
         };
         match &definition {
             Some(copy) if copy.origin == Origin::Hub => {
@@ -72,23 +79,26 @@ fn rows_on_hub(catalog: &Catalog, definition: &Rc<Definition>) -> Result<Vec<Cou
 fn add_row(
     catalog: &Catalog,
     name: &str,
-    definition: Option<&Definition>,
+    definition: Option<(&Definition, Value)>,
     row: CounterRow,
     row_hash: Option<RowHash>,
     rows: &Rows,
 ) -> Result<()> {
     // No draw uses a row whose scope is too long, and it has no key.
-    let known = definition.filter(|_| row.scope.len() <= MAX_SCOPE_BYTES).map(|definition| {
-        let key = CounterKey::new(catalog, &definition.generator, &row.scope, row.period);
-        inspect::state(&key).map(|state| (definition, state))
-    });
+    let known =
+        definition.filter(|_| row.scope.len() <= MAX_SCOPE_BYTES).map(|(definition, end)| {
+            let key = CounterKey::new(catalog, &definition.generator, &row.scope, row.period);
+            inspect::state(&key).map(|state| (definition, end, state))
+        });
     let known = known.transpose()?;
-    let progress =
-        known.as_ref().map(|(definition, state)| progress(definition, row.max_id, row_hash, state));
-    let (refills, waits) = known.as_ref().map_or((0, 0), |(_, state)| (state.refills, state.waits));
+    let progress = known
+        .as_ref()
+        .map(|(definition, end, state)| progress(definition, *end, row.max_id, row_hash, state));
+    let (refills, waits) =
+        known.as_ref().map_or((0, 0), |(_, _, state)| (state.refills, state.waits));
     let (next_value, pct_used) =
         (progress.and_then(|(next, _)| next), progress.map(|(_, pct)| pct));
-    let drift = known.and_then(|(definition, state)| drift(definition, &state));
+    let drift = known.and_then(|(definition, _, state)| drift(definition, &state));
     let (scope, period) = segments::shown(&row.scope, row.period);
     rows.push(&[
         &name,
@@ -114,6 +124,7 @@ fn valid(found: Result<Option<Rc<Definition>>>) -> Result<Option<Rc<Definition>>
 /// The next value, unless there is none, and the percentage of the range that lies before it.
 fn progress(
     definition: &Definition,
+    end: Value,
     max_id: Position,
     row_hash: Option<RowHash>,
     state: &CounterState,
@@ -125,8 +136,8 @@ fn progress(
     let unbuffered = max_id.max(generator.before_start()).max(granted);
     let last = in_memory.and_then(|state| state.next(row_hash)).map_or(unbuffered, |next| next - 1);
     let next = (last < generator.limit().position()).then(|| generator.value_at(last + 1));
-    let room = (generator.last().0 as f64 - start.0 as f64 + 1.0).max(1.0);
-    (next, next.map_or(100.0, |next| 100.0 * (next - start) as f64 / room))
+    let room = (end.0 as f64 - start.0 as f64 + 1.0).max(1.0);
+    (next, next.map_or(100.0, |next| (100.0 * (next - start) as f64 / room).min(100.0)))
 }
 
 /// How far a cycling counter's stamp is ahead of the clock.

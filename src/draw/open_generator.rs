@@ -69,6 +69,7 @@ impl OpenGenerator {
         let definition = definitions::of_scope(&base, scope)?;
         let generator = &definition.generator;
         generator.check_on_date(on_date)?;
+        on_date.map_or(Ok(()), |date| generator.check_century(date))?;
         Ok(Self {
             catalog_version,
             table,

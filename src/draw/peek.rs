@@ -2,7 +2,7 @@
 
 use super::open_generator::OpenGenerator;
 use super::{refill, usable};
-use crate::catalog::generators::{self, Origin};
+use crate::catalog::generators::{self, Definition, Origin};
 use crate::catalog::{Catalog, reservations, segments};
 use crate::counter::inspect;
 use crate::counter::shared::key::CounterKey;
@@ -37,7 +37,7 @@ impl OpenGenerator {
         let key = self.key(catalog);
         let value = if let Some(cached) = self.next_cached() {
             cached
-        } else if let Some(last) = self.last_used(catalog, &key, attempts)? {
+        } else if let Some(last) = last_used(catalog, &self.definition, &key, attempts)? {
             if last >= generator.limit().position() {
                 return Err(generator.exhausted());
             }
@@ -65,38 +65,6 @@ impl OpenGenerator {
             .next_cached()
     }
 
-    /// The position before that of the next draw. Only its hub knows that for a member that has no
-    /// segment, so the member first gets the segment which that draw would get.
-    fn last_used(
-        &self,
-        catalog: &Catalog,
-        key: &CounterKey,
-        attempts: &mut Attempts,
-    ) -> Result<Option<Position>> {
-        let (generator, at) = (self.generator(), key.address());
-        let floor = reservations::floor(catalog, generator, at)?;
-        let reserved = || {
-            let reserved = segments::max_id(catalog, at)?.max(floor);
-            Ok(reserved.unwrap_or(Position::BEFORE_ALL).max(generator.before_start()))
-        };
-        if generator.spec.gapless {
-            let held = gapless::last_held(catalog, at)
-                .map(|last| last.position().max(generator.before_start()));
-            return held.map_or_else(reserved, Ok).map(Some);
-        }
-        // The row is read first, or it could count a segment that the state does not have yet.
-        let (reserved, row_hash, state) =
-            (reserved()?, segments::row_hash(catalog, at)?, inspect::state(key)?);
-        match state.next(row_hash.filter(|_| floor.is_none())) {
-            Some(next) => Ok(Some(next - 1)),
-            None if self.definition.origin != Origin::Hub => Ok(Some(reserved.max(state.granted))),
-            None if standby::is_standby() => {
-                Err(Error::OnMember("peek on a standby".into()).into())
-            }
-            None => refill::fill(attempts, &self.definition, key).map(|()| None),
-        }
-    }
-
     /// A cycling counter shows its stamp, which may be ahead of the clock. A new lap needs a new one.
     fn show_stamp_of(&self, key: &CounterKey, next: Position, now: Instant) -> Result<()> {
         let generator = self.generator();
@@ -106,5 +74,35 @@ impl OpenGenerator {
         let moment = generators::moment(generator, own.max(self.definition.zone.high_water(now)))?;
         self.dated_id(moment, Instant::MIN, Instant::MAX)
             .map(|dated| self.state.borrow_mut().dated = dated)
+    }
+}
+
+/// The position before that of the next draw. Only its hub knows that for a member that has no
+/// segment, so the member first gets the segment which that draw would get, and this returns `None`.
+pub fn last_used(
+    catalog: &Catalog,
+    definition: &Definition,
+    key: &CounterKey,
+    attempts: &mut Attempts,
+) -> Result<Option<Position>> {
+    let (generator, at) = (&definition.generator, key.address());
+    let floor = reservations::floor(catalog, generator, at)?;
+    let reserved = || {
+        let reserved = segments::max_id(catalog, at)?.max(floor);
+        Ok(reserved.unwrap_or(Position::BEFORE_ALL).max(generator.before_start()))
+    };
+    if generator.spec.gapless {
+        let held = gapless::last_held(catalog, at)
+            .map(|last| last.position().max(generator.before_start()));
+        return held.map_or_else(reserved, Ok).map(Some);
+    }
+    // The row is read first, or it could count a segment that the state does not have yet.
+    let (reserved, row_hash, state) =
+        (reserved()?, segments::row_hash(catalog, at)?, inspect::state(key)?);
+    match state.next(row_hash.filter(|_| floor.is_none())) {
+        Some(next) => Ok(Some(next - 1)),
+        None if definition.origin != Origin::Hub => Ok(Some(reserved.max(state.granted))),
+        None if standby::is_standby() => Err(Error::OnMember("peek on a standby".into()).into()),
+        None => refill::fill(attempts, definition, key).map(|()| None),
     }
 }

@@ -28,7 +28,7 @@ pub fn first_id(catalog: &Catalog, generator: &Generator) -> Result<String> {
     generator.render(value, &scope, now, settings::node_id()?)
 }
 
-fn now(generator: &Generator) -> Result<Moment> {
+pub fn now(generator: &Generator) -> Result<Moment> {
     let zone = Zone::named(&generator.spec.time_zone).expect("the zone was checked");
     generators::moment(generator, zone.local(clock::now()))
 }

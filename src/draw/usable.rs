@@ -70,7 +70,8 @@ fn usable(name: &str, is_prefix: bool) -> Result<Rc<Definition>> {
     }
 }
 
-fn refusal(catalog: &Catalog, definition: &Definition) -> Option<Error> {
+/// Why this database may not draw from a generator, if it may not.
+pub fn refusal(catalog: &Catalog, definition: &Definition) -> Option<Error> {
     let (generator, name) = (&definition.generator, definition.generator.name().to_owned());
     Some(match (catalog.is_member(), definition.origin) {
         (false, Origin::Local) => return None,

@@ -181,6 +181,39 @@ pub enum Error {
         column: String,
     },
     BrokenAttachment,
+    CannotFollow {
+        name: String,
+        id: String,
+        column: String,
+        hint: String,
+    },
+    NoRoomAfter {
+        column: String,
+        id: String,
+    },
+    Unnumbered {
+        column: String,
+        count: u64,
+    },
+    OutOfOrder {
+        column: String,
+        date: Date,
+        latest: Date,
+    },
+    Redated {
+        column: String,
+        id: String,
+    },
+    HoldsNumbers {
+        what: &'static str,
+        column: String,
+        id: String,
+    },
+    AmbiguousYear {
+        date: Date,
+        format: String,
+        read_as: i32,
+    },
     SuppliedValue {
         column: String,
         id: String,

@@ -13,6 +13,6 @@ pub mod reader;
 pub mod respelling;
 pub mod scheme;
 pub mod scramble;
-mod shown_date;
+pub mod shown_date;
 mod spelling;
 pub mod template;

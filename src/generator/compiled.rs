@@ -14,6 +14,7 @@ use crate::format::checks;
 use crate::format::partial_id::{Context, PartialId};
 use crate::format::reader::Reading;
 use crate::format::scramble::Scrambler;
+use crate::format::shown_date::ShownDate;
 use crate::format::template::{Field, Template};
 use crate::number::{Position, Value};
 use crate::time::calendar::{Date, Moment, Part, Reset};
@@ -234,6 +235,18 @@ impl Generator {
         match date {
             Some(date) if self.template.parts().any(Part::is_time_of_day) => {
                 Err(Error::DateWithTimeOfDay { name: self.name().into(), date }.into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Refuses a date whose year of two digits would be read back as that of another century.
+    pub fn check_century(&self, date: Date) -> Result<()> {
+        let (moment, calendar) = (Moment::midnight(date), self.spec.calendar());
+        let parts = self.template.parts().map(|part| (part, part.of(moment, calendar))).collect();
+        match (ShownDate { parts, calendar }).year() {
+            Some(read_as) if read_as.abs_diff(date.year()) > 50 => {
+                Err(Error::AmbiguousYear { date, format: self.spec.format.clone(), read_as }.into())
             }
             _ => Ok(()),
         }

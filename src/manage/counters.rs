@@ -5,6 +5,8 @@ use std::rc::Rc;
 use crate::catalog::generators::Definition;
 use crate::catalog::journal::{Action, Entry};
 use crate::catalog::{Catalog, definitions, privileges, reservations, segments};
+use crate::columns::altered;
+use crate::columns::reading::CounterRef;
 use crate::counter::adjust;
 use crate::counter::advance::{first_unissued, move_past, note_jump, under};
 use crate::counter::shared::key::CounterKey;
@@ -43,6 +45,7 @@ pub fn advance(
             note_jump(catalog, generator, &key, first..=past, &mut entry)?;
         }
         has_moved = move_past(catalog, &key, past)?;
+        altered::after_advance(generator, (scope, on_date))?;
     }
     entry.record().map(|()| has_moved)
 }
@@ -54,12 +57,15 @@ pub fn remove(
     scope: Option<&str>,
     on_date: Option<Date>,
 ) -> Result<bool> {
-    let definition = lock_for_scope(catalog, name, scope)?;
     privileges::require_owner(name, "drop a counter of")?;
+    altered::before_drop(name)?;
+    let definition = lock_for_scope(catalog, name, scope)?;
     let key = key(catalog, &definition, scope, on_date)?;
     gapless::write(catalog, key.address())?;
     let (generator, at) = (&definition.generator, key.address());
     let row = under(catalog, generator, &key, || segments::delete(catalog, at))?;
+    let is_dropped = |counter: &CounterRef| !counter.has_ended() && counter.period == key.period;
+    altered::refuse_held("counter", (name, &key.scope), is_dropped)?;
     let was_reserved = reservations::delete_covered(catalog, generator, at, Position::MAX)?;
     let Some(row) = row else { return Ok(was_reserved) };
     let note = format!("dropped at {}", row.max_id);

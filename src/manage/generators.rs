@@ -1,5 +1,7 @@
 //! Creating, altering and dropping generators.
 
+use std::rc::Rc;
+
 use super::alteration;
 use super::options::{checked_sample, refuse_mistakes, warn_of_doubtful_zone};
 use crate::catalog::segments::{self, Address};
@@ -56,9 +58,10 @@ pub fn take_over_prefix(catalog: &Catalog, new: &Generator) -> Result<bool> {
     checked_sample(catalog, &new, Some(&old.generator), None)?;
     let afresh = Circumstances { restarts: true, is_used: true, is_hub: false };
     let restarts = !catalog.has_members() && old.generator.alter(&new, afresh).is_ok();
-    alteration::of_generator(catalog, old.into(), &new, restarts)?;
+    let old = Rc::new(old);
+    alteration::of_generator(catalog, old.clone(), &new, restarts)?;
     generators::declare(catalog, name, Some(rights::current_role()))?;
-    altered::after_alteration(catalog, &new, None).map(|()| true)
+    altered::after_alteration(catalog, (&old.generator, &new), None).map(|()| true)
 }
 
 /// The worker commits the counters of a generator even if its creation is then rolled back. Their
@@ -94,11 +97,9 @@ pub fn alter(catalog: &Catalog, name: String, options: Options, restarts: bool) 
     }
     refuse_mistakes(&new, Some(&old.generator))?;
     let first = checked_sample(catalog, &new, Some(&old.generator), None)?;
-    let is_free = old.generator.is_free_change(&new);
-    alteration::of_generator(catalog, old.into(), &new, restarts)?;
-    if !is_free {
-        altered::after_alteration(catalog, &new, None)?;
-    }
+    let old = Rc::new(old);
+    alteration::of_generator(catalog, old.clone(), &new, restarts)?;
+    altered::after_alteration(catalog, (&old.generator, &new), None)?;
     if let Some(zone) = &options.time_zone {
         warn_of_doubtful_zone(zone);
     }

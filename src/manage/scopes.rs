@@ -37,15 +37,12 @@ pub fn alter(
     }
     let first = checked_sample(catalog, &new, Some(&old.generator), Some(&scope))?;
 
-    let is_free = old.generator.is_free_change(&new);
     let counters = Stopped::of_scope(catalog, &old, &scope)?;
-    let alteration = Alteration::judge(catalog, old, &new, restarts, counters)?;
+    let alteration = Alteration::judge(catalog, old.clone(), &new, restarts, counters)?;
     alteration.apply(catalog)?;
     scopes::write(catalog, &base.generator.spec, &scope, &Settings::new(own, alteration.spec()))?;
     journal::record_settings(new.name(), &scope)?;
-    if !is_free {
-        altered::after_alteration(catalog, &new, Some(&scope))?;
-    }
+    altered::after_alteration(catalog, (&old.generator, &new), Some(&scope))?;
     if looks_like_uuid(&scope) && scope != scope.to_ascii_lowercase() {
         let message = format!("scope \"{scope}\" is not that of a uuid, which is in lower case");
         report::warning(message, "If the scope is a uuid, cast it with ::uuid.");
@@ -56,18 +53,22 @@ pub fn alter(
 
 /// Returns whether it had settings or counters.
 pub fn remove(catalog: &Catalog, name: &str, scope: Option<&str>) -> Result<bool> {
+    privileges::require_manager_of(name, "manage")?;
+    altered::before_drop(name)?;
     let (base, scope) = lock("segid.drop_scope", catalog, name, scope)?;
     // Nothing can be drawn under settings that are invalid, and they must be droppable.
-    let definition = scopes::definition(catalog, &base, &scope).unwrap_or(base);
+    let definition = scopes::definition(catalog, &base, &scope).unwrap_or(base.clone());
     let (generator, stopped) =
         (&definition.generator, Stopped::of_scope(catalog, &definition, &scope)?);
+    if scopes::definition(catalog, &base, &scope).is_ok() {
+        altered::refuse_held("scope", (name, &scope), |_| true)?;
+    }
     stopped.iter().try_for_each(|counter| counter.remove(catalog, generator))?;
     reservations::delete(catalog, generator.name(), Some(&scope))?;
     let existed = scopes::delete(catalog, &generator.spec, &scope)? || !stopped.is_empty();
     if existed {
         let note = format!("counters dropped: {}", stopped.len());
         Entry::new(Action::DropScope, &generator.spec, &scope, Day::NONE, note).record()?;
-        altered::after_drop_of_scope(generator.name(), &scope)?;
     }
     Ok(existed)
 }

@@ -43,6 +43,7 @@ pub struct Column {
     base: Oid,
     /// The type modifier of the column or of its domain, or -1 if there is none.
     modifier: i32,
+    collation: Oid,
 }
 
 impl Column {
@@ -78,6 +79,7 @@ impl Column {
                 declared: column.atttypid,
                 base,
                 modifier,
+                collation: column.attcollation,
             })
         }
     }
@@ -128,6 +130,22 @@ impl Column {
     pub fn require_label_type(&self) -> Result<()> {
         let kinds = [Kind::Text, Kind::Integer, Kind::Label];
         self.require(&kinds, "a text, number, uuid, boolean or enum type")
+    }
+
+    /// Refuses a type such as `citext`, whose equal values can print differently.
+    pub fn require_one_spelling(&self) -> Result<()> {
+        transaction::assert_open();
+        let has_one = match self.base {
+            pg_sys::TEXTOID | pg_sys::VARCHAROID | pg_sys::BPCHAROID | pg_sys::NAMEOID => {
+                // SAFETY: a catalog lookup. A column of these types has a collation.
+                unsafe { pg_sys::get_collation_isdeterministic(self.collation) }
+            }
+            pg_sys::NUMERICOID => self.modifier >= 0,
+            _ => self.kind != Kind::Text,
+        };
+        let wanted = "a type whose equal values print alike, such as text with a deterministic \
+                      collation, or numeric with a scale";
+        if has_one { Ok(()) } else { self.require(&[], wanted) }
     }
 
     pub fn require_date_type(&self) -> Result<()> {
@@ -216,6 +234,18 @@ impl Column {
             Ok(number) if self.kind == Kind::Integer => format!("{column} = {number}"),
             _ if is_comparable => format!("{column} = {literal}"),
             _ => format!("pg_catalog.format('%s', {column}) = {literal}"),
+        }
+    }
+
+    /// As [`Self::equals`], but it also holds for text with spaces around it, and may for other text.
+    pub fn resembles(&self, value: &str) -> String {
+        match self.kind {
+            Kind::Text => format!(
+                "pg_catalog.strpos({}::pg_catalog.text COLLATE \"C\", {}) > 0",
+                self.quoted(),
+                text::literal(value)
+            ),
+            _ => self.equals(value),
         }
     }
 

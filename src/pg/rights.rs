@@ -5,7 +5,9 @@ use std::rc::Rc;
 
 use pgrx::pg_sys::{self, Oid};
 
+use super::user_table::Table;
 use super::{text, transaction};
+use crate::error::Result;
 
 pub fn is_superuser() -> bool {
     is_superuser_role(current_role())
@@ -45,6 +47,12 @@ pub fn owns_database() -> bool {
 pub fn is_restore_by(owner: Oid) -> bool {
     // SAFETY: a plain read.
     !unsafe { pg_sys::check_function_bodies } && session_has_rights_of(owner)
+}
+
+/// [`is_restore_by`] the owner of a table.
+pub fn is_restore_of(table: Table) -> Result<bool> {
+    // SAFETY: a plain read, which spares nearly every row the lookup.
+    Ok(!unsafe { pg_sys::check_function_bodies } && is_restore_by(table.owner()?))
 }
 
 pub fn is_monitor() -> bool {

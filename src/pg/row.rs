@@ -17,6 +17,10 @@ pub struct RowPlace {
 }
 
 impl RowPlace {
+    pub fn new(table: Oid, block: u32, item: u16) -> Self {
+        Self { table: table.into(), place: (block, item) }
+    }
+
     /// Its `ctid`.
     pub(super) fn pointer(self) -> pg_sys::ItemPointerData {
         let mut pointer = pg_sys::ItemPointerData::default();

@@ -74,12 +74,6 @@ pub fn time_zone() -> Result<Option<Zone>> {
     check().map(|()| Zone::chosen(&name.to_string_lossy()))
 }
 
-/// Whether the client has given this as its `application_name`.
-pub fn application_is(name: &CStr) -> bool {
-    // SAFETY: the setting is always a C string.
-    unsafe { CStr::from_ptr(pg_sys::application_name) == name }
-}
-
 /// Reads the configuration files again, if the server has been told to. It is for a worker between
 /// transactions, since a running statement must keep its settings.
 pub(super) fn reload_if_asked() {

@@ -81,10 +81,11 @@ impl<'call> Trigger<'call> {
         unsafe { (*self.data.tg_trigger).tgnargs as usize }
     }
 
-    /// Whether this transaction has truncated or rewritten the table.
-    pub fn was_table_emptied(&self) -> bool {
-        // SAFETY: a trigger's relation is open.
-        unsafe { super::table::is_rewritten(self.data.tg_relation) }
+    /// Whether the running UPDATE sets this column, if only to the value that it has.
+    pub fn sets(&self, column: &Column) -> bool {
+        let member = column.number - pg_sys::FirstLowInvalidHeapAttributeNumber;
+        // SAFETY: the set is NULL, which is empty, or outlives the call.
+        unsafe { pg_sys::bms_is_member(member, self.data.tg_updatedcols) }
     }
 
     fn timing_and_operation(&self) -> (u32, u32) {
@@ -176,6 +177,11 @@ unsafe impl Cells for TriggerRow<'_> {
 }
 
 impl TriggerRow<'_> {
+    /// Whether this transaction has written this version of the row.
+    pub fn is_mine(&self) -> bool {
+        self.row.is_mine()
+    }
+
     /// Where the row is. A row that is not stored yet is nowhere.
     pub fn place(&self) -> RowPlace {
         // SAFETY: the tuple outlives the call.

@@ -12,8 +12,8 @@ pub struct Listed {
     pub columns: Vec<i16>,
     /// Whether a partition has it from its parent.
     pub is_copy: bool,
-    /// Whether it is disabled, or for which replication roles it is enabled.
-    pub mode: u8,
+    /// Whether it fires in an ordinary session.
+    pub is_enabled: bool,
     events: u32,
 }
 
@@ -29,7 +29,8 @@ impl Listed {
                 arguments: (0..trigger.tgnargs as usize).map(argument).collect(),
                 columns: (0..trigger.tgnattr as usize).map(|i| *trigger.tgattr.add(i)).collect(),
                 is_copy: trigger.tgisclone,
-                mode: trigger.tgenabled as u8,
+                is_enabled: [pg_sys::TRIGGER_FIRES_ON_ORIGIN, pg_sys::TRIGGER_FIRES_ALWAYS]
+                    .contains(&(trigger.tgenabled as u8)),
                 events: trigger.tgtype as u32,
             }
         }
@@ -40,11 +41,30 @@ impl Listed {
         self.arguments.first()
     }
 
+    pub fn fires_for_truncate(&self) -> bool {
+        self.events & pg_sys::TRIGGER_TYPE_TRUNCATE != 0
+    }
+
     pub fn fires_after_each_insert_and_update(&self) -> bool {
         let events =
             pg_sys::TRIGGER_TYPE_ROW | pg_sys::TRIGGER_TYPE_INSERT | pg_sys::TRIGGER_TYPE_UPDATE;
         self.events == events && self.columns.is_empty()
     }
+}
+
+/// `ENABLE ALWAYS TRIGGER` for one table, which the caller has locked. Unlike `ALTER TABLE`, it works
+/// while deferred foreign keys of the table are yet to be checked.
+pub fn enable_always(table: Table, name: &str) {
+    let (name, mode) = (text::encode(name), pg_sys::TRIGGER_FIRES_ALWAYS as _);
+    let lock = pg_sys::ShareRowExclusiveLock as i32;
+    // SAFETY: the relation is open, and the name is a C string.
+    table.with_open(|open| unsafe {
+        #[cfg(feature = "pg15")]
+        pg_sys::EnableDisableTrigger(open, name.as_ptr(), mode, false, lock);
+        #[cfg(not(feature = "pg15"))]
+        pg_sys::EnableDisableTrigger(open, name.as_ptr(), Oid::INVALID, mode, false, false, lock);
+        pg_sys::CommandCounterIncrement();
+    });
 }
 
 pub fn all(table: Table) -> Vec<Listed> {
