@@ -44,6 +44,11 @@ demo: setup-run stage
 bench torture: setup-run stage
 	cargo run --release -p segid-tests --bin $@ -- $(ARGS)
 
+torture: torture-columns
+
+torture-columns: setup-test stage
+	SEGID_ROUNDS=$${SEGID_ROUNDS:-25} cargo test -p segid-tests --test faults -- columns::steps
+
 test: test-unit $(SUITES:%=test-%) test-torture
 
 test-unit: setup-build

@@ -19,29 +19,27 @@ pub fn after_alteration(
     (old, new): (&Generator, &Generator),
     scope: Option<&str>,
 ) -> Result<()> {
-    let (name, reach) = (new.name(), |one: &Generator| (one.limit(), one.spec.max_length));
-    if old.is_free_change(new) && reach(old) == reach(new) && old.spec.start == new.spec.start {
-        return plans(name)?.iter().try_for_each(|plan| fit::check_options(new, plan));
+    let (name, reach) = (new.name(), |one: &Generator| (one.spec.start, one.limit(), one.spec.max_length));
+    let plans = plans(name)?;
+    plans.iter().try_for_each(|plan| fit::check_options(new, plan))?;
+    if plans.is_empty() || (old.is_free_change(new) && reach(old) == reach(new)) {
+        return Ok(());
     }
     invalidation::forget();
-    if !new.can_adopt() {
+    if new.can_adopt() {
+        for plan in &plans {
+            let (base, source) = (definitions::require(name)?, Source::numbered_rows(plan.table, &plan.fields, scope)?);
+            rights::as_role(plan.owner, || move_counters(catalog, &base, source))?;
+        }
+    } else {
         attachments::add_all_unread(catalog, name)?;
         catch_up::read(name, None)?;
     }
-    plans(name)?.iter().try_for_each(|plan| {
-        fit::check_options(new, plan)?;
-        if new.can_adopt() {
-            let source = Source::numbered_rows(plan.table, &plan.fields, scope)?;
-            rights::as_role(plan.owner, || {
-                move_counters(catalog, &definitions::require(name)?, source)
-            })?;
-        }
-        fit::check_next(new, plan, (scope, None))
-    })
+    fit::check_next_in_all(new, &plans, (scope, None))
 }
 
 pub fn after_advance(generator: &Generator, counter: (Option<&str>, Option<Date>)) -> Result<()> {
-    plans(generator.name())?.iter().try_for_each(|plan| fit::check_next(generator, plan, counter))
+    fit::check_next_in_all(generator, &plans(generator.name())?, counter)
 }
 
 /// Waits for the rows that have drawn from a generator and are not committed. Those of a gapless one

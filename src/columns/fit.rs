@@ -38,6 +38,25 @@ pub fn check_options(generator: &Generator, plan: &Plan) -> Result<()> {
     }
 }
 
+/// [`check_next`] for all of a generator's columns. A scope needs only one that its IDs fit, since
+/// the others may be meant for other scopes.
+pub fn check_next_in_all(
+    generator: &Generator,
+    plans: &[Plan],
+    counter: (Option<&str>, Option<Date>),
+) -> Result<()> {
+    let mut errors = Vec::from_iter(plans.iter().filter_map(|plan| check_next(generator, plan, counter).err()));
+    if generator.spec.scoped && errors.len() < plans.len() {
+        errors.drain(..).for_each(|error| warn(&error));
+    }
+    errors.pop().map_or(Ok(()), Err)
+}
+
+fn warn(error: &Error) {
+    let words = error.report();
+    report::warning(words.message, &words.hint);
+}
+
 /// Refuses unless the next ID of a scope, or else of the generator, fits the column.
 ///
 /// Scopes can have IDs of many lengths. So without one, this judges the first ID of the shortest,
@@ -64,8 +83,7 @@ pub fn check_next(
     }
     match sample(generator, scope).map_or(Ok(()), check) {
         Err(error) if catalog.is_member() || segments::has_scopes(&catalog, generator.name())? => {
-            let words = error.report();
-            report::warning(words.message, &words.hint);
+            warn(&error);
             Ok(())
         }
         result => result,

@@ -86,7 +86,8 @@ fn restore_scope(catalog: &Catalog, name: String, scope: &str, settings: &str) -
 /// constraints (class 23) are complaints about that argument.
 fn reading<T>(definition: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
     transaction::attempt(work, |_| true).map_err(|report| {
-        if !["22", "23"].iter().any(|class| report.code.starts_with(class)) {
+        let is_own = report.message.starts_with("invalid value for definition");
+        if is_own || !["22", "23"].iter().any(|class| report.code.starts_with(class)) {
             return Error::Relayed(report).into();
         }
         let complaint = excerpt(&report.message);

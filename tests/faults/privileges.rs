@@ -28,7 +28,8 @@ fn the_owner_installs_without_preloading_and_a_role_with_only_insert_draws() {
     let clerk = create_role(&db, "clerk");
     assert_eq!(db.connect().text("SHOW shared_preload_libraries"), "");
     let mut session = db.connect_as(&owner);
-    session.run(&format!("{SCHEMA}; GRANT INSERT ON ids, invoices TO {clerk}"));
+    session.run(&format!("{SCHEMA}; GRANT INSERT ON ids, invoices TO {clerk};
+         SELECT segid.alter_generator('invoice', usage_role => 'public')"));
     db.connect_as(&clerk)
         .run("INSERT INTO ids DEFAULT VALUES; INSERT INTO invoices DEFAULT VALUES");
     assert_eq!(session.text("SELECT plain, no FROM ids, invoices"), "1|1");
@@ -105,7 +106,7 @@ fn a_usage_role_that_was_dropped_lets_no_ordinary_role_in() {
 }
 
 #[test]
-fn managing_status_and_unscrambling_need_create_on_the_database() {
+fn managing_status_and_unscrambling_are_for_the_owner() {
     let (db, owner) = owned_database();
     let clerk = create_role(&db, "clerk");
     let mut admin = db.connect();
@@ -132,6 +133,11 @@ fn managing_status_and_unscrambling_need_create_on_the_database() {
     );
 
     admin.run(&format!("GRANT CREATE ON DATABASE {} TO {clerk}", db.name()));
+    managing[1..7].iter().for_each(|sql| assert_denied(&mut session, sql));
+    admin.run(&format!(
+        "ALTER FUNCTION segid_generators.n OWNER TO {clerk};
+         ALTER FUNCTION segid_generators.secret OWNER TO {clerk}"
+    ));
     for role in [&clerk, &owner] {
         let mut session = db.connect_as(role);
         managing.iter().for_each(|sql| session.run(&format!("BEGIN; {sql}; ROLLBACK")));

@@ -2,7 +2,7 @@
 
 use segid_tests::{Database, Session};
 
-use super::{GAPLESS, Numbers, by_tenant, gapless};
+use super::{FOLLOW, GAPLESS, Numbers, by_tenant, gapless};
 use crate::checks::{Checks, session};
 
 fn add(s: &mut Session, keys: &str) {
@@ -31,7 +31,8 @@ fn a_format_or_a_start_whose_ids_an_attached_column_cannot_hold_is_refused() {
     let mut s = session();
     s.define("'n', '{seq}', gapless => true");
     s.run("CREATE TABLE t (no int); SELECT segid.attach('n', 't', 'no')");
-    s.refuses("segid.alter_generator('n', 'A-{seq}')", "22003", r#"column "no" of public.t"#);
+    s.refuses("segid.alter_generator('n', 'A-{seq}')", "22023", "A-{seq}");
+    s.refuses("segid.alter_generator('n', '0{seq}')", "22023", "01");
     s.refuses("segid.alter_generator('n', start => 3000000000)", "22003", "3000000000");
 
     s.run("SELECT segid.alter_generator('n', '2{seq:9}'); INSERT INTO t DEFAULT VALUES");
@@ -55,24 +56,55 @@ fn an_alteration_that_waited_for_attach_sees_that_its_column_is_too_short() {
 }
 
 #[test]
-fn with_scopes_a_column_that_is_too_short_gets_a_warning_and_serves_the_scopes_that_fit() {
+fn with_scopes_a_column_may_be_too_short_for_some_as_long_as_each_fits_one() {
     let mut s = session();
     s.define("'n', 'INVOICE-{seq:6}', gapless => true, scoped => true");
-    s.run("CREATE TABLE t (tenant text, no varchar(8))");
-    s.notices();
-    for (call, too_long) in [
-        ("attach('n', 't', 'no', '{tenant}')", Some("INVOICE-000001")),
-        ("alter_scope('n', 'a', 'P{seq:4}')", None),
-        ("alter_scope('n', 'b', 'RECEIPT-{seq}')", Some("RECEIPT-1")),
-    ] {
-        s.run(&format!("SELECT segid.{call}"));
-        let warning =
-            |id| format!(r#"column "no" of public.t is too short for an ID such as "{id}""#);
-        let messages = Vec::from_iter(s.notices().into_iter().map(|notice| notice.message));
-        assert_eq!(messages, Vec::from_iter(too_long.map(warning)));
-    }
+    s.run("CREATE TABLE t (tenant text, no varchar(8)); CREATE TABLE wide (tenant text, no text)");
+    s.refuses("segid.attach('n', 't', 'no', '{tenant}')", "22001", "INVOICE-000001");
+    s.run("SELECT segid.alter_scope('n', 'a', 'P{seq:4}'), segid.attach('n', 't', 'no', '{tenant}')");
+    assert!(s.notices().last().unwrap().message.contains("INVOICE-000001"));
+    s.refuses("segid.alter_scope('n', 'b', 'RECEIPT-{seq}')", "22001", "RECEIPT-1");
+    s.run("SELECT segid.attach('n', 'wide', 'no', '{tenant}'), segid.alter_scope('n', 'b', 'RECEIPT-{seq}')");
     s.run("INSERT INTO t VALUES ('a')");
     s.gives("no FROM t", "P0001");
+}
+
+#[test]
+fn a_call_that_leaves_no_next_id_for_the_column_is_refused() {
+    for gapless in [true, false] {
+        let mut s = session();
+        s.define(&format!("'n', '{{seq}}', gapless => {gapless}"));
+        s.run("CREATE TABLE t (no smallint); SELECT segid.attach('n', 't', 'no')");
+        s.run("INSERT INTO t SELECT FROM generate_series(1, 10)");
+        s.refuses("segid.alter_generator('n', max_value => 5)", "2200H", "5");
+        s.refuses("segid.alter_generator('n', max_length => 1)", "22001", "");
+        s.refuses("segid.advance('n', 32767)", "22003", "32768");
+        s.run("SELECT segid.advance('n', 16384)");
+        s.gives("round(pct_used) FROM segid.status", "50");
+    }
+}
+
+#[test]
+fn a_time_of_day_is_refused_while_a_column_has_a_date() {
+    let mut s = super::database("'N-{seq}'", ", date_col => 'day'").connect();
+    s.refuses("segid.alter_generator('n', '{YYYYMMDDHH24}-{seq}')", "22023", "day");
+}
+
+#[test]
+fn a_higher_max_value_does_not_issue_the_ids_that_lay_beyond_it() {
+    let mut s = super::database("'N-{seq}', max_value => 2", "").connect();
+    s.run("INSERT INTO t VALUES (1, 'N-3'); SELECT segid.alter_generator('n', max_value => 9)");
+    add(&mut s, "2");
+    s.has("N-3 N-4");
+}
+
+#[test]
+fn a_scopes_new_format_finds_the_rows_whose_scope_has_spaces_around_it() {
+    let mut s = by_tenant(FOLLOW).connect();
+    s.run("INSERT INTO t (key, tenant, no) VALUES (1, ' a ', 'RE/1'), (2, 'ab', 'RE/7')");
+    s.run("SELECT segid.alter_scope('n', 'a', 'RE/{seq}')");
+    add(&mut s, "3");
+    s.has("RE/1 RE/7 RE/2");
 }
 
 #[test]
@@ -112,7 +144,7 @@ fn a_scopes_new_format_does_not_issue_the_ids_that_were_imported_before() {
         s.define(&format!("'n', {GAPLESS}, scoped => true"));
         s.run(&format!(
             "CREATE TABLE t (key int, tenant {kind}, no text);
-             SELECT segid.attach('n', 't', 'no', '{{tenant}}');
+             SELECT segid.attach('n', 't', 'no', '{{tenant}}'{FOLLOW});
              INSERT INTO t VALUES (1, '{own}', 'RE/1'), (2, '{own}', 'RE/2'), (3, '{other}', 'RE/9');
              SELECT segid.alter_scope('n', '{own}', 'RE/{{seq}}');
              SELECT segid.alter_scope('n', 'fits no column', 'RE/{{seq}}');
@@ -125,7 +157,7 @@ fn a_scopes_new_format_does_not_issue_the_ids_that_were_imported_before() {
 #[test]
 fn a_generators_new_format_or_lower_start_does_not_issue_stored_ids() {
     for options in ["'N-{seq}'", GAPLESS] {
-        let mut s = super::database(&format!("{options}, start => 50"), "").connect();
+        let mut s = super::database(&format!("{options}, start => 50"), FOLLOW).connect();
         s.run("INSERT INTO t (key, no) VALUES (1, 'N-1'), (3, 'X-7')");
         s.run("SELECT segid.alter_generator('n', start => 1)");
         add(&mut s, "2");
@@ -136,13 +168,26 @@ fn a_generators_new_format_or_lower_start_does_not_issue_stored_ids() {
 }
 
 #[test]
-fn dropping_a_scope_warns_while_a_column_has_its_ids() {
-    let mut s = by_tenant("").connect();
-    s.run("INSERT INTO t (tenant) VALUES ('a'), ('b'); DELETE FROM t WHERE tenant = 'b'");
-    s.gives("segid.drop_scope('n', 'b')", "t");
-    assert_eq!(s.notices(), []);
-    s.gives("segid.drop_scope('n', 'a')", "t");
-    assert!(s.notices()[0].message.starts_with("public.t still has IDs of scope \"a\""));
+fn a_counter_or_a_scope_cannot_be_dropped_while_a_row_holds_its_numbers() {
+    for gapless in [true, false] {
+        for drop in ["drop_counter", "drop_scope"] {
+            let generator = format!("'N-{{seq}}', scoped => true, gapless => {gapless}");
+            let db = super::database(&generator, ", '{tenant}'");
+            let (mut s, mut dropping) = (db.connect(), db.connect());
+            s.run("INSERT INTO t (tenant) VALUES (' a'), ('b'); DELETE FROM t WHERE tenant = 'b'");
+            s.gives(&format!("segid.{drop}('n', 'b')"), "t");
+            s.refuses(&format!("segid.{drop}('n', 'a')"), "2BP01", "N-1");
+
+            let pid = dropping.pid();
+            s.run("BEGIN; INSERT INTO t (tenant) VALUES ('c')");
+            std::thread::scope(|threads| {
+                threads.spawn(|| dropping.refuses(&format!("segid.{drop}('n', 'c')"), "2BP01", "N-1"));
+                s.wait_until_blocked(pid);
+                s.run("COMMIT");
+            });
+            s.gives(&format!("segid.detach('t', 'no'), segid.{drop}('n', 'a')"), "t|t");
+        }
+    }
 }
 
 #[test]

@@ -12,7 +12,7 @@ fn attach_adopts_once_and_a_second_call_replaces_the_options() {
     s.run(&format!(
         "{TABLE}; INSERT INTO t (key, no, tenant) VALUES (1, 'N-1', 'a'), (2, 'N-4', 'a'), (3, 'old', 'a'), (4, NULL, 'a')"
     ));
-    s.gives("* FROM segid.attach(' n ', 't', ' NO ', '{Tenant}')", "2|1");
+    s.gives("* FROM segid.attach(' n ', 't', ' NO ', '{Tenant}', number_existing => true)", "2|1");
     s.gives("* FROM segid.attach('n', 't', 'no', '{tenant}', on_delete => 'refuse')", "0|0");
     s.gives(TRIGGERS, "5");
     s.fails("DELETE FROM t", "23001");
@@ -66,6 +66,9 @@ fn a_wrong_argument_gets_a_clear_error_and_changes_nothing() {
         ("'n', 't', 'no', when_values => '{sent}'", "22023", "sent"),
         ("'n', 't', 'no', when_col => 'doc', when_values => '{1}'", "42804", "doc"),
         ("'n', 't', 'no', when_col => 'int', when_values => '{NULL}'", "22004", "when_values"),
+        ("'n', 't', 'no', when_col => 'int', when_values => array_fill('1'::text, '{40000}')", "22023", "40000"),
+        ("'n', 't', 'no', in_order => true", "22023", "in_order"),
+        ("'n', 't', 'no', date_col => 'day', in_order => true, at_commit => true", "22023", "in_order"),
         ("'n', 't', 'no', supplied => 'keep'", "22023", "keep"),
         ("'n', 't', 'no', on_delete => 'cascade'", "22023", "cascade"),
     ] {
@@ -136,18 +139,18 @@ fn an_attachment_follows_renamed_columns_and_tables() {
     let mut s = by_tenant(", at_commit => true").connect();
     s.run("INSERT INTO t (key, tenant) VALUES (1, 'a')");
     s.run("ALTER TABLE t RENAME no TO old; ALTER TABLE t RENAME tenant TO firm;
-           ALTER TABLE t ADD no text; ALTER TABLE t DROP note; SELECT segid.attach('n', 't', 'no', '{key}');
+           ALTER TABLE t ADD no text; ALTER TABLE t DROP note; SELECT segid.attach('n', 't', 'no', '{key}', number_existing => true);
            ALTER TABLE t RENAME TO u");
     s.run("INSERT INTO u (key, firm) VALUES (2, 'a')");
     s.gives("old, no FROM u WHERE key = 2", "N-2|N-1");
     s.gives("tbl, col FROM segid.columns ORDER BY col", "u|no\nu|old");
-    s.finds("||unnumbered");
+    s.finds("");
 }
 
 #[test]
-fn an_attachment_goes_with_its_table_its_columns_and_the_extension() {
+fn an_attachment_goes_with_its_table_its_column_and_the_extension() {
     for removal in
-        ["DROP TABLE t", "ALTER TABLE t DROP no CASCADE", "ALTER TABLE t DROP tenant CASCADE"]
+["DROP TABLE t", "ALTER TABLE t DROP no CASCADE", "ALTER TABLE t DROP tenant CASCADE, DROP no"]
     {
         let mut s = by_tenant("").connect();
         s.refuses("segid.drop_generator('n')", "2BP01", "public.t");
@@ -170,7 +173,6 @@ fn triggers_that_are_incomplete_refuse_to_number_and_never_repeat() {
         "ALTER TABLE t DISABLE TRIGGER zz_segid_t_no_stored",
         "DROP TRIGGER zz_segid_t_no_stored ON t",
         "DROP TRIGGER zz_segid_t_no_deleted ON t",
-        "ALTER TABLE t ENABLE ALWAYS TRIGGER zz_segid_t_no_number",
         "CREATE OR REPLACE TRIGGER zz_segid_t_no_stored AFTER INSERT OR UPDATE ON t FOR EACH ROW
          WHEN (segid.still_needs_number(NEW.no))
          EXECUTE FUNCTION segid.attached('zz_segid_t_no')",
@@ -179,7 +181,8 @@ fn triggers_that_are_incomplete_refuse_to_number_and_never_repeat() {
     ] {
         let mut s = gapless(", date_col => 'day'");
         s.run("INSERT INTO t VALUES (0)");
-        s.run(damage);
+        // Only a restore may leave them so.
+        s.run(&format!("SET check_function_bodies = off; {damage}; RESET ALL"));
         s.fails("INSERT INTO t VALUES (1), (2)", "55000");
     }
 }
@@ -203,7 +206,69 @@ fn the_view_lists_attached_columns_triggers_and_defaults() {
          CREATE TRIGGER a BEFORE INSERT ON u FOR EACH ROW EXECUTE FUNCTION segid.assign('A', 'n')",
     );
     s.gives(
-        "* FROM segid.columns ORDER BY tbl, col",
+        "name, tbl, col, kind FROM segid.columns ORDER BY tbl, col",
         "n|t|no|attached\nn|u|a|trigger\nit's|u|b|default\nk|u|c|default",
     );
+}
+
+#[test]
+fn the_view_and_the_journal_show_the_options() {
+    let mut s = by_tenant(", 'day', 'status', '{a=b,c}', on_delete => 'refuse', in_order => true").connect();
+    s.run("ALTER TABLE t RENAME day TO issued");
+    let options = r#"{"scope_cols": ["tenant"], "date_col": "issued", "when_col": "status",
+        "when_values": ["a=b", "c"], "at_commit": false, "supplied": "refuse", "on_delete": "refuse",
+        "in_order": true}"#;
+    s.gives(&format!("options = '{options}' FROM segid.columns"), "t");
+    s.run("SELECT segid.detach('t', 'no')");
+    s.gives(
+        "action, note::jsonb->>'tbl', note::jsonb->>'date_col' FROM segid.journal
+         WHERE action IN ('attach', 'detach') ORDER BY at",
+        "attach|public.t|day\ndetach|public.t|issued",
+    );
+}
+
+#[test]
+fn supplied_defaults_to_refuse_if_gapless_and_a_second_attach_keeps_it() {
+    const SUPPLIED: &str = "options->>'supplied' FROM segid.columns";
+    super::database("'N-{seq}'", "").connect().gives(SUPPLIED, "follow");
+    let mut s = gapless("");
+    s.gives(SUPPLIED, "refuse");
+    s.run("INSERT INTO t VALUES (1)");
+    s.fails("INSERT INTO t SELECT 2, no FROM t", "428C9");
+    s.run("SELECT segid.attach('n', 't', 'no', supplied => 'follow'), segid.attach('n', 't', 'no')");
+    s.gives(SUPPLIED, "follow");
+}
+
+#[test]
+fn a_second_generator_is_refused() {
+    let mut s = gapless("");
+    s.define("'other', 'O-{seq}'");
+    s.refuses("segid.attach('other', 't', 'no')", "55000", "another generator");
+}
+
+#[test]
+fn a_scope_column_whose_equal_values_print_differently_is_refused() {
+    let mut s = session();
+    s.define(&format!("'n', {GAPLESS}, scoped => true"));
+    s.run(
+        "CREATE EXTENSION citext;
+         CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+         CREATE TABLE t (no text, a citext, b numeric, c text COLLATE loose, d numeric(9, 1))",
+    );
+    for column in ["a", "b", "c"] {
+        s.refuses(&format!("segid.attach('n', 't', 'no', '{{{column}}}')"), "42804", column);
+    }
+    s.run("SELECT segid.attach('n', 't', 'no', '{d}'); INSERT INTO t (d) VALUES (7), (7.0)");
+    s.gives("no FROM t", "N-1\nN-2");
+}
+
+#[test]
+fn attach_works_while_deferred_foreign_keys_wait() {
+    let mut s = session();
+    s.define(&format!("'n', {GAPLESS}"));
+    s.run(
+        "BEGIN; CREATE TABLE t (key int PRIMARY KEY, no text, above int REFERENCES t INITIALLY DEFERRED);
+         INSERT INTO t VALUES (1, NULL, 1); SELECT segid.attach('n', 't', 'no', number_existing => true); COMMIT",
+    );
+    s.has("N-1");
 }

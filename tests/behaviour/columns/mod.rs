@@ -4,9 +4,12 @@ mod altered;
 mod at_commit;
 mod attaching;
 mod audit;
+mod ddl;
 mod drafts;
 mod ended;
+mod existing;
 mod field_reports;
+mod in_order;
 mod journal;
 mod numbering;
 mod partitions;
@@ -15,6 +18,7 @@ mod rewind;
 mod rights;
 mod supplied;
 mod takeover;
+mod unseen;
 
 use segid_tests::{Database, Session};
 
@@ -37,6 +41,8 @@ fn database(generator: &str, attachment: &str) -> Database {
 const UNSEEN: &str = "SET LOCAL session_replication_role = replica";
 
 const GAPLESS: &str = "'N-{seq}', gapless => true";
+
+const FOLLOW: &str = ", supplied => 'follow'";
 
 fn gapless(attachment: &str) -> Session {
     database(GAPLESS, attachment).connect()

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use segid_tests::Database;
 
-use super::{GAPLESS, Numbers, by_tenant, database, gapless};
+use super::{FOLLOW, GAPLESS, Numbers, by_tenant, database, gapless};
 use crate::checks::{Checks, assert_clear, session};
 
 #[test]
@@ -84,7 +84,7 @@ fn a_row_that_a_later_trigger_drops_uses_no_number() {
 
 #[test]
 fn an_earlier_trigger_may_set_the_scope_but_a_later_one_may_not_change_it_or_the_number() {
-    let mut s = by_tenant("").connect();
+    let mut s = by_tenant(FOLLOW).connect();
     s.before("set_tenant", "INSERT", "NEW.tenant := 'a'");
     s.before(
         "zzz",
@@ -95,9 +95,10 @@ fn an_earlier_trigger_may_set_the_scope_but_a_later_one_may_not_change_it_or_the
     );
     s.fails("INSERT INTO t (note) VALUES ('scope')", "55000");
     s.fails("INSERT INTO t (note) VALUES ('dress')", "55000");
-    s.run("INSERT INTO t (key, note) VALUES (1, 'lower'), (2, 'empty'), (3, 'other'), (4, NULL)");
-    s.has("n-1 - N-3 N-4");
-    s.finds("2|2|skipped\n||unnumbered");
+    s.fails("INSERT INTO t (note) VALUES ('empty')", "55000");
+    s.run("INSERT INTO t (key, note) VALUES (1, 'lower'), (3, 'other'), (4, NULL)");
+    s.has("n-1 N-3 N-4");
+    s.finds("2|2|skipped");
 }
 
 #[test]
@@ -159,7 +160,7 @@ fn an_update_that_empties_a_numbered_row_keeps_the_number() {
 #[test]
 fn the_scope_and_the_period_come_from_the_row() {
     let generator = "'{scope}:{YYYY}:{seq}', reset => 'year', gapless => true";
-    let mut s = database(generator, ", '{tenant,status}', 'day'").connect();
+    let mut s = database(generator, ", '{tenant,status}', 'day', supplied => 'follow'").connect();
     s.run(
         "INSERT INTO t (key, tenant, status, day) VALUES (1, 'a', 'x', '2024-01-01'),
              (2, 'a', 'x', '2025-01-01'), (3, ' a ', 'x', '2024-12-31'), (4, 'a', 'y', '2024-01-01')",
@@ -196,15 +197,12 @@ fn integer_padded_and_domain_columns_are_numbered() {
 }
 
 #[test]
-fn attaching_an_integer_column_warns_if_ids_start_with_a_zero() {
+fn attaching_an_integer_column_is_refused_while_ids_start_with_a_zero() {
     let mut s = session();
     s.define("'n', '{seq:3}', gapless => true");
     s.run("CREATE TABLE t (no int)");
-    s.notices();
-    s.run("SELECT segid.attach('n', 't', 'no')");
-    assert!(s.notices().iter().any(|notice| notice.to_string().contains("as 001 does")));
-    assert!(s.try_run("INSERT INTO t DEFAULT VALUES").is_err());
-    s.run("SELECT segid.advance('n', 99); INSERT INTO t DEFAULT VALUES");
+    s.refuses("segid.attach('n', 't', 'no')", "22023", "001");
+    s.run("SELECT segid.advance('n', 99), segid.attach('n', 't', 'no'); INSERT INTO t DEFAULT VALUES");
     s.gives("no FROM t", "100");
 }
 
@@ -243,16 +241,6 @@ fn concurrent_upserts_at_serializable_raise_no_failure_and_leave_no_gap() {
 }
 
 #[test]
-fn nothing_fires_for_a_replica() {
-    let mut s = gapless(", supplied => 'refuse', on_delete => 'refuse'");
-    s.run(
-        "SET session_replication_role = replica;
-         INSERT INTO t VALUES (1, NULL), (2, 'N-7'), (3, 'N-8'); DELETE FROM t WHERE key = 3",
-    );
-    s.has("- N-7");
-}
-
-#[test]
 fn a_row_that_a_later_trigger_redirects_is_taken_for_dropped() {
     let mut s = gapless("");
     s.run("CREATE TABLE elsewhere (no text)");
@@ -273,11 +261,3 @@ fn an_upsert_renumbers_nothing_though_it_writes_another_table_midway() {
     s.finds("");
 }
 
-#[test]
-fn a_table_that_inherits_is_not_numbered_until_it_is_attached_too() {
-    let mut s = gapless("");
-    s.run("CREATE TABLE child () INHERITS (t); INSERT INTO child VALUES (1)");
-    s.run("SELECT segid.attach('n', 'child', 'no'); INSERT INTO child VALUES (2)");
-    s.has("- N-1");
-    s.finds("||unnumbered");
-}

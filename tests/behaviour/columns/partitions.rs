@@ -59,12 +59,50 @@ fn a_draft_that_moves_as_it_is_issued_gets_one_number() {
 }
 
 #[test]
-fn truncating_the_parent_is_caught_but_removing_a_partition_is_not() {
-    for removal in ["TRUNCATE one", "DROP TABLE one", "ALTER TABLE t DETACH PARTITION one"] {
+fn the_numbers_of_a_partition_that_is_truncated_or_detached_are_journalled_once_or_kept() {
+    for removal in ["TRUNCATE two", "TRUNCATE rest", "ALTER TABLE t DETACH PARTITION rest", "ALTER TABLE rest DETACH PARTITION two"] {
         let mut s = partitioned("");
-        s.run(&format!("INSERT INTO t (key, region) VALUES (1, 1), (2, 2); {removal}; TRUNCATE t"));
-        s.finds("1|1|missing\n2|2|deleted");
+        s.run(&format!("INSERT INTO t (key, region) VALUES (1, 1), (2, 2); {removal}"));
+        s.finds("2|2|deleted");
+        s.run("TRUNCATE t");
+        s.gives("first FROM segid.journal WHERE first IS NOT NULL ORDER BY at", "2\n1");
+
+        let mut s = partitioned(", on_delete => 'refuse'");
+        s.run("INSERT INTO t (key, region) VALUES (2, 2)");
+        s.fails(removal, "23001");
     }
+}
+
+#[test]
+fn a_partition_is_detached_before_it_is_dropped_and_may_come_back() {
+    let mut s = partitioned("");
+    s.run("INSERT INTO t (key, region) VALUES (1, 1), (2, 2)");
+    s.fails("DROP TABLE one", "2BP01");
+    s.fails("DROP TABLE rest", "2BP01");
+    s.run("ALTER TABLE t DETACH PARTITION one; ALTER TABLE t ATTACH PARTITION one FOR VALUES IN (1)");
+    s.finds("");
+    s.run("ALTER TABLE t DETACH PARTITION one");
+    s.gives("count(*) FROM pg_trigger WHERE tgrelid = 'one'::regclass", "0");
+    s.run("DROP TABLE one");
+    s.finds("1|1|deleted");
+    s.run("DROP TABLE t");
+    s.gives("count(*) FROM segid.attachments", "0");
+}
+
+#[test]
+fn a_row_that_moves_keeps_its_number_though_a_trigger_empties_it_on_the_way() {
+    let mut s = partitioned("");
+    s.before("aaa", "INSERT", "NEW.no := NULL");
+    s.run("INSERT INTO t (key, region) VALUES (1, 1); UPDATE t SET region = 2");
+    s.has("N-1");
+    s.finds("");
+}
+
+#[test]
+fn a_row_that_moves_while_it_waits_for_the_commit_is_numbered() {
+    let mut s = partitioned(", at_commit => true");
+    s.run("BEGIN; INSERT INTO t (key, region) VALUES (1, 1); UPDATE t SET region = 2; COMMIT");
+    s.has("N-1");
 }
 
 #[test]
@@ -77,11 +115,11 @@ fn a_column_is_attached_at_one_level_only() {
 
     s.run(
         "SELECT segid.detach('two', 'no'), segid.attach('n', 't', 'no');
-         CREATE TABLE three (LIKE t); SELECT segid.attach('n', 'three', 'no');
-         ALTER TABLE t ATTACH PARTITION three FOR VALUES IN (3)",
+         CREATE TABLE three (LIKE t); SELECT segid.attach('n', 'three', 'no')",
     );
-    s.fails("INSERT INTO t (key, region) VALUES (1, 3)", "55000");
-    s.run("SELECT segid.detach('three', 'no'); INSERT INTO t (key, region) VALUES (1, 3)");
+    let add = "ALTER TABLE t ATTACH PARTITION three FOR VALUES IN (3)";
+    s.fails(add, "55000");
+    s.run(&format!("SELECT segid.detach('three', 'no'); {add}; INSERT INTO t (key, region) VALUES (1, 3)"));
     s.has("N-1");
 }
 
@@ -110,11 +148,11 @@ fn a_row_that_leaves_an_attached_partition_takes_no_new_number_with_it() {
 }
 
 #[test]
-fn the_rows_of_a_new_partition_are_not_adopted_until_adopt_is_called() {
+fn the_counter_moves_past_the_rows_of_a_new_partition() {
     let mut s = partitioned("");
     s.run("CREATE TABLE three (LIKE t); INSERT INTO three VALUES (1, 'N-5', 3)");
     s.run("ALTER TABLE t ATTACH PARTITION three FOR VALUES IN (3)");
-    s.run("INSERT INTO t VALUES (2, NULL, 1); SELECT segid.adopt('n', 't', 'no')");
+    s.run("INSERT INTO t VALUES (2, NULL, 1)");
     s.run("INSERT INTO t VALUES (3, NULL, 1)");
-    s.has("N-5 N-1 N-6");
+    s.has("N-5 N-6 N-7");
 }

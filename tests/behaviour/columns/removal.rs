@@ -1,6 +1,6 @@
 //! Deleting and truncating.
 
-use super::{Numbers, by_tenant, database, gapless};
+use super::{FOLLOW, Numbers, by_tenant, database, gapless};
 use crate::checks::Checks;
 
 #[test]
@@ -24,7 +24,7 @@ fn a_truncate_journals_the_numbers_that_were_there() {
 
 #[test]
 fn refuse_keeps_numbered_rows_but_not_drafts() {
-    let mut s = gapless(", when_col => 'status', on_delete => 'REFUSE'");
+    let mut s = gapless(", when_col => 'status', on_delete => 'REFUSE', supplied => 'follow'");
     s.run("INSERT INTO t VALUES (1); TRUNCATE t; INSERT INTO t (key, status) VALUES (1, NULL), (2, 'sent')");
     s.fails("DELETE FROM t", "23001");
     s.fails("TRUNCATE t", "23001");
@@ -45,15 +45,18 @@ fn a_delete_that_a_trigger_cancels_is_none() {
 }
 
 #[test]
-fn a_generator_that_is_not_gapless_keeps_no_track_of_deletions() {
+fn a_generator_that_is_not_gapless_refuses_deletions_if_asked_and_journals_none() {
     let mut s = database("'N-{seq}'", ", on_delete => 'refuse'").connect();
-    s.run("INSERT INTO t VALUES (1), (2); DELETE FROM t WHERE key = 1; TRUNCATE t");
+    s.run("INSERT INTO t VALUES (1), (2)");
+    s.fails("DELETE FROM t", "23001");
+    s.fails("TRUNCATE t", "23001");
+    s.run("SELECT segid.attach('n', 't', 'no'); DELETE FROM t WHERE key = 1; TRUNCATE t");
     s.gives("count(*) FROM segid.journal WHERE action = 'deleted'", "0");
 }
 
 #[test]
 fn the_actions_of_foreign_keys_are_journalled_or_refused() {
-    let db = by_tenant("");
+    let db = by_tenant(FOLLOW);
     let mut s = db.connect();
     s.run(
         "CREATE TABLE tenants (name text PRIMARY KEY); INSERT INTO tenants VALUES ('a'), ('b'), ('c');

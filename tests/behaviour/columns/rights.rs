@@ -2,7 +2,7 @@
 
 use segid_tests::{Database, Session};
 
-use super::{GAPLESS, Numbers, TABLE};
+use super::{FOLLOW, GAPLESS, Numbers, TABLE};
 use crate::checks::Checks;
 
 struct Firm {
@@ -59,7 +59,7 @@ fn attaching_takes_the_table_and_the_right_to_manage() {
 
 #[test]
 fn the_table_of_an_owner_without_rights_moves_nothing_and_does_not_count() {
-    let Firm { mut admin, mut owner, mut clerk, name } = firm("");
+    let Firm { mut admin, mut owner, mut clerk, name } = firm(FOLLOW);
     admin.run(&format!("ALTER TABLE t OWNER TO clerk_{name}; GRANT SELECT ON t TO PUBLIC"));
     clerk.fails("INSERT INTO t (tenant) VALUES ('a')", "42501");
 
@@ -158,7 +158,7 @@ fn triggers_on_a_table_of_ones_own_do_not_lift_a_refusal() {
 
 #[test]
 fn a_row_of_one_scope_explains_no_number_of_another() {
-    let mut s = super::database("'{scope}-{seq}', gapless => true", ", '{tenant}'").connect();
+    let mut s = super::database("'{scope}-{seq}', gapless => true", ", '{tenant}', supplied => 'follow'").connect();
     s.run("SELECT next_business_id('n', 'b')");
     for removal in ["DELETE FROM t", "TRUNCATE t", "UPDATE t SET no = 'a-1'"] {
         s.run(&format!("INSERT INTO t (no, tenant) VALUES ('b-1', 'a'); {removal}"));
@@ -169,9 +169,42 @@ fn a_row_of_one_scope_explains_no_number_of_another() {
 #[test]
 fn a_read_only_transaction_numbers_no_temporary_table() {
     let mut s = super::gapless("");
-    s.run("CREATE TEMP TABLE own (no text); SELECT segid.attach('n', 'own', 'no')");
+    s.run("CREATE TEMP TABLE own (no text); SELECT segid.attach('n', 'own', 'no', supplied => 'follow')");
     s.run("SET default_transaction_read_only = on");
     for no in ["NULL", "'N-5'"] {
         s.fails(&format!("INSERT INTO own VALUES ({no})"), "25006");
     }
+}
+
+#[test]
+fn only_the_owner_of_a_table_makes_the_triggers_of_an_attachment() {
+    let Firm { mut owner, mut clerk, name, .. } = firm("");
+    owner.run(&format!("CREATE TABLE u (no text); GRANT TRIGGER ON t, u TO clerk_{name}"));
+    clerk.run("SET check_function_bodies = off");
+    clerk.fails(
+        "CREATE TRIGGER a BEFORE INSERT ON u FOR EACH ROW EXECUTE FUNCTION segid.attached('a')",
+        "42501",
+    );
+    clerk.fails(
+        "CREATE OR REPLACE TRIGGER zz_segid_t_no_deleted BEFORE UPDATE ON t FOR EACH ROW
+         EXECUTE FUNCTION suppress_redundant_updates_trigger()",
+        "2BP01",
+    );
+    clerk.fails("INSERT INTO t (no, tenant) VALUES ('N-9', 'a')", "428C9");
+}
+
+#[test]
+fn unseen_rows_of_an_owner_without_rights_move_nothing_and_stop_only_their_own_table() {
+    let Firm { mut admin, mut owner, mut clerk, name } = firm("");
+    admin.run(&format!(
+        "SELECT segid.alter_generator('n', usage_role => 'public'); ALTER TABLE t OWNER TO clerk_{name}"
+    ));
+    clerk.run(
+        "ALTER TABLE t DISABLE TRIGGER USER; INSERT INTO t (no, tenant) VALUES ('N-9', 'a');
+         ALTER TABLE t ENABLE TRIGGER USER",
+    );
+    owner.gives("next_business_id('n', 'a')", "N-1");
+    clerk.fails("INSERT INTO t (tenant) VALUES ('a')", "42501");
+    clerk.run("ALTER TABLE t DISABLE TRIGGER USER; DELETE FROM t; ALTER TABLE t ENABLE TRIGGER USER");
+    assert_eq!(clerk.text("INSERT INTO t (tenant) VALUES ('a') RETURNING no"), "N-2");
 }

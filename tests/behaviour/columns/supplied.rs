@@ -2,12 +2,12 @@
 
 use segid_tests::Session;
 
-use super::{Numbers, by_tenant, database, gapless};
-use crate::checks::Checks;
+use super::{FOLLOW, Numbers, by_tenant, database, gapless};
+use crate::checks::{Checks, session};
 
 #[test]
 fn a_gapless_counter_follows_at_once_and_the_journal_explains_its_jump() {
-    let mut s = gapless("");
+    let mut s = gapless(FOLLOW);
     s.run("INSERT INTO t VALUES (1, NULL), (2, 'n-5'), (3, NULL), (4, 'N-3'), (5, 'typed'), (6, NULL)");
     s.has("N-1 n-5 N-6 N-3 typed N-7");
     s.finds("||foreign\n2|2|skipped\n4|4|skipped");
@@ -20,7 +20,7 @@ fn a_gapless_counter_follows_at_once_and_the_journal_explains_its_jump() {
 #[test]
 fn a_value_moves_the_counter_only_if_its_row_is_stored() {
     for generator in [super::GAPLESS, "'N-{seq}'"] {
-        let mut s = database(generator, "").connect();
+        let mut s = database(generator, FOLLOW).connect();
         s.run("INSERT INTO t VALUES (1); INSERT INTO t VALUES (1, 'N-500') ON CONFLICT DO NOTHING");
         s.error("INSERT INTO t VALUES (1, 'N-600')");
         s.run("INSERT INTO t VALUES (2)");
@@ -32,7 +32,7 @@ fn a_value_moves_the_counter_only_if_its_row_is_stored() {
 fn only_an_id_of_the_rows_own_scope_moves_a_counter() {
     for gapless in [true, false] {
         let generator = format!("'{{scope}}-{{seq}}', gapless => {gapless}");
-        let mut s = database(&generator, ", '{tenant}'").connect();
+        let mut s = database(&generator, ", '{tenant}', supplied => 'follow'").connect();
         s.run(
             "INSERT INTO t (key, no, tenant) VALUES (1, 'b-50', 'a'), (2, 'a-7', 'a'),
                  (3, 'b-60', NULL), (4, NULL, 'a'), (5, NULL, 'b')",
@@ -59,31 +59,59 @@ fn following_a_counter_that_is_not_gapless_blocks_no_draw_and_outlasts_a_rollbac
 }
 
 #[test]
-fn the_last_value_can_be_supplied_and_uses_the_counter_up() {
+fn a_value_that_leaves_the_column_no_room_for_the_next_is_refused() {
     for gapless in [true, false] {
-        let generator = format!("'{{seq:2}}', overflow => 'error', gapless => {gapless}");
-        let mut s = database(&generator, "").connect();
-        s.run("INSERT INTO t VALUES (1, '99'), (2, '99'), (3, '98')");
-        s.fails("INSERT INTO t VALUES (4)", "2200H");
+        for (options, kind, last) in [
+            ("'{seq:2}', overflow => 'error'", "text", 99),
+            ("'{seq}', max_length => 2", "text", 99),
+            ("'{seq}'", "varchar(2)", 99),
+            ("'{seq}'", "smallint", 32767),
+        ] {
+            let mut s = session();
+            s.define(&format!("'n', {options}, gapless => {gapless}"));
+            s.run(&format!("CREATE TABLE t (no {kind}); SELECT segid.attach('n', 't', 'no'{FOLLOW})"));
+            s.fails(&format!("INSERT INTO t VALUES ({last})"), "22003");
+            s.run(&format!("INSERT INTO t VALUES ({last} - 1)"));
+            assert_eq!(s.text("INSERT INTO t DEFAULT VALUES RETURNING no"), last.to_string());
+            s.run(&format!("DELETE FROM t; INSERT INTO t VALUES ({last})"));
+        }
     }
 }
 
 #[test]
-fn a_cycling_or_scrambled_generator_keeps_a_value_and_does_not_move() {
-    for (generator, id) in [
-        ("'{YYYYMMDDHH24MISS}{seq:3}'", "20250101000000900"),
-        ("'{seq:3}', scramble => true", "900"),
+fn a_cycling_or_scrambled_generator_takes_only_an_id_that_it_cannot_yet_issue() {
+    for (generator, ahead) in [
+        ("'{YYYYMMDDHH24MISS}{seq:3}'", "'29990101000000900'"),
+        ("'{seq:9}', scramble => true", "segid.peek('n')"),
     ] {
         let mut s = database(generator, "").connect();
-        s.run(&format!("INSERT INTO t VALUES (1, '{id}')"));
-        s.has(id);
-        s.gives("count(*) FROM segid.segments", "0");
+        s.run("INSERT INTO t VALUES (1, next_business_id('n')), (2, '20250101000000900')");
+        s.fails(&format!("INSERT INTO t VALUES (3, {ahead})"), "55000");
     }
+}
+
+#[test]
+fn an_id_of_another_node_moves_no_counter() {
+    let mut s = database("'{node}-{seq}'", "").connect();
+    s.run("INSERT INTO t VALUES (1, '7-500'), (2, NULL); SELECT segid.adopt('n', 't', 'no')");
+    s.run("INSERT INTO t VALUES (3)");
+    s.has("7-500 0-1 0-2");
+}
+
+#[test]
+fn under_refuse_a_row_that_was_loaded_can_be_upserted() {
+    let mut s = gapless("");
+    s.run("ALTER TABLE t ADD UNIQUE (no); INSERT INTO t VALUES (1)");
+    s.run(
+        "INSERT INTO t (key, no, note) VALUES (1, 'N-1', 'saved')
+         ON CONFLICT (key) DO UPDATE SET no = EXCLUDED.no, note = EXCLUDED.note",
+    );
+    s.gives("no, note FROM t", "N-1|saved");
 }
 
 #[test]
 fn an_edit_journals_the_old_number_as_deleted() {
-    let mut s = by_tenant("").connect();
+    let mut s = by_tenant(FOLLOW).connect();
     s.run("INSERT INTO t (key, tenant) VALUES (1, 'a'), (2, 'a'), (3, 'a')");
     s.run("UPDATE t SET no = 'N-4' WHERE key = 1; UPDATE t SET tenant = 'b' WHERE key = 2");
     s.run("UPDATE t SET no = 'n-3' WHERE key = 3; INSERT INTO t (key, tenant) VALUES (4, 'a'), (5, 'b')");
@@ -103,7 +131,7 @@ fn refuse_allows_no_value_and_no_move_to_another_scope_or_period() {
     s.run("INSERT INTO t (key, tenant, day) VALUES (1, 'a', '2024-05-01'), (2, 'a', NULL)");
     for sql in [
         "INSERT INTO t (no, tenant) VALUES ('2024-9', 'a')",
-        "INSERT INTO t (key, no, tenant) VALUES (1, 'x', 'a') ON CONFLICT DO NOTHING",
+        "INSERT INTO t (key, no, tenant) VALUES (1, 'x', 'a') ON CONFLICT (key) DO UPDATE SET no = 'x'",
         "UPDATE t SET no = '2024-9' WHERE key = 1",
         "UPDATE t SET tenant = 'b' WHERE key = 1",
         "UPDATE t SET day = '2025-01-01' WHERE key = 1",
@@ -118,7 +146,7 @@ fn refuse_allows_no_value_and_no_move_to_another_scope_or_period() {
 
 #[test]
 fn a_value_beyond_max_length_is_kept_and_moves_nothing() {
-    let mut s = database("'N-{seq}', gapless => true, max_length => 4", "").connect();
+    let mut s = database("'N-{seq}', gapless => true, max_length => 4", FOLLOW).connect();
     s.run("INSERT INTO t VALUES (1, 'N-100'), (2, NULL)");
     s.has("N-100 N-1");
 }

@@ -2,7 +2,7 @@
 
 use segid_tests::Session;
 
-/// The generators, which a schema-only dump lacks. Creating them writes to the journal.
+/// Creating them writes to the journal.
 pub const GENERATORS: &str = "
     SELECT segid.create_generator('invoice', 'INV-{YYYY}-{seq}', reset => 'year',
                                   gapless => true, scoped => true);
@@ -13,7 +13,8 @@ pub const GENERATORS: &str = "
 /// `pg_restore --clean` cannot drop that of a partition.
 pub const TABLES: &str = "
     CREATE TABLE invoices (gone int, key int PRIMARY KEY, firm int, day date, status text, nr text);
-    SELECT segid.attach('invoice', 'invoices', 'nr', '{firm}', 'day', 'status', '{sent,\"it''s paid\"}');
+    SELECT segid.attach('invoice', 'invoices', 'nr', '{firm}', 'day', 'status', '{sent,\"it''s paid\"}',
+                        supplied => 'follow');
     ALTER TABLE invoices DROP gone;
     ALTER TABLE invoices RENAME nr TO no;
     ALTER TABLE invoices RENAME firm TO tenant;
@@ -43,11 +44,12 @@ pub fn fill(session: &mut Session) {
     }
 }
 
-pub const COLUMNS: &str = "SELECT * FROM segid.columns ORDER BY name";
+pub const COLUMNS: &str = "SELECT name, tbl, col, kind FROM segid.columns ORDER BY name";
 
 const STATE: &str = "
     SELECT * FROM invoices ORDER BY key;
     SELECT tableoid::regclass, * FROM receipts ORDER BY key;
+    SELECT options FROM segid.columns ORDER BY name;
     SELECT * FROM segid.audit('invoice');
     SELECT * FROM segid.audit('receipt')";
 

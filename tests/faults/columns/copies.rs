@@ -26,7 +26,31 @@ fn a_plain_dump_restores_attached_columns_and_adds_nothing_to_the_journal() {
     let ((source, mut old), target) = (source(), Database::empty());
     target.psql(&source.command("pg_dump").run());
     assert_eq!(target.connect().text(JOURNAL), old.text(JOURNAL));
+    assert_eq!(target.connect().text(UNREAD), "");
     assert_carries_on(&mut old, &mut target.connect());
+}
+
+const UNREAD: &str = "SELECT DISTINCT relid::regclass FROM segid.unread";
+
+#[test]
+fn a_table_that_was_unread_at_the_dump_is_so_after_the_restore() {
+    let ((source, mut old), target) = (source(), Database::empty());
+    old.run("SET session_replication_role = replica; INSERT INTO receipts VALUES (9, 'R9')");
+    target.psql(&source.command("pg_dump").run());
+    assert_eq!(target.connect().text(UNREAD), "early_receipts");
+    assert_eq!(target.connect().text("SELECT segid.peek('receipt')"), "R10");
+}
+
+#[test]
+fn the_counter_moves_past_the_rows_in_a_dump_of_one_table() {
+    let ((source, _), target) = (source(), Database::new());
+    let mut new = target.connect();
+    new.run(GENERATORS);
+    let entries = new.text(JOURNAL);
+    target.psql(&source.command("pg_dump").args(["-t", "invoices"]).run());
+    let insert = "INSERT INTO invoices VALUES (9, 7, '2030-05-01', 'sent') RETURNING no";
+    assert_eq!(new.text(insert), "INV-2030-5");
+    assert_eq!(new.text(JOURNAL), entries);
 }
 
 #[test]
@@ -37,6 +61,7 @@ fn a_parallel_dump_restores_attached_columns_also_over_an_earlier_restore() {
     for options in [&[][..], &["--clean", "--if-exists"]] {
         let mut restore = target.command("pg_restore");
         restore.args(["-j4", "-e", "-d", target.name()]).args(options).arg(&dump).run();
+        assert_eq!(target.connect().text(&format!("{UNREAD} WHERE name = 'invoice'")), "");
         assert_carries_on(&mut old, &mut target.connect());
     }
 }
@@ -60,13 +85,11 @@ fn a_parallel_restore_that_makes_the_triggers_first_leaves_the_rows_of_partition
 }
 
 #[test]
-fn a_dump_that_loads_partitions_through_their_root_restores_section_by_section() {
+fn a_dump_that_loads_partitions_through_their_root_restores_in_parallel() {
     let ((source, mut old), target, dir) = (source(), Database::empty(), scratch_dir());
     let dump = piped_dump(source.command("pg_dump").arg("--load-via-partition-root"), &dir);
-    for section in ["pre-data", "data", "post-data"] {
-        let options = ["-j2", "-e", "--section", section, "-d", target.name()];
-        target.command("pg_restore").args(options).arg(&dump).run();
-    }
+    target.command("pg_restore").args(["-j2", "-e", "-d", target.name()]).arg(&dump).run();
+    assert_eq!(target.connect().text(JOURNAL), old.text(JOURNAL));
     assert_carries_on(&mut old, &mut target.connect());
 }
 
@@ -95,7 +118,8 @@ fn pg_restore_numbers_no_row() {
     const ATTACH: &str = "SELECT segid.attach('r', 't', 'no')";
     let (source, target, dir) = (Database::new(), Database::new(), scratch_dir());
     let (mut old, mut new) = (source.connect(), target.connect());
-    old.run(&format!("{TABLE}; INSERT INTO t VALUES (1); {ATTACH}; INSERT INTO t VALUES (2)"));
+    old.run(&format!("{TABLE}; {ATTACH}; SET session_replication_role = replica; INSERT INTO t VALUES (1);
+         RESET ALL; INSERT INTO t VALUES (2)"));
     let dump = piped_dump(source.command("pg_dump").arg("--data-only"), &dir);
     new.run(&format!("{TABLE}; {ATTACH}"));
     target.command("pg_restore").args(["-e", "-d", target.name()]).arg(&dump).run();
@@ -104,74 +128,55 @@ fn pg_restore_numbers_no_row() {
 }
 
 #[test]
-fn only_an_owner_who_loads_a_partition_as_a_parallel_restore_does_gets_past_the_triggers() {
-    const NAME: &str = "SET LOCAL application_name = pg_restore";
-    const TRUNCATE: &str = "TRUNCATE ONLY early_receipts";
+fn only_an_owner_who_loads_rows_as_a_dump_does_gets_past_the_triggers() {
+    const AS_DUMP: &str = "SET LOCAL check_function_bodies = off";
     const LOAD: &str = "INSERT INTO early_receipts VALUES (9, 'R9')";
     let (db, mut session) = source();
     let as_clerk = format!("SET LOCAL ROLE {}", create_role(&db, "clerk"));
     session.run(&format!(
         "GRANT ALL ON early_receipts TO public;
-         CREATE PROCEDURE reload() SECURITY DEFINER LANGUAGE sql AS $${TRUNCATE}; {LOAD}$$"
+         CREATE PROCEDURE reload() SECURITY DEFINER LANGUAGE sql AS $${LOAD}$$"
     ));
     for refused in [
-        format!("{NAME}; {LOAD}"),
-        format!("{TRUNCATE}; {LOAD}"),
-        format!("{as_clerk}; {NAME}; {TRUNCATE}; {LOAD}"),
-        format!("{as_clerk}; {NAME}; CALL reload()"),
-        format!("{NAME}; {TRUNCATE}; {LOAD}; UPDATE early_receipts SET no = 'R8'"),
+        format!("SET LOCAL application_name = pg_restore; {LOAD}"),
+        format!("{as_clerk}; {AS_DUMP}; {LOAD}"),
+        format!("{as_clerk}; {AS_DUMP}; CALL reload()"),
+        format!("{AS_DUMP}; {LOAD}; UPDATE early_receipts SET no = 'R8'"),
     ] {
         assert_eq!(session.error(&refused).code, "428C9", "{refused}");
     }
-    session.run(&format!("{NAME}; {TRUNCATE}; {LOAD}"));
-    assert_eq!(session.text("SELECT no FROM early_receipts"), "R9");
+    session.run(&format!("{AS_DUMP}; {LOAD}"));
+    assert_eq!(session.text("SELECT segid.peek('receipt')"), "R10");
 }
 
 #[test]
-fn a_schema_only_dump_has_the_attachments_which_work_once_their_generators_exist() {
+fn a_schema_only_dump_has_attachments_that_work() {
     let ((source, _), target) = (source(), Database::empty());
     target.psql(&source.command("pg_dump").arg("--schema-only").run());
     let mut new = target.connect();
     assert_eq!(new.text(JOURNAL), "");
-    assert_eq!(new.error("INSERT INTO receipts VALUES (1)").code, "42704");
-
-    new.run(GENERATORS);
     books::fill(&mut new);
     assert_carries_on(&mut target.connect(), &mut new);
 }
 
 #[test]
-fn a_data_only_restore_works_as_a_replica_or_with_the_column_detached() {
+fn a_data_only_restore_is_faithful_whatever_becomes_of_the_triggers() {
     let (source, mut old) = source();
-    for options in [&["--data-only"][..], &["--data-only", "--inserts"]] {
-        let dump = source.command("pg_dump").args(options).run();
-
-        let target = Database::new();
+    for (option, setting) in [
+        ("--no-sync", ""),
+        ("--inserts", ""),
+        ("--disable-triggers", ""),
+        ("--no-sync", "SET session_replication_role = replica;"),
+    ] {
+        let (dump, target) = (source.command("pg_dump").args(["-a", option]).run(), Database::new());
         let mut new = migrate(target.connect());
         let of_migration: Vec<String> = new.column(JOURNAL);
-        let mut psql = target.command("psql");
-        let failure = psql.args(["-1", "-v", "ON_ERROR_STOP=1", "-f-"]).input(&dump).try_run();
-        assert!(failure.unwrap_err().to_string().contains("\"R1\""), "it counts as supplied");
-        target.psql(&format!("SET session_replication_role = replica;\n{dump}"));
+        target.psql(&format!("{setting}\n{dump}"));
         let entries = new.column::<String>(JOURNAL).len();
         assert_eq!(entries, of_migration.len() + old.column::<String>(JOURNAL).len());
         assert_carries_on(&mut old, &mut new);
-
-        let target = Database::new();
-        let mut new = migrate(target.connect());
-        new.run(DETACH);
-        target.psql(&dump);
-        new.run(ATTACH);
-        assert_carries_on(&mut old, &mut new);
     }
 }
-
-const DETACH: &str = "SELECT segid.detach(tbl, col) FROM segid.columns";
-const ATTACH: &str = "
-    SELECT segid.attach('invoice', 'invoices', 'no', '{tenant}', 'day', 'status',
-                        '{sent,\"it''s paid\"}');
-    SELECT segid.attach('receipt', 'receipts', 'no', at_commit => true, supplied => 'refuse',
-                        on_delete => 'refuse')";
 
 #[test]
 fn an_owner_who_is_no_superuser_restores_attached_columns_whole_or_as_data() {
@@ -191,9 +196,7 @@ fn an_owner_who_is_no_superuser_restores_attached_columns_whole_or_as_data() {
 
     let (target, new_owner) = owned_database();
     let mut new = migrate(target.connect_as(&new_owner));
-    new.run(DETACH);
     restore(&target, &new_owner, &["--data-only"]);
-    new.run(ATTACH);
     assert_carries_on(&mut old, &mut new);
 }
 
@@ -222,7 +225,7 @@ fn a_logical_cutover_carries_attached_columns_and_their_journal() {
         // The publisher moves the counter on and back again, since this row is not stored.
         old.run(
             "SELECT segid.create_generator('unused', '{seq}', gapless => true);
-             CREATE TEMP TABLE t (key int UNIQUE, no int); INSERT INTO t VALUES (1);
+             CREATE TEMP TABLE t (key int UNIQUE, no int); INSERT INTO t VALUES (1, -1);
              SELECT segid.attach('unused', 't', 'no'); INSERT INTO t VALUES (1) ON CONFLICT DO NOTHING",
         );
         new.wait_for("SELECT version = 2 FROM segid.segments WHERE name = 'unused'");
@@ -230,4 +233,23 @@ fn a_logical_cutover_carries_attached_columns_and_their_journal() {
         new.run("DROP SUBSCRIPTION move");
         assert_carries_on(&mut old, &mut new);
     }
+}
+
+#[test]
+fn the_counters_move_past_the_rows_of_a_subscription_to_the_tables_alone() {
+    let publishers = Cluster::builder().setting("wal_level", "logical").start();
+    let subscribers = Cluster::builder().setting("wal_retrieve_retry_interval", "50ms").start();
+    let (publisher, subscriber) = (publishers.create_database(), subscribers.create_database());
+    let (mut old, mut new) = (migrate(publisher.connect()), migrate(subscriber.connect()));
+    books::fill(&mut old);
+    old.run("CREATE PUBLICATION p FOR TABLE invoices, receipts");
+    let (entries, source) = (new.text(JOURNAL), publisher.conninfo());
+    new.run(&format!("CREATE SUBSCRIPTION move CONNECTION '{source}' PUBLICATION p"));
+    new.wait_for("SELECT bool_and(srsubstate = 'r') FROM pg_subscription_rel");
+    assert_eq!(new.text("SELECT segid.peek('invoice', 7, '2030-01-01')"), "INV-2030-5");
+    old.run("INSERT INTO receipts VALUES (3)");
+    new.wait_for("SELECT count(no) = 4 FROM receipts");
+    new.run("DROP SUBSCRIPTION move");
+    assert_eq!(new.text("SELECT next_business_id('receipt')"), "R5");
+    assert_eq!(new.text(JOURNAL), entries);
 }

@@ -7,3 +7,4 @@ mod mixes;
 mod oracle;
 mod rewinding;
 mod statements;
+mod steps;

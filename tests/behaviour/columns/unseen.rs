@@ -1,0 +1,108 @@
+//! Rows that arrive while the attachment does not judge them.
+
+use super::{GAPLESS, Numbers, UNSEEN, database, gapless};
+use crate::checks::Checks;
+
+/// What comes before and after such a load.
+const WAYS: [(&str, &str); 3] = [
+    ("SET session_replication_role = replica", "RESET ALL"),
+    ("ALTER TABLE t DISABLE TRIGGER ALL", "ALTER TABLE t ENABLE TRIGGER ALL"),
+    ("SET check_function_bodies = off", "RESET ALL"),
+];
+
+#[test]
+fn every_kind_of_draw_first_moves_the_counter_past_them_and_journals_nothing() {
+    for (generator, draws) in [
+        ("'{seq}', gapless => true", &["segid.peek('n')", "next_business_id('n')"][..]),
+        ("'{seq}', cache => 5", &["segid.next_id('n')", "first FROM segid.reserve('n', 2)"]),
+    ] {
+        let db = database(generator, ", supplied => 'refuse'");
+        let (mut s, mut other, mut last) = (db.connect(), db.connect(), 0);
+        let entries = s.text("SELECT count(*) FROM segid.journal");
+        let draws = draws.iter().map(|draw| format!("SELECT {draw}"));
+        for draw in draws.chain(["INSERT INTO t DEFAULT VALUES RETURNING no".into()]) {
+            for (before, after) in WAYS {
+                other.run(&draw);
+                last += 100;
+                s.run(&format!("{before}; INSERT INTO t (no) VALUES ('{last}'); {after}"));
+                assert!(other.text(&draw).parse::<i64>().unwrap() > last, "{before}; {draw}");
+            }
+        }
+        s.gives("count(*) FROM segid.journal", &entries);
+        s.gives("count(*) FROM segid.unread", "0");
+    }
+}
+
+#[test]
+fn a_transaction_may_load_and_draw_by_turns_and_roll_either_back() {
+    let mut s = gapless("");
+    let load = |from: i32| {
+        format!(
+            "{UNSEEN}; INSERT INTO t SELECT i, 'N-' || i FROM generate_series({from}, {from} + 1499) i;
+             SET LOCAL session_replication_role = origin"
+        )
+    };
+    let draw = "INSERT INTO t DEFAULT VALUES RETURNING no";
+    s.run(&format!("BEGIN; SAVEPOINT a; {}; ROLLBACK TO a; {}; SAVEPOINT b", load(9001), load(1)));
+    assert_eq!(s.text(draw), "N-1501");
+    s.run("ROLLBACK TO b");
+    assert_eq!(s.text(draw), "N-1501");
+    s.run(&load(1502));
+    s.gives("count(*) FROM segid.unread", "1");
+    assert_eq!(s.text(draw), "N-3002");
+    s.run("COMMIT");
+    s.finds("");
+}
+
+#[test]
+fn a_load_that_commits_after_the_table_was_read_is_read_too() {
+    let db = database("'N-{seq}'", "");
+    let (mut s, mut loader) = (db.connect(), db.connect());
+    let load = "INSERT INTO t (no) SELECT 'N-' || i FROM generate_series";
+    s.run(&format!("{UNSEEN}; {load}(1, 2000) i"));
+    loader.run(&format!("BEGIN; {UNSEEN}; {load}(5000, 5001) i"));
+    s.gives("next_business_id('n')", "N-2001");
+    loader.run("COMMIT");
+    s.gives("next_business_id('n')", "N-5002");
+}
+
+#[test]
+fn replica_mode_numbers_refuses_and_journals_nothing_even_without_a_generator() {
+    let mut s = gapless(", on_delete => 'refuse'");
+    s.run(&format!(
+        "DELETE FROM segid.generators; {UNSEEN}; INSERT INTO t VALUES (1, NULL), (2, 'N-7'), (3, 'x');
+         DELETE FROM t WHERE key = 3; UPDATE t SET no = 'N-9' WHERE key = 2"
+    ));
+    s.define(&format!("'n', {GAPLESS}"));
+    s.run("INSERT INTO t VALUES (4)");
+    s.has("- N-9 N-10");
+}
+
+#[test]
+fn the_name_of_the_application_means_nothing() {
+    let mut s = gapless("");
+    s.run("SET application_name = pg_restore; INSERT INTO t VALUES (1)");
+    s.has("N-1");
+}
+
+#[test]
+fn a_draw_fails_while_a_row_holds_an_id_that_the_counter_cannot_move_past() {
+    for (generator, id) in [
+        ("'{seq:9}', scramble => true", "segid.peek('n')"),
+        ("'{YYYYMMDDHH24MISS}{seq:3}'", "'29990101000000001'"),
+    ] {
+        let mut s = database(generator, "").connect();
+        s.run(&format!("INSERT INTO t VALUES (1); {UNSEEN}; INSERT INTO t VALUES (2, {id})"));
+        s.fails("INSERT INTO t VALUES (3)", "55000");
+        s.run("DELETE FROM t WHERE key = 2; INSERT INTO t VALUES (3)");
+    }
+}
+
+#[test]
+fn a_cycling_generator_waits_for_an_id_that_is_a_moment_ahead() {
+    let mut s = database("'{YYYYMMDDHH24MISS}{seq:3}', time_zone => 'UTC'", "").connect();
+    s.run(&format!(
+        "{UNSEEN}; INSERT INTO t VALUES (1, to_char(clock_timestamp() AT TIME ZONE 'UTC' + '1s', 'YYYYMMDDHH24MISS') || '999')"
+    ));
+    s.gives("next_business_id('n') > no FROM t", "t");
+}
