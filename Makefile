@@ -10,7 +10,7 @@ VENV := target/venv
 .PHONY: stage stage-released install uninstall package demo bench torture lint clean \
 	test test-unit test-clients test-torture test-upgrade test-valgrind test-pgrx test-clone test-all \
 	test-releases $(SUITES:%=test-%) setup-build setup-image setup-run setup-test setup-pgrx \
-	image installcheck test-image needs-pg18
+	image installcheck test-image needs-pg18 torture-columns
 
 stage: setup-build
 	scripts/stage.sh

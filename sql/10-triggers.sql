@@ -38,8 +38,17 @@ CREATE FUNCTION segid.merge_incoming() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     reserved bigint;
+    local    record;
 BEGIN
     IF TG_TABLE_NAME = 'generators' THEN
+        SELECT * INTO local FROM segid.generators WHERE name = NEW.name;
+        -- A prefix that was only used elsewhere does not replace what a migration has defined.
+        IF NEW.on_first_use AND NOT local.on_first_use AND NEW.origin = 'local' AND local.origin = 'local' THEN
+            RETURN NULL;
+        END IF;
+        -- The attached tables that are here go on working.
+        NEW.further_managers := (
+            SELECT array_agg(DISTINCT role) FROM unnest(NEW.further_managers || local.further_managers) role);
         -- Under another format or key, the rows that are here already may hold other numbers.
         INSERT INTO segid.unread (name, relid, key)
         SELECT name, relid, key FROM segid.attachments JOIN segid.generators USING (name)

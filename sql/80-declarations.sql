@@ -33,7 +33,7 @@ COMMENT ON FUNCTION segid.declare IS
     'internal: writes the declaration of a generator from its row, or drops one that has no row';
 
 -- Before 0.3.0 a generator had no owner, and any role with CREATE on the database could manage it.
-CREATE FUNCTION segid.give_owner(generator text) RETURNS boolean
+CREATE FUNCTION segid.give_owner(generator text, is_restore boolean = true) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     creator oid;
@@ -41,12 +41,18 @@ BEGIN
     -- A parallel restore brings the generators, the journal and the triggers at the same time.
     -- They take turns under this lock, which holds up no draw, so the last of them sees the others.
     LOCK segid.horizons IN SHARE UPDATE EXCLUSIVE MODE;
-    SELECT (SELECT (SELECT oid FROM pg_roles WHERE rolname = role) FROM segid.journal_entries
-            WHERE name = generator AND action = 'create' ORDER BY at DESC LIMIT 1)
-    INTO creator FROM segid.generators
-    WHERE name = generator AND on_first_use IS NULL AND NOT (
-        -- Whoever happened to use a prefix first is not its owner.
-        name ~ '^[A-Z][A-Z0-9]{0,15}$' AND format LIKE '{name}{YYYYMMDDHH24MISS}%');
+    -- Whoever happened to use a prefix first is not its owner, unlike whoever then altered it.
+    SELECT r.oid INTO creator
+    FROM segid.generators g JOIN segid.journal_entries created USING (name, nonce)
+    JOIN segid.journal_entries entry USING (name, nonce) LEFT JOIN pg_roles r ON rolname = entry.role
+    WHERE name = generator AND on_first_use IS NULL AND created.action = 'create' AND entry.action = CASE
+        WHEN name ~ '^[A-Z][A-Z0-9]{0,15}$' AND created.note LIKE '%"format": "{name}{YYYYMMDDHH24MISS}%'
+        THEN 'alter' ELSE 'create' END
+    ORDER BY entry.at LIMIT 1;
+    -- A role that restores could not dump or drop again what it gave to others.
+    IF is_restore AND NOT pg_has_role(session_user, creator, 'MEMBER') THEN
+        creator := NULL;
+    END IF;
     UPDATE segid.generators SET further_managers = (
         SELECT array_agg(DISTINCT pg_get_userbyid(relowner)::text)
         FROM pg_trigger JOIN pg_class c ON c.oid = tgrelid
@@ -61,6 +67,21 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION segid.give_owner IS
     'internal: declares a generator, and gives one of an earlier release its owner and managers';
+
+CREATE FUNCTION segid.prune_managers(generator text) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    owners constant text[] := ARRAY(
+        SELECT pg_get_userbyid(relowner) FROM segid.attachments JOIN pg_class c ON c.oid = relid
+        WHERE name = generator AND parent IS NULL);
+BEGIN
+    UPDATE segid.generators
+    SET further_managers = (SELECT array_agg(role) FROM unnest(further_managers) role WHERE role = ANY (owners))
+    WHERE name = generator AND origin = 'local' AND NOT further_managers <@ owners;
+    RETURN CASE WHEN FOUND THEN segid.declare(generator) ELSE false END;
+END $$;
+COMMENT ON FUNCTION segid.prune_managers IS
+    'internal: forgets the further managers of a generator that no longer own an attached table';
 
 CREATE FUNCTION segid.declare_incoming() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$

@@ -143,6 +143,7 @@ BEGIN
                              known.name, known.tbl),
             HINT = 'First call segid.attach again without that column, or call segid.detach.';
     END IF;
+    PERFORM segid.prune_managers(known.name) WHERE refuses AND known.parent IS NULL;
     FOR own_trigger IN
         SELECT tgname FROM pg_trigger WHERE known.parent IS NOT NULL AND tgrelid = known.relid AND tgparentid = 0
             AND tgfoid = 'segid.attached'::regproc AND (segid.trigger_arguments(tgargs))[1] = known.key
@@ -202,6 +203,8 @@ BEGIN
         seen.created_at := now();
         INSERT INTO segid.attachments SELECT seen.*;
     END IF;
+
+    PERFORM segid.prune_managers(seen.name) WHERE refuses AND seen.parent IS NULL;
 
     -- Only the trigger that fires before an insert is to see the rows of replica mode.
     SELECT string_agg(format('ENABLE %s TRIGGER %I', nullif(mode, 'ORIGIN'), tgname), ', ') INTO modes
@@ -269,9 +272,9 @@ BEGIN
         RETURN true;
     ELSIF class = 'pg_trigger'::regclass THEN
         -- An attached table of an earlier release keeps working after a restore.
-        PERFORM segid.give_owner(substring((segid.trigger_arguments(tgargs))[2] FROM '^generator=(.*)'))
-        FROM pg_trigger WHERE oid = object AND tgfoid = 'segid.attached'::regproc AND tgnargs > 1
-            AND is_dump AND is_trusted;
+        PERFORM segid.give_owner(generator)
+        FROM pg_trigger, substring((segid.trigger_arguments(tgargs))[2] FROM '^generator=(.*)') AS generator
+        WHERE oid = object AND tgfoid = 'segid.attached'::regproc AND generator <> '' AND is_dump AND is_trusted;
         object := (SELECT tgrelid FROM pg_trigger WHERE oid = object);
     END IF;
     RETURN segid.follow_table(object, is_restore, NOT is_restore) FROM (

@@ -85,10 +85,10 @@ BEGIN
     LOOP
         CONTINUE WHEN NOT EXISTS (SELECT FROM segid.generators WHERE name = generator
                                   AND origin = 'local' AND on_first_use IS NOT TRUE);
-        IF TG_TAG = 'DROP OWNED' THEN
+        -- A restore with --clean drops the declarations, and then the extension.
+        IF TG_TAG = 'DROP OWNED' OR NOT current_setting('check_function_bodies')::boolean THEN
             PERFORM segid.declare(generator);
-        -- A restore with --clean drops the declarations, and then makes them again.
-        ELSIF current_setting('check_function_bodies')::boolean THEN
+        ELSE
             RAISE dependent_objects_still_exist USING
                 MESSAGE = format('cannot drop the declaration of generator "%s"', generator),
                 HINT = 'Call segid.drop_generator, which drops its counters too.';

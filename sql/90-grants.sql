@@ -46,7 +46,7 @@ REVOKE EXECUTE ON FUNCTION
     segid.declare, segid.give_owner, segid.declare_incoming, segid.keep_open, segid.after_ddl,
     segid.after_drop, segid.write_declaration,
     segid.merge_attachment, segid.refuse_unfit, segid.partition_detached, segid.end_attachment,
-    segid.keep_attachment, segid.follow_table
+    segid.keep_attachment, segid.follow_table, segid.prune_managers
 FROM PUBLIC;
 
 -- What a dump and a restore need.

@@ -218,8 +218,17 @@ CREATE OR REPLACE FUNCTION segid.merge_incoming() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     reserved bigint;
+    local    record;
 BEGIN
     IF TG_TABLE_NAME = 'generators' THEN
+        SELECT * INTO local FROM segid.generators WHERE name = NEW.name;
+        -- A prefix that was only used elsewhere does not replace what a migration has defined.
+        IF NEW.on_first_use AND NOT local.on_first_use AND NEW.origin = 'local' AND local.origin = 'local' THEN
+            RETURN NULL;
+        END IF;
+        -- The attached tables that are here go on working.
+        NEW.further_managers := (
+            SELECT array_agg(DISTINCT role) FROM unnest(NEW.further_managers || local.further_managers) role);
         -- Under another format or key, the rows that are here already may hold other numbers.
         INSERT INTO segid.unread (name, relid, key)
         SELECT name, relid, key FROM segid.attachments JOIN segid.generators USING (name)
@@ -452,7 +461,7 @@ END $$;
 COMMENT ON FUNCTION segid.declare IS
     'internal: writes the declaration of a generator from its row, or drops one that has no row';
 
-CREATE FUNCTION segid.give_owner(generator text) RETURNS boolean
+CREATE FUNCTION segid.give_owner(generator text, is_restore boolean = true) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     creator oid;
@@ -460,12 +469,18 @@ BEGIN
     -- A parallel restore brings the generators, the journal and the triggers at the same time.
     -- They take turns under this lock, which holds up no draw, so the last of them sees the others.
     LOCK segid.horizons IN SHARE UPDATE EXCLUSIVE MODE;
-    SELECT (SELECT (SELECT oid FROM pg_roles WHERE rolname = role) FROM segid.journal_entries
-            WHERE name = generator AND action = 'create' ORDER BY at DESC LIMIT 1)
-    INTO creator FROM segid.generators
-    WHERE name = generator AND on_first_use IS NULL AND NOT (
-        -- Whoever happened to use a prefix first is not its owner.
-        name ~ '^[A-Z][A-Z0-9]{0,15}$' AND format LIKE '{name}{YYYYMMDDHH24MISS}%');
+    -- Whoever happened to use a prefix first is not its owner, unlike whoever then altered it.
+    SELECT r.oid INTO creator
+    FROM segid.generators g JOIN segid.journal_entries created USING (name, nonce)
+    JOIN segid.journal_entries entry USING (name, nonce) LEFT JOIN pg_roles r ON rolname = entry.role
+    WHERE name = generator AND on_first_use IS NULL AND created.action = 'create' AND entry.action = CASE
+        WHEN name ~ '^[A-Z][A-Z0-9]{0,15}$' AND created.note LIKE '%"format": "{name}{YYYYMMDDHH24MISS}%'
+        THEN 'alter' ELSE 'create' END
+    ORDER BY entry.at LIMIT 1;
+    -- A role that restores could not dump or drop again what it gave to others.
+    IF is_restore AND NOT pg_has_role(session_user, creator, 'MEMBER') THEN
+        creator := NULL;
+    END IF;
     UPDATE segid.generators SET further_managers = (
         SELECT array_agg(DISTINCT pg_get_userbyid(relowner)::text)
         FROM pg_trigger JOIN pg_class c ON c.oid = tgrelid
@@ -480,6 +495,21 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION segid.give_owner IS
     'internal: declares a generator, and gives one of an earlier release its owner and managers';
+
+CREATE FUNCTION segid.prune_managers(generator text) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    owners constant text[] := ARRAY(
+        SELECT pg_get_userbyid(relowner) FROM segid.attachments JOIN pg_class c ON c.oid = relid
+        WHERE name = generator AND parent IS NULL);
+BEGIN
+    UPDATE segid.generators
+    SET further_managers = (SELECT array_agg(role) FROM unnest(further_managers) role WHERE role = ANY (owners))
+    WHERE name = generator AND origin = 'local' AND NOT further_managers <@ owners;
+    RETURN CASE WHEN FOUND THEN segid.declare(generator) ELSE false END;
+END $$;
+COMMENT ON FUNCTION segid.prune_managers IS
+    'internal: forgets the further managers of a generator that no longer own an attached table';
 
 CREATE FUNCTION segid.declare_incoming() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
@@ -604,10 +634,10 @@ BEGIN
     LOOP
         CONTINUE WHEN NOT EXISTS (SELECT FROM segid.generators WHERE name = generator
                                   AND origin = 'local' AND on_first_use IS NOT TRUE);
-        IF TG_TAG = 'DROP OWNED' THEN
+        -- A restore with --clean drops the declarations, and then the extension.
+        IF TG_TAG = 'DROP OWNED' OR NOT current_setting('check_function_bodies')::boolean THEN
             PERFORM segid.declare(generator);
-        -- A restore with --clean drops the declarations, and then makes them again.
-        ELSIF current_setting('check_function_bodies')::boolean THEN
+        ELSE
             RAISE dependent_objects_still_exist USING
                 MESSAGE = format('cannot drop the declaration of generator "%s"', generator),
                 HINT = 'Call segid.drop_generator, which drops its counters too.';
@@ -806,6 +836,7 @@ BEGIN
                              known.name, known.tbl),
             HINT = 'First call segid.attach again without that column, or call segid.detach.';
     END IF;
+    PERFORM segid.prune_managers(known.name) WHERE refuses AND known.parent IS NULL;
     FOR own_trigger IN
         SELECT tgname FROM pg_trigger WHERE known.parent IS NOT NULL AND tgrelid = known.relid AND tgparentid = 0
             AND tgfoid = 'segid.attached'::regproc AND (segid.trigger_arguments(tgargs))[1] = known.key
@@ -865,6 +896,8 @@ BEGIN
         seen.created_at := now();
         INSERT INTO segid.attachments SELECT seen.*;
     END IF;
+
+    PERFORM segid.prune_managers(seen.name) WHERE refuses AND seen.parent IS NULL;
 
     -- Only the trigger that fires before an insert is to see the rows of replica mode.
     SELECT string_agg(format('ENABLE %s TRIGGER %I', nullif(mode, 'ORIGIN'), tgname), ', ') INTO modes
@@ -931,9 +964,9 @@ BEGIN
         RETURN true;
     ELSIF class = 'pg_trigger'::regclass THEN
         -- An attached table of an earlier release keeps working after a restore.
-        PERFORM segid.give_owner(substring((segid.trigger_arguments(tgargs))[2] FROM '^generator=(.*)'))
-        FROM pg_trigger WHERE oid = object AND tgfoid = 'segid.attached'::regproc AND tgnargs > 1
-            AND is_dump AND is_trusted;
+        PERFORM segid.give_owner(generator)
+        FROM pg_trigger, substring((segid.trigger_arguments(tgargs))[2] FROM '^generator=(.*)') AS generator
+        WHERE oid = object AND tgfoid = 'segid.attached'::regproc AND generator <> '' AND is_dump AND is_trusted;
         object := (SELECT tgrelid FROM pg_trigger WHERE oid = object);
     END IF;
     RETURN segid.follow_table(object, is_restore, NOT is_restore) FROM (
@@ -951,7 +984,7 @@ FROM pg_proc WHERE pronamespace = 'segid'::regnamespace AND proname IN (
     'forget_rolled_back', 'drop_generator', 'may_watch', 'declare', 'give_owner', 'declare_incoming',
     'keep_open', 'after_ddl', 'after_drop', 'write_declaration', 'attach', 'trigger_arguments',
     'trigger_sets', 'merge_attachment', 'base_types', 'refuse_unfit', 'partition_detached',
-    'end_attachment', 'keep_attachment', 'follow_table', 'follow_ddl');
+    'end_attachment', 'keep_attachment', 'follow_table', 'follow_ddl', 'prune_managers');
 GRANT EXECUTE ON FUNCTION segid.forget_rolled_back, segid.drop_generator, segid.may_watch,
     segid.attach, segid.trigger_arguments, segid.trigger_sets, segid.base_types, segid.follow_ddl
 TO PUBLIC;
@@ -1007,9 +1040,14 @@ END $$;
 
 -- Each generator gets its owner and its declaration. A gapless one stays open to all roles, unless
 -- all its columns are attached to tables whose owners manage it.
-SELECT segid.give_owner(name) FROM segid.generators;
+SELECT segid.give_owner(name, is_restore => false) FROM segid.generators;
 
-UPDATE segid.generators g SET on_first_use = false, usage_role = nullif(usage_role, (
+UPDATE segid.generators SET on_first_use = false;
+
+WITH defaults (expression) AS MATERIALIZED (
+    SELECT pg_get_expr(adbin, 0) FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
+    WHERE CASE WHEN attgenerated = '' THEN pg_get_expr(adbin, 0) END LIKE '%next\_%id(%')
+UPDATE segid.generators g SET usage_role = nullif(usage_role, (
     SELECT CASE WHEN bool_and(is_managed) THEN 'public' END FROM (
         SELECT tgfoid = 'segid.attached'::regproc AND (
                    has_database_privilege(relowner, current_database(), 'CREATE')
@@ -1022,10 +1060,9 @@ UPDATE segid.generators g SET on_first_use = false, usage_role = nullif(usage_ro
             OR tgfoid = 'segid.attached'::regproc AND position(
                 '\x00' || convert_to('generator=' || name, getdatabaseencoding()) || '\x00' IN tgargs) > 0)
         UNION ALL
-        SELECT false FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
-        WHERE CASE WHEN attgenerated = '' THEN pg_get_expr(adbin, 0) END LIKE ALL (
-            ARRAY['%next\_%id(%', '%' || regexp_replace(name, '\W', '%', 'g') || '%'])
-    ) AS columns (is_managed)));
+        SELECT false FROM defaults WHERE expression LIKE '%' || regexp_replace(name, '\W', '%', 'g') || '%'
+    ) AS columns (is_managed)))
+WHERE gapless AND usage_role = 'public';
 
 SELECT segid.declare(name) FROM segid.generators;
 

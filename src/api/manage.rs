@@ -151,7 +151,7 @@ fn restore_definition(
     definition: Option<Text>,
 ) -> Reply<bool> {
     reply(|| {
-        let allow = |_: &str| privileges::require_creator();
+        let allow = |_: &str| privileges::require_restorer();
         let (catalog, name) = arguments::change("segid.restore_definition", name, allow)?;
         let definition = required(definition, "definition")?;
         manage::copies::restore(&catalog, name, scope.as_deref(), &definition)

@@ -108,7 +108,9 @@ pub(super) fn spec(name: &str, row: &Row) -> Result<Spec> {
 
 /// Whether it is a prefix that was created on first use, and that nobody has defined since.
 pub fn is_on_first_use(catalog: &Catalog, name: &str) -> Result<bool> {
-    let read = |row: &Row| row.get(c"on_first_use") == Some(true);
+    let read = |row: &Row| {
+        row.get(c"on_first_use") == Some(true) && row.required::<String>(c"origin") == "local"
+    };
     Ok(table::read(catalog.generators.oid, &[Key::Text(name)], read)? == [true])
 }
 
@@ -140,6 +142,11 @@ pub fn update(catalog: &Catalog, spec: &Spec) -> Result<bool> {
         )
     })?;
     Ok(exists && declare(catalog, &spec.name, None)?)
+}
+
+/// Forgets the further managers that no longer have an attached table.
+pub fn prune_managers(catalog: &Catalog, name: &str) -> Result<()> {
+    catalog.generators.execute("SELECT segid.prune_managers($1)", &[&name])
 }
 
 /// Has the declaration follow the row. Returns whether there is one.

@@ -29,6 +29,11 @@ pub fn may_manage(name: &str) -> bool {
     owns(name) || definitions::find(name).ok().flatten().is_some_and(|d| is_in_role(&d.generator))
 }
 
+/// A restore can set each object's owner as the session's user, who may lack CREATE in the new database.
+pub fn require_restorer() -> Result<()> {
+    if rights::is_restore_by_login(rights::database_owner()) { Ok(()) } else { require_creator() }
+}
+
 pub fn require_owner(name: &str, action: &'static str) -> Result<()> {
     if owns(name) { Ok(()) } else { Err(Error::NotManager { action, name: name.into() }.into()) }
 }

@@ -19,7 +19,8 @@ pub fn after_alteration(
     (old, new): (&Generator, &Generator),
     scope: Option<&str>,
 ) -> Result<()> {
-    let (name, reach) = (new.name(), |one: &Generator| (one.spec.start, one.limit(), one.spec.max_length));
+    let (name, reach) =
+        (new.name(), |one: &Generator| (one.spec.start, one.limit(), one.spec.max_length));
     let plans = plans(name)?;
     plans.iter().try_for_each(|plan| fit::check_options(new, plan))?;
     if plans.is_empty() || (old.is_free_change(new) && reach(old) == reach(new)) {
@@ -28,7 +29,10 @@ pub fn after_alteration(
     invalidation::forget();
     if new.can_adopt() {
         for plan in &plans {
-            let (base, source) = (definitions::require(name)?, Source::numbered_rows(plan.table, &plan.fields, scope)?);
+            let (base, source) = (
+                definitions::require(name)?,
+                Source::numbered_rows(plan.table, &plan.fields, scope)?,
+            );
             rights::as_role(plan.owner, || move_counters(catalog, &base, source))?;
         }
     } else {

@@ -9,7 +9,7 @@ use super::fields::Fields;
 use super::numbered::{self, Kind, Numbered};
 use super::plan::Plan;
 use super::{catch_up, fit, in_order, listing, trigger_set, unnumbered};
-use crate::catalog::generators::Definition;
+use crate::catalog::generators::{self, Definition};
 use crate::catalog::journal::{self, Action};
 use crate::catalog::{Catalog, attachments, privileges};
 use crate::draw::usable;
@@ -85,7 +85,7 @@ pub fn attach(name: String, tbl: Regclass, request: Request) -> Result<Adoption>
         numbered::attachment_of(table, &attachment.key)?.ok_or(Error::BrokenAttachment)?;
     let plan = Plan::of_column(&attached, table)?;
     fit::check_options(generator, &plan)?;
-    listing::update_further_managers(generator.name(), Some(table))?;
+    listing::admit(&catalog, generator.name(), table)?;
     rights::acting_as(plan.owner, || privileges::require_usage(generator))?;
     journal::record_attachment(Action::Attach, table, &attachment.key)?;
 
@@ -126,8 +126,9 @@ pub fn detach(tbl: Regclass, col: Name) -> Result<bool> {
         journal::record_attachment(Action::Detach, table, &attached.attachment.key)?;
     }
     trigger_set::remove(attached)?;
-    attachments::follow(&*Catalog::get()?, table)?;
-    listing::update_further_managers(&attached.generator, None).map(|()| true)
+    let catalog = Catalog::get()?;
+    attachments::follow(&catalog, table)?;
+    generators::prune_managers(&catalog, &attached.generator).map(|()| true)
 }
 
 /// Checks that the caller owns the table, and locks it against writers and other attachments.

@@ -45,7 +45,8 @@ pub fn check_next_in_all(
     plans: &[Plan],
     counter: (Option<&str>, Option<Date>),
 ) -> Result<()> {
-    let mut errors = Vec::from_iter(plans.iter().filter_map(|plan| check_next(generator, plan, counter).err()));
+    let mut errors =
+        Vec::from_iter(plans.iter().filter_map(|plan| check_next(generator, plan, counter).err()));
     if generator.spec.scoped && errors.len() < plans.len() {
         errors.drain(..).for_each(|error| warn(&error));
     }

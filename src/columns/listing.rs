@@ -58,35 +58,19 @@ pub fn before_drop(name: &str, force: bool) -> Result<()> {
     }
 }
 
-/// Lets the owner of an attached table manage its generator, if the generator's owner has attached
-/// it. Then forgets such roles that no longer have an attached table.
-pub fn update_further_managers(name: &str, attached: Option<Table>) -> Result<()> {
-    let (catalog, mut added) = (Catalog::get()?, None);
-    if let Some(table) = attached
-        && !rights::acting_as(table.owner()?, || privileges::may_manage(name))
-    {
-        if !privileges::owns(name) || catalog.is_member() {
-            return Err(Error::OwnerNotManager { table: table.quoted()? }.into());
-        }
-        added = Some(rights::name_of(table.owner()?));
-    }
-    let has_any =
-        definitions::find(name)?.is_some_and(|d| !d.generator.spec.further_managers.is_empty());
-    if added.is_none() && !has_any || catalog.is_member() || !generators::lock_row(&catalog, name)?
-    {
+/// Makes a generator's definition fit for a table that has just been attached to it. A prefix that
+/// was created on first use is declared, and the table's owner may manage the generator from now on.
+pub fn admit(catalog: &Catalog, name: &str, table: Table) -> Result<()> {
+    let owner = table.owner()?;
+    let may_manage = rights::acting_as(owner, || privileges::may_manage(name));
+    if may_manage && !generators::is_on_first_use(catalog, name)? {
         return Ok(());
     }
-    let tables = numbered::by_trigger(None)?
-        .into_iter()
-        .filter(|one| one.generator == name && one.kind == Kind::Attached);
-    let owners =
-        tables.map(|one| one.table.owner().map(rights::name_of)).collect::<Result<Vec<_>>>()?;
-    let old = generators::read(&catalog, name)?.ok_or(Error::NoCatalog)?.generator.spec;
-    let mut new = old.clone();
-    new.further_managers.retain(|role| owners.contains(role));
-    new.further_managers.extend(added);
-    if new != old {
-        generators::update(&catalog, &new)?;
+    if !privileges::owns(name) || catalog.is_member() {
+        return Err(Error::OwnerNotManager { table: table.quoted()? }.into());
     }
-    Ok(())
+    generators::lock_row(catalog, name)?;
+    let mut spec = generators::read(catalog, name)?.ok_or(Error::NoCatalog)?.generator.spec;
+    spec.further_managers.extend((!may_manage).then(|| rights::name_of(owner)));
+    generators::update(catalog, &spec).map(drop)
 }

@@ -1,11 +1,19 @@
 //! What alterations have left behind. No later format may show an ID of a series that has ended.
 
 use super::compiled::Generator;
-use super::series::{Series, Terms};
+use super::series::{Series, Terms, UNUSED};
+use super::spec::Spec;
 use super::stored::Overflow;
 use crate::format::overlap::Ids;
 use crate::format::template::Template;
 use crate::hash::Digest;
+
+impl Spec {
+    /// Whether a series has ended after it issued IDs.
+    pub fn has_ended_series(&self) -> bool {
+        self.history.iter().any(|entry| !entry.starts_with(UNUSED))
+    }
+}
 
 impl Generator {
     /// Tells the counters in shared memory from those under the same scope and period before an

@@ -34,6 +34,9 @@ pub fn restore(catalog: &Catalog, name: String, scope: Option<&str>, json: &str)
             }
             continue;
         };
+        if old.origin != Origin::Local {
+            return Err(Error::Retired { name }.into());
+        }
         return match take_over_prefix(catalog, &new)? {
             true => Ok(true),
             false => restore_over(catalog, &old.generator.spec, new.spec),
@@ -58,8 +61,9 @@ fn restore_over(catalog: &Catalog, old: &Spec, new: Spec) -> Result<bool> {
     privileges::require_owner(name, "restore")?;
     generators::lock_row(catalog, name)?;
     catalog.generator_lock(name).take(Mode::Exclusive);
-    let is_used =
-        !segments::of(catalog, name)?.is_empty() || reservations::may_exist(catalog, name)?;
+    let is_used = old.has_ended_series()
+        || !segments::of(catalog, name)?.is_empty()
+        || reservations::may_exist(catalog, name)?;
     let is_unchanged =
         generators::read(catalog, name)?.is_some_and(|now| now.generator.spec == *old);
     Ok(!is_used && is_unchanged && generators::update(catalog, &new)?)

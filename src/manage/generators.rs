@@ -112,6 +112,8 @@ pub fn remove(catalog: &Catalog, name: String, if_exists: bool, force: bool) -> 
     generators::lock_row(catalog, &name)?;
     privileges::require_owner(&name, "drop")?;
     catalog.generator_lock(&name).take(Mode::Exclusive);
+    // Another role may have created it meanwhile.
+    privileges::require_owner(&name, "drop")?;
     // The counters of a generator that is being created commit before it does.
     let is_being_created = generators::has_other_writer(catalog, &name)?;
     let exists = generators::exists(catalog, &name)?;

@@ -49,6 +49,16 @@ pub fn is_restore_by(owner: Oid) -> bool {
     !unsafe { pg_sys::check_function_bodies } && session_has_rights_of(owner)
 }
 
+/// As [`is_restore_by`], for the role that has logged in, whichever it has become since.
+pub fn is_restore_by_login(owner: Oid) -> bool {
+    transaction::assert_open();
+    // SAFETY: a plain read, and a catalog lookup.
+    unsafe {
+        !pg_sys::check_function_bodies
+            && pg_sys::has_privs_of_role(pg_sys::GetAuthenticatedUserId(), owner)
+    }
+}
+
 /// [`is_restore_by`] the owner of a table.
 pub fn is_restore_of(table: Table) -> Result<bool> {
     // SAFETY: a plain read, which spares nearly every row the lookup.

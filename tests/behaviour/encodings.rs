@@ -64,7 +64,7 @@ fn an_attached_column_and_its_journal_keep_their_letters() {
             s.run(&format!(
                 r#"CREATE TABLE "{table}" (key int, "{word}" text, "{word}1" text, "{word}2" text);
                    SELECT segid.attach('{word}', '"{table}"', '{word}', '{{{word}1}}', NULL,
-                                       '{word}2', '{{{word}}}', {at_commit});
+                                       '{word}2', '{{{word}}}', {at_commit}, 'follow');
                    INSERT INTO "{table}" VALUES (1, NULL, '{word}', '{word}'), (2, '', '{word}', '')"#
             ));
             s.run(&format!(

@@ -188,3 +188,49 @@ fn is_valid_of_an_unknown_generator_is_an_error_except_in_a_restore_or_for_a_rep
         admin.run(&format!("BEGIN; SET LOCAL {setting}; {insert}; COMMIT"));
     }
 }
+
+#[test]
+fn a_drop_that_waited_does_not_take_the_generator_that_another_role_has_just_created() {
+    let Firm { mut admin, mut maker, mut rival, .. } = firm();
+    maker.run(
+        "BEGIN; SELECT segid.create_generator('g', '{seq}', gapless => true), segid.next_id('g')",
+    );
+    let pid = rival.pid();
+    std::thread::scope(|threads| {
+        threads.spawn(|| {
+            rival.refuses("segid.drop_generator('g', if_exists => true)", "42501", "\"g\"")
+        });
+        admin.wait_until_blocked(pid);
+        maker.run("COMMIT");
+    });
+}
+
+#[test]
+fn a_declaration_that_is_dropped_as_in_a_restore_is_not_there_for_the_taking() {
+    let Firm { mut maker, mut rival, .. } = firm();
+    let declaration = maker.text("SELECT pg_get_functiondef('segid_generators.n'::regproc)");
+    maker.run("SET check_function_bodies = off; DROP FUNCTION segid_generators.n");
+    assert_eq!(rival.error(&declaration).code, "42501");
+    assert_may(&mut rival, &OWNING, false);
+}
+
+#[test]
+fn the_owner_of_an_attached_table_manages_its_generator_only_while_it_has_that_table() {
+    for end in ["DROP TABLE t", "ALTER TABLE t OWNER TO postgres", "SELECT segid.detach('t', 'no')"]
+    {
+        let Firm { mut admin, mut clerk, .. } = firm();
+        clerk.run("CREATE TABLE t (no text, tenant int)");
+        admin.run("SELECT segid.attach('n', 't', 'no', '{tenant}')");
+        assert_may(&mut clerk, &MANAGING, true);
+        admin.run(end);
+        assert_may(&mut clerk, &MANAGING, false);
+    }
+}
+
+#[test]
+fn a_prefix_that_is_attached_is_declared_and_no_longer_open_to_a_takeover() {
+    let Firm { mut admin, mut rival, .. } = firm();
+    admin.run("SELECT next_business_id('SO'); CREATE TABLE t (no text); SELECT segid.attach('SO', 't', 'no')");
+    admin.gives("'segid_generators.\"SO\"'::regproc IS NOT NULL", "t");
+    rival.refuses("segid.create_generator('SO', 'X{seq}')", "42710", "SO");
+}

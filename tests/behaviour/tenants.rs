@@ -176,7 +176,7 @@ fn an_attached_column_is_numbered_and_audited_by_each_scopes_settings() {
     let (_, mut s) = with_tenants(", gapless => true");
     s.run(
         "CREATE TABLE t (tenant text, no text, at timestamptz);
-         SELECT segid.attach('n', 't', 'no', '{tenant}', 'at');
+         SELECT segid.attach('n', 't', 'no', '{tenant}', 'at', supplied => 'follow');
          SELECT segid.alter_scope('n', 'a', '{scope}/{YYYY}/{seq}', 'year', 'Asia/Tokyo', 100);
          INSERT INTO t (tenant, at) SELECT unnest('{a,b,a}'::text[]), '2023-12-31 20:00Z'",
     );

@@ -268,3 +268,42 @@ fn the_default_zone_is_the_databases_whatever_the_session_or_its_role_has_set() 
     s.run("SELECT segid.create_generator('e')");
     assert_eq!(s.text("SELECT time_zone FROM segid.generators WHERE name = 'e'"), "Africa/Accra");
 }
+
+#[test]
+fn a_definition_from_another_database_does_not_erase_a_series_that_has_ended() {
+    const RESTART: &str = "SELECT segid.alter_generator('g', 'B-{seq}', restart => true)";
+    let [mut used, mut unused] = [(); 2].map(|()| Database::new().connect());
+    for session in [&mut used, &mut unused] {
+        session.run("SELECT segid.create_generator('g', 'A-{seq}')");
+    }
+    used.run("SELECT next_business_id('g')");
+    [&mut used, &mut unused].into_iter().for_each(|session| session.run(RESTART));
+    used.run(&unused.text("SELECT * FROM segid.dump_generators()"));
+    assert_eq!(used.error("SELECT segid.alter_generator('g', 'A-{seq}')").code, "55000");
+}
+
+#[test]
+fn a_data_only_restore_keeps_the_targets_further_managers_and_its_definition_of_a_prefix() {
+    const MIGRATION: &str = "
+        SELECT segid.create_generator('n', 'N-{seq}', gapless => true); CREATE TABLE t (no text)";
+    const ATTACH: &str = "SELECT segid.attach('n', 't', 'no')";
+    let (source, target) = (Database::new(), Database::new());
+    source.connect().run(&format!("{MIGRATION}; {ATTACH}; INSERT INTO t DEFAULT VALUES"));
+    source.connect().run("SELECT next_business_id('INV')");
+    let (mut new, clerk) = (target.connect(), create_role(&target, "clerk"));
+    new.run(&format!("{MIGRATION}; ALTER TABLE t OWNER TO {clerk}; {ATTACH}"));
+    new.run("SELECT segid.create_generator('INV', 'INV-{seq}')");
+    target.psql(&dump(&source, &["--data-only"]));
+    assert_eq!(new.text("INSERT INTO t DEFAULT VALUES RETURNING no"), "N-2");
+    assert!(new.text("SELECT next_business_id('INV')").starts_with("INV-"));
+}
+
+#[test]
+fn a_dump_that_sets_the_session_authorization_restores_the_owner() {
+    let (source, target) = (Database::new(), Database::empty());
+    let maker = create_role(&source, "maker");
+    source.connect().run(&format!("GRANT CREATE ON DATABASE {} TO {maker}", source.name()));
+    source.connect_as(&maker).run("SELECT segid.create_generator('n', '{seq}', gapless => true)");
+    target.psql(&dump(&source, &["--use-set-session-authorization"]));
+    assert_eq!(target.connect_as(&maker).text("SELECT segid.next_id('n')"), "1");
+}

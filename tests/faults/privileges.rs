@@ -28,8 +28,10 @@ fn the_owner_installs_without_preloading_and_a_role_with_only_insert_draws() {
     let clerk = create_role(&db, "clerk");
     assert_eq!(db.connect().text("SHOW shared_preload_libraries"), "");
     let mut session = db.connect_as(&owner);
-    session.run(&format!("{SCHEMA}; GRANT INSERT ON ids, invoices TO {clerk};
-         SELECT segid.alter_generator('invoice', usage_role => 'public')"));
+    session.run(&format!(
+        "{SCHEMA}; GRANT INSERT ON ids, invoices TO {clerk};
+         SELECT segid.alter_generator('invoice', usage_role => 'public')"
+    ));
     db.connect_as(&clerk)
         .run("INSERT INTO ids DEFAULT VALUES; INSERT INTO invoices DEFAULT VALUES");
     assert_eq!(session.text("SELECT plain, no FROM ids, invoices"), "1|1");

@@ -32,7 +32,7 @@ fn a_format_or_a_start_whose_ids_an_attached_column_cannot_hold_is_refused() {
     s.define("'n', '{seq}', gapless => true");
     s.run("CREATE TABLE t (no int); SELECT segid.attach('n', 't', 'no')");
     s.refuses("segid.alter_generator('n', 'A-{seq}')", "22023", "A-{seq}");
-    s.refuses("segid.alter_generator('n', '0{seq}')", "22023", "01");
+    s.refuses("segid.alter_generator('n', '0{seq}')", "22023", "0{seq}");
     s.refuses("segid.alter_generator('n', start => 3000000000)", "22003", "3000000000");
 
     s.run("SELECT segid.alter_generator('n', '2{seq:9}'); INSERT INTO t DEFAULT VALUES");
@@ -61,7 +61,9 @@ fn with_scopes_a_column_may_be_too_short_for_some_as_long_as_each_fits_one() {
     s.define("'n', 'INVOICE-{seq:6}', gapless => true, scoped => true");
     s.run("CREATE TABLE t (tenant text, no varchar(8)); CREATE TABLE wide (tenant text, no text)");
     s.refuses("segid.attach('n', 't', 'no', '{tenant}')", "22001", "INVOICE-000001");
-    s.run("SELECT segid.alter_scope('n', 'a', 'P{seq:4}'), segid.attach('n', 't', 'no', '{tenant}')");
+    s.run(
+        "SELECT segid.alter_scope('n', 'a', 'P{seq:4}'), segid.attach('n', 't', 'no', '{tenant}')",
+    );
     assert!(s.notices().last().unwrap().message.contains("INVOICE-000001"));
     s.refuses("segid.alter_scope('n', 'b', 'RECEIPT-{seq}')", "22001", "RECEIPT-1");
     s.run("SELECT segid.attach('n', 'wide', 'no', '{tenant}'), segid.alter_scope('n', 'b', 'RECEIPT-{seq}')");
@@ -174,14 +176,15 @@ fn a_counter_or_a_scope_cannot_be_dropped_while_a_row_holds_its_numbers() {
             let generator = format!("'N-{{seq}}', scoped => true, gapless => {gapless}");
             let db = super::database(&generator, ", '{tenant}'");
             let (mut s, mut dropping) = (db.connect(), db.connect());
-            s.run("INSERT INTO t (tenant) VALUES (' a'), ('b'); DELETE FROM t WHERE tenant = 'b'");
+            s.run("INSERT INTO t (tenant) VALUES (' a'), ('b'), ('c'); DELETE FROM t WHERE tenant IN ('b', 'c')");
             s.gives(&format!("segid.{drop}('n', 'b')"), "t");
             s.refuses(&format!("segid.{drop}('n', 'a')"), "2BP01", "N-1");
 
             let pid = dropping.pid();
             s.run("BEGIN; INSERT INTO t (tenant) VALUES ('c')");
             std::thread::scope(|threads| {
-                threads.spawn(|| dropping.refuses(&format!("segid.{drop}('n', 'c')"), "2BP01", "N-1"));
+                threads
+                    .spawn(|| dropping.refuses(&format!("segid.{drop}('n', 'c')"), "2BP01", "N-2"));
                 s.wait_until_blocked(pid);
                 s.run("COMMIT");
             });

@@ -186,6 +186,7 @@ fn a_caller_that_may_only_insert_gets_its_number_whatever_the_policies() {
     let (mut admin, (mut clerk, name)) = (db.connect(), clerk(&db));
     admin.run(&format!(
         "CREATE ROLE owner_{name}; ALTER TABLE t OWNER TO owner_{name};
+         SELECT segid.attach('n', 't', 'no'{AT_COMMIT});
          ALTER TABLE t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY, ADD CHECK (no <> 'N-3');
          CREATE POLICY adding ON t FOR INSERT WITH CHECK (true)"
     ));

@@ -66,9 +66,17 @@ fn a_wrong_argument_gets_a_clear_error_and_changes_nothing() {
         ("'n', 't', 'no', when_values => '{sent}'", "22023", "sent"),
         ("'n', 't', 'no', when_col => 'doc', when_values => '{1}'", "42804", "doc"),
         ("'n', 't', 'no', when_col => 'int', when_values => '{NULL}'", "22004", "when_values"),
-        ("'n', 't', 'no', when_col => 'int', when_values => array_fill('1'::text, '{40000}')", "22023", "40000"),
+        (
+            "'n', 't', 'no', when_col => 'int', when_values => array_fill('1'::text, '{40000}')",
+            "22023",
+            "40000",
+        ),
         ("'n', 't', 'no', in_order => true", "22023", "in_order"),
-        ("'n', 't', 'no', date_col => 'day', in_order => true, at_commit => true", "22023", "in_order"),
+        (
+            "'n', 't', 'no', date_col => 'day', in_order => true, at_commit => true",
+            "22023",
+            "in_order",
+        ),
         ("'n', 't', 'no', supplied => 'keep'", "22023", "keep"),
         ("'n', 't', 'no', on_delete => 'cascade'", "22023", "cascade"),
     ] {
@@ -149,9 +157,11 @@ fn an_attachment_follows_renamed_columns_and_tables() {
 
 #[test]
 fn an_attachment_goes_with_its_table_its_column_and_the_extension() {
-    for removal in
-["DROP TABLE t", "ALTER TABLE t DROP no CASCADE", "ALTER TABLE t DROP tenant CASCADE, DROP no"]
-    {
+    for removal in [
+        "DROP TABLE t",
+        "ALTER TABLE t DROP no CASCADE",
+        "ALTER TABLE t DROP tenant CASCADE, DROP no",
+    ] {
         let mut s = by_tenant("").connect();
         s.refuses("segid.drop_generator('n')", "2BP01", "public.t");
         for blocked in ["ALTER TABLE t DROP tenant", "DROP EXTENSION segid"] {
@@ -213,7 +223,8 @@ fn the_view_lists_attached_columns_triggers_and_defaults() {
 
 #[test]
 fn the_view_and_the_journal_show_the_options() {
-    let mut s = by_tenant(", 'day', 'status', '{a=b,c}', on_delete => 'refuse', in_order => true").connect();
+    let mut s = by_tenant(", 'day', 'status', '{a=b,c}', on_delete => 'refuse', in_order => true")
+        .connect();
     s.run("ALTER TABLE t RENAME day TO issued");
     let options = r#"{"scope_cols": ["tenant"], "date_col": "issued", "when_col": "status",
         "when_values": ["a=b", "c"], "at_commit": false, "supplied": "refuse", "on_delete": "refuse",
@@ -235,7 +246,9 @@ fn supplied_defaults_to_refuse_if_gapless_and_a_second_attach_keeps_it() {
     s.gives(SUPPLIED, "refuse");
     s.run("INSERT INTO t VALUES (1)");
     s.fails("INSERT INTO t SELECT 2, no FROM t", "428C9");
-    s.run("SELECT segid.attach('n', 't', 'no', supplied => 'follow'), segid.attach('n', 't', 'no')");
+    s.run(
+        "SELECT segid.attach('n', 't', 'no', supplied => 'follow'), segid.attach('n', 't', 'no')",
+    );
     s.gives(SUPPLIED, "follow");
 }
 

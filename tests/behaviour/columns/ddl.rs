@@ -33,7 +33,8 @@ fn a_column_that_no_insert_could_fill_is_refused() {
          CREATE DOMAIN filled AS text DEFAULT 'x'; CREATE DOMAIN plain AS text;
          CREATE TABLE t (a nested, b filled, c text, d text, no plain) PARTITION BY RANGE (c, lower(d))",
     );
-    for (column, why) in [("a", "domain"), ("b", "domain"), ("c", "partition"), ("d", "partition")] {
+    for (column, why) in [("a", "domain"), ("b", "domain"), ("c", "partition"), ("d", "partition")]
+    {
         s.refuses(&format!("segid.attach('n', 't', '{column}')"), "55000", why);
     }
     s.run("SELECT segid.attach('n', 't', 'no')");
@@ -51,7 +52,9 @@ fn a_label_that_the_attachment_uses_cannot_be_renamed() {
          SELECT segid.attach('n', 't', 'no', '{k}', when_col => 's', when_values => '{sent}')",
     );
     s.run("ALTER TYPE kind ADD VALUE 'credit'; ALTER TYPE stage RENAME VALUE 'draft' TO 'new'");
-    for label in ["stage RENAME VALUE 'sent'", "kind RENAME VALUE 'bill'", "kind RENAME VALUE 'credit'"] {
+    for label in
+        ["stage RENAME VALUE 'sent'", "kind RENAME VALUE 'bill'", "kind RENAME VALUE 'credit'"]
+    {
         s.fails(&format!("ALTER TYPE {label} TO 'other'"), "2BP01");
     }
     s.run(
@@ -79,7 +82,8 @@ fn a_table_inherits_from_an_attached_one_only_while_it_is_attached_too() {
 
 #[test]
 fn the_triggers_get_their_modes_back() {
-    const MODES: &str = "string_agg(tgenabled::text, '' ORDER BY tgname) FROM pg_trigger WHERE tgname ~ '^zz'";
+    const MODES: &str =
+        "string_agg(tgenabled::text, '' ORDER BY tgname) FROM pg_trigger WHERE tgname ~ '^zz'";
     let mut s = gapless("");
     for change in [
         "DISABLE TRIGGER ALL; ALTER TABLE t ENABLE TRIGGER ALL",

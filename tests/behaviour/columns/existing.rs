@@ -16,7 +16,8 @@ fn attach_refuses_them_or_numbers_them_by_date_and_then_by_key() {
                  (4, '', '2025-02-01', true), (3, NULL, NULL, true), (2, 'N-1', NULL, true),
                  (1, NULL, '2025-01-01', false)",
         );
-        let attach = format!("segid.attach('n', 't', 'no', NULL, 'day', 'sent', at_commit => {at_commit}");
+        let attach =
+            format!("segid.attach('n', 't', 'no', NULL, 'day', 'sent', at_commit => {at_commit}");
         s.refuses(&format!("{attach})"), "55000", ": 4");
         s.run(&format!("SELECT {attach}, number_existing => true)"));
         s.has("- N-1 N-5 N-2 N-3 N-4");

@@ -108,7 +108,9 @@ fn blanks_and_a_zero_that_no_id_can_be_mean_no_number() {
     s.has("INV-0001 INV-0002");
     for (start, expected) in [(1, "1\n2"), (0, "0\n0")] {
         s.define(&format!("'from {start}', '{{seq}}', start => {start}"));
-        s.run(&format!("CREATE TEMP TABLE own (no int); SELECT segid.attach('from {start}', 'own', 'no')"));
+        s.run(&format!(
+            "CREATE TEMP TABLE own (no int); SELECT segid.attach('from {start}', 'own', 'no')"
+        ));
         assert_eq!(s.text("INSERT INTO own VALUES (0), (0) RETURNING no"), expected);
         s.run("DROP TABLE own");
     }
@@ -116,11 +118,18 @@ fn blanks_and_a_zero_that_no_id_can_be_mean_no_number() {
 
 #[test]
 fn a_year_that_two_digits_would_show_as_another_is_refused() {
-    let mut s = database("'{YY}-{seq:4}', 'year', gapless => true", ", date_col => 'day'").connect();
-    s.run("INSERT INTO t (key, day) VALUES (1, '2026-01-01'), (2, '1970-01-01'), (3, '2069-12-31')");
+    let mut s =
+        database("'{YY}-{seq:4}', 'year', gapless => true", ", date_col => 'day'").connect();
+    s.run(
+        "INSERT INTO t (key, day) VALUES (1, '2026-01-01'), (2, '1970-01-01'), (3, '2069-12-31')",
+    );
     for year in [2126, 1926, 2070] {
         s.fails(&format!("INSERT INTO t (day) VALUES ('{year}-01-01')"), "22008");
-        s.refuses(&format!("next_business_id('n', on_date => '{year}-01-01')"), "22008", &year.to_string());
+        s.refuses(
+            &format!("next_business_id('n', on_date => '{year}-01-01')"),
+            "22008",
+            &year.to_string(),
+        );
     }
     s.has("26-0001 70-0001 69-0001");
 }

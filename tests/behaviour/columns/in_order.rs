@@ -40,7 +40,9 @@ fn a_numbered_row_keeps_its_day() {
 #[test]
 fn unseen_rows_count_and_a_second_attach_forgets_deleted_ones() {
     let mut s = with_one_of_the_20th();
-    s.run(&format!("{UNSEEN}; INSERT INTO t (key, tenant, day, no) VALUES (2, 'a', '2062-03-21', 'N-2')"));
+    s.run(&format!(
+        "{UNSEEN}; INSERT INTO t (key, tenant, day, no) VALUES (2, 'a', '2062-03-21', 'N-2')"
+    ));
     s.fails(&insert(3, "a", 22), "23514");
     s.run("SELECT segid.peek('n', 'a'); DELETE FROM t WHERE key = 2");
     s.fails(&insert(3, "a", 22), "23514");

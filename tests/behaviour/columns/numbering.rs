@@ -202,7 +202,9 @@ fn attaching_an_integer_column_is_refused_while_ids_start_with_a_zero() {
     s.define("'n', '{seq:3}', gapless => true");
     s.run("CREATE TABLE t (no int)");
     s.refuses("segid.attach('n', 't', 'no')", "22023", "001");
-    s.run("SELECT segid.advance('n', 99), segid.attach('n', 't', 'no'); INSERT INTO t DEFAULT VALUES");
+    s.run(
+        "SELECT segid.advance('n', 99), segid.attach('n', 't', 'no'); INSERT INTO t DEFAULT VALUES",
+    );
     s.gives("no FROM t", "100");
 }
 
@@ -260,4 +262,3 @@ fn an_upsert_renumbers_nothing_though_it_writes_another_table_midway() {
     s.has("N-1");
     s.finds("");
 }
-

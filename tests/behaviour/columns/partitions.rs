@@ -60,7 +60,12 @@ fn a_draft_that_moves_as_it_is_issued_gets_one_number() {
 
 #[test]
 fn the_numbers_of_a_partition_that_is_truncated_or_detached_are_journalled_once_or_kept() {
-    for removal in ["TRUNCATE two", "TRUNCATE rest", "ALTER TABLE t DETACH PARTITION rest", "ALTER TABLE rest DETACH PARTITION two"] {
+    for removal in [
+        "TRUNCATE two",
+        "TRUNCATE rest",
+        "ALTER TABLE t DETACH PARTITION rest",
+        "ALTER TABLE rest DETACH PARTITION two",
+    ] {
         let mut s = partitioned("");
         s.run(&format!("INSERT INTO t (key, region) VALUES (1, 1), (2, 2); {removal}"));
         s.finds("2|2|deleted");
@@ -79,7 +84,9 @@ fn a_partition_is_detached_before_it_is_dropped_and_may_come_back() {
     s.run("INSERT INTO t (key, region) VALUES (1, 1), (2, 2)");
     s.fails("DROP TABLE one", "2BP01");
     s.fails("DROP TABLE rest", "2BP01");
-    s.run("ALTER TABLE t DETACH PARTITION one; ALTER TABLE t ATTACH PARTITION one FOR VALUES IN (1)");
+    s.run(
+        "ALTER TABLE t DETACH PARTITION one; ALTER TABLE t ATTACH PARTITION one FOR VALUES IN (1)",
+    );
     s.finds("");
     s.run("ALTER TABLE t DETACH PARTITION one");
     s.gives("count(*) FROM pg_trigger WHERE tgrelid = 'one'::regclass", "0");
@@ -119,7 +126,9 @@ fn a_column_is_attached_at_one_level_only() {
     );
     let add = "ALTER TABLE t ATTACH PARTITION three FOR VALUES IN (3)";
     s.fails(add, "55000");
-    s.run(&format!("SELECT segid.detach('three', 'no'); {add}; INSERT INTO t (key, region) VALUES (1, 3)"));
+    s.run(&format!(
+        "SELECT segid.detach('three', 'no'); {add}; INSERT INTO t (key, region) VALUES (1, 3)"
+    ));
     s.has("N-1");
 }
 

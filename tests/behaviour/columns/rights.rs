@@ -158,7 +158,9 @@ fn triggers_on_a_table_of_ones_own_do_not_lift_a_refusal() {
 
 #[test]
 fn a_row_of_one_scope_explains_no_number_of_another() {
-    let mut s = super::database("'{scope}-{seq}', gapless => true", ", '{tenant}', supplied => 'follow'").connect();
+    let mut s =
+        super::database("'{scope}-{seq}', gapless => true", ", '{tenant}', supplied => 'follow'")
+            .connect();
     s.run("SELECT next_business_id('n', 'b')");
     for removal in ["DELETE FROM t", "TRUNCATE t", "UPDATE t SET no = 'a-1'"] {
         s.run(&format!("INSERT INTO t (no, tenant) VALUES ('b-1', 'a'); {removal}"));
@@ -205,6 +207,8 @@ fn unseen_rows_of_an_owner_without_rights_move_nothing_and_stop_only_their_own_t
     );
     owner.gives("next_business_id('n', 'a')", "N-1");
     clerk.fails("INSERT INTO t (tenant) VALUES ('a')", "42501");
-    clerk.run("ALTER TABLE t DISABLE TRIGGER USER; DELETE FROM t; ALTER TABLE t ENABLE TRIGGER USER");
+    clerk.run(
+        "ALTER TABLE t DISABLE TRIGGER USER; DELETE FROM t; ALTER TABLE t ENABLE TRIGGER USER",
+    );
     assert_eq!(clerk.text("INSERT INTO t (tenant) VALUES ('a') RETURNING no"), "N-2");
 }

@@ -69,7 +69,9 @@ fn a_value_that_leaves_the_column_no_room_for_the_next_is_refused() {
         ] {
             let mut s = session();
             s.define(&format!("'n', {options}, gapless => {gapless}"));
-            s.run(&format!("CREATE TABLE t (no {kind}); SELECT segid.attach('n', 't', 'no'{FOLLOW})"));
+            s.run(&format!(
+                "CREATE TABLE t (no {kind}); SELECT segid.attach('n', 't', 'no'{FOLLOW})"
+            ));
             s.fails(&format!("INSERT INTO t VALUES ({last})"), "22003");
             s.run(&format!("INSERT INTO t VALUES ({last} - 1)"));
             assert_eq!(s.text("INSERT INTO t DEFAULT VALUES RETURNING no"), last.to_string());
@@ -92,7 +94,7 @@ fn a_cycling_or_scrambled_generator_takes_only_an_id_that_it_cannot_yet_issue() 
 
 #[test]
 fn an_id_of_another_node_moves_no_counter() {
-    let mut s = database("'{node}-{seq}'", "").connect();
+    let mut s = database("'{node:1}-{seq}'", "").connect();
     s.run("INSERT INTO t VALUES (1, '7-500'), (2, NULL); SELECT segid.adopt('n', 't', 'no')");
     s.run("INSERT INTO t VALUES (3)");
     s.has("7-500 0-1 0-2");

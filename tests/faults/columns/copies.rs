@@ -118,8 +118,10 @@ fn pg_restore_numbers_no_row() {
     const ATTACH: &str = "SELECT segid.attach('r', 't', 'no')";
     let (source, target, dir) = (Database::new(), Database::new(), scratch_dir());
     let (mut old, mut new) = (source.connect(), target.connect());
-    old.run(&format!("{TABLE}; {ATTACH}; SET session_replication_role = replica; INSERT INTO t VALUES (1);
-         RESET ALL; INSERT INTO t VALUES (2)"));
+    old.run(&format!(
+        "{TABLE}; {ATTACH}; SET session_replication_role = replica; INSERT INTO t VALUES (1);
+         RESET ALL; INSERT INTO t VALUES (2)"
+    ));
     let dump = piped_dump(source.command("pg_dump").arg("--data-only"), &dir);
     new.run(&format!("{TABLE}; {ATTACH}"));
     target.command("pg_restore").args(["-e", "-d", target.name()]).arg(&dump).run();
@@ -168,7 +170,8 @@ fn a_data_only_restore_is_faithful_whatever_becomes_of_the_triggers() {
         ("--disable-triggers", ""),
         ("--no-sync", "SET session_replication_role = replica;"),
     ] {
-        let (dump, target) = (source.command("pg_dump").args(["-a", option]).run(), Database::new());
+        let (dump, target) =
+            (source.command("pg_dump").args(["-a", option]).run(), Database::new());
         let mut new = migrate(target.connect());
         let of_migration: Vec<String> = new.column(JOURNAL);
         target.psql(&format!("{setting}\n{dump}"));

@@ -40,7 +40,12 @@ impl Run {
     }
 
     /// An insert into `table`. `no` and `is_left` are expressions.
-    fn insert(&mut self, table: &str, part: u8, (status, no, is_left): (&str, &str, bool)) -> String {
+    fn insert(
+        &mut self,
+        table: &str,
+        part: u8,
+        (status, no, is_left): (&str, &str, bool),
+    ) -> String {
         let (key, tenant) = (self.key(), self.rng.u8(1..=2));
         format!(
             "INSERT INTO {table} (key, part, tenant, status, no, is_left)
@@ -49,7 +54,8 @@ impl Run {
     }
 
     fn plain_insert(&mut self) -> String {
-        let (part, status) = (self.rng.u8(0..2), if self.rng.u8(..4) == 0 { "draft" } else { "sent" });
+        let (part, status) =
+            (self.rng.u8(0..2), if self.rng.u8(..4) == 0 { "draft" } else { "sent" });
         self.insert("t", part, (status, "NULL", false))
     }
 
@@ -131,12 +137,22 @@ impl Run {
                 let dir = scratch_dir();
                 let file = dir.path().join("dump");
                 self.db.command("pg_dump").args(["-Fc", "--no-sync", "-f"]).arg(&file).run();
-                target.command("pg_restore").args(["-j2", "-e", "-d", target.name()]).arg(file).run();
+                target
+                    .command("pg_restore")
+                    .args(["-j2", "-e", "-d", target.name()])
+                    .arg(file)
+                    .run();
             }
             2 => _ = target.psql(&(dump(&["-s"]) + &dump(&["-a"]))),
             3 => _ = target.psql(&(dump(&["-s"]) + &dump(&["-a", "--disable-triggers"]))),
             4 => _ = target.psql(&(dump(&["-s"]) + &dump(&["-a", "-t", "part_*"]))),
-            _ => _ = target.psql(&format!("{};\n{}", self.generator, dump(&["-t", "t", "-t", "part_*"]))),
+            _ => {
+                _ = target.psql(&format!(
+                    "{};\n{}",
+                    self.generator,
+                    dump(&["-t", "t", "-t", "part_*"])
+                ))
+            }
         }
         (self.session, self.db) = (target.connect(), target);
         format!("restore {kind}")
@@ -148,7 +164,8 @@ impl Run {
         }
         let sql = self.statement();
         if let Err(error) = self.session.try_run(&sql) {
-            let is_about_part_2 = ["42P01", "42P17"].contains(&&*error.code) && sql.contains("part_2");
+            let is_about_part_2 =
+                ["42P01", "42P17"].contains(&&*error.code) && sql.contains("part_2");
             let is_refusal = ["2BP01", "55000"].contains(&&*error.code) && !sql.contains("INSERT");
             assert!(is_about_part_2 || is_refusal && !sql.starts_with("UPDATE"), "{sql}: {error}");
         }
@@ -173,10 +190,14 @@ impl Run {
 fn rounds(gapless: bool, at_commit: bool, supplied: &str) {
     let rounds: u64 = std::env::var("SEGID_ROUNDS").map_or(1, |text| text.parse().unwrap());
     for round in 0..rounds {
-        let seed = round * 8 + u64::from(gapless) * 4 + u64::from(at_commit) * 2 + supplied.starts_with('f') as u64;
+        let seed = round * 8
+            + u64::from(gapless) * 4
+            + u64::from(at_commit) * 2
+            + supplied.starts_with('f') as u64;
         let db = Database::new();
-        let generator =
-            format!("SELECT segid.create_generator('n', 'N-{{seq}}', scoped => true, gapless => {gapless})");
+        let generator = format!(
+            "SELECT segid.create_generator('n', 'N-{{seq}}', scoped => true, gapless => {gapless})"
+        );
         let attach = format!(
             "SELECT segid.attach('n', 't', 'no', '{{tenant}}', NULL, 'status', '{{sent}}', {at_commit}, '{supplied}')"
         );

@@ -67,8 +67,19 @@ const OUTCOME: &str = "
         scope text := CASE WHEN format ~ '{scope}' THEN 'b-1' END;
         id text;
     BEGIN
-        shown := segid.create_generator('n', format, reset, 'Asia/Tokyo', start, overflow,
-                                        fiscal_start_month => month);
+        FOR attempt IN 1..2 LOOP BEGIN
+            shown := segid.create_generator('n', format, reset, 'Asia/Tokyo', start, overflow,
+                                            fiscal_start_month => month);
+            EXIT;
+        EXCEPTION WHEN invalid_parameter_value THEN
+            IF attempt = 2 OR SQLERRM NOT LIKE 'format \"%' THEN RAISE; END IF;
+            -- A format that looks like a mistake is now accepted only where it is stored already.
+            INSERT INTO segid.generators (
+                name, format, former_formats, reset, fiscal_start_month, time_zone, start, overflow,
+                step, cache, scoped, gapless, nonce, on_first_use)
+            VALUES ('n', format, '{}', reset, month, 'Asia/Tokyo', start, 'error',
+                    32, 1, scope IS NOT NULL, false, 1, true);
+        END; END LOOP;
         shown := shown || (SELECT (g.overflow, g.step, g.scoped)::text FROM segid.generators g);
         PERFORM segid.alter_generator('n', gapless => true);
         FOR i IN 1..3 LOOP

@@ -20,10 +20,11 @@ const INCIDENTAL: [&str; 8] = [
     "\\unrestrict ",
 ];
 
-/// The definition of every object in the database, whatever its kind.
+/// The definition of every object in the database, whatever its kind. Declarations are left out, since
+/// they follow from the data.
 fn describe(database: &Database) -> String {
     // Only in this mode does pg_dump write out the objects that belong to an extension.
-    let options = ["--binary-upgrade", "--schema-only", "--no-privileges"];
+    let options = ["--binary-upgrade", "--schema-only", "--no-privileges", "-Nsegid_generators"];
     let dump = database.command("pg_dump").args(options).run();
     assert!(dump.contains("CREATE TABLE segid.segments"), "the dump lacks the extension's objects");
     let is_incidental = |line: &str| INCIDENTAL.iter().any(|start| line.starts_with(start));
@@ -73,7 +74,7 @@ fn the_comparison_of_schemas_sees_each_kind_of_difference() {
         "ALTER FUNCTION segid.uuidv7 COST 7",
         "UPDATE pg_proc SET prosrc = prosrc || ' ' WHERE proname = 'leave_hub'",
         "COMMENT ON FUNCTION segid.uuidv7 IS 'changed'",
-        "ALTER TABLE segid.generators ENABLE REPLICA TRIGGER changed",
+        "UPDATE pg_trigger SET tgenabled = 'R' WHERE tgname = 'changed'",
         "ALTER TABLE segid.segments ADD CHECK (step >= 0)",
         "CREATE INDEX ON segid.segments (step)",
         "ALTER TABLE segid.segments ALTER step SET DEFAULT 1",
