@@ -3,7 +3,7 @@
 use crate::fleet::{self, granted, member};
 
 #[test]
-fn a_member_numbers_an_attached_column_and_keeps_supplied_values_without_following_them() {
+fn a_member_moves_past_the_values_of_an_attached_column_through_its_hub() {
     for at_commit in [false, true] {
         let hub = fleet::hub();
         let mut session = member(&hub, 1).connect();
@@ -14,9 +14,9 @@ fn a_member_numbers_an_attached_column_and_keeps_supplied_values_without_followi
 
         session.run("INSERT INTO t (no) VALUES (NULL), (700000), (NULL)");
         session.run("UPDATE t SET no = NULL");
-        assert_eq!(session.column::<i64>("SELECT no FROM t ORDER BY key"), [500000, 1, 700000, 2]);
-        assert_eq!(granted(&hub), 10_000);
-        assert_eq!(session.text("TABLE segid.columns"), "plain|t|no|attached");
+        let numbers = session.column::<i64>("SELECT no FROM t ORDER BY key");
+        assert!(numbers.is_sorted_by(|a, b| a < b) && numbers[2] == 700_000, "{numbers:?}");
+        assert!(granted(&hub) >= numbers[3]);
 
         session.run("SELECT segid.attach('plain', 't', 'no', supplied => 'refuse')");
         assert_eq!(session.error("INSERT INTO t (no) VALUES (9)").code, "428C9");

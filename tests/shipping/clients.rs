@@ -155,6 +155,18 @@ fn active_record_bills_and_finds_no_drift() {
 }
 
 #[test]
+#[ignore = "run by make test-clients"]
+fn active_record_loads_its_structure_and_bills_with_no_further_step() {
+    let project = Project::new("active_record_billing");
+    project.run("rake db:migrate");
+    project.db.connect().run(
+        "DROP TABLE invoices, schema_migrations, ar_internal_metadata; DROP EXTENSION segid",
+    );
+    project.run("rake db:schema:load");
+    project.check_billing("ruby bill.rb");
+}
+
+#[test]
 fn django_migrates_forward_with_a_backfill_and_back_again() {
     let project = Project::new("django_billing");
     let mut session = project.db.connect();

@@ -19,22 +19,9 @@ class Migration(migrations.Migration):
             field=models.TextField(blank=True, db_default=""),
         ),
         migrations.RunSQL(
-            "SELECT segid.attach('invoice', 'invoices', 'invoice_no', '{tenant_id}')",
+            "SELECT segid.attach('invoice', 'invoices', 'invoice_no', '{tenant_id}', "
+            "number_existing => true)",
             reverse_sql="SELECT segid.detach('invoices', 'invoice_no')",
-        ),
-        # An UPDATE has no ORDER BY, so the loop numbers the oldest invoice first.
-        migrations.RunSQL(
-            """
-            DO $$
-            DECLARE
-                next_id bigint;
-            BEGIN
-                FOR next_id IN SELECT id FROM invoices ORDER BY id LOOP
-                    UPDATE invoices SET invoice_no = '' WHERE id = next_id;
-                END LOOP;
-            END $$
-            """,
-            reverse_sql=migrations.RunSQL.noop,
         ),
         migrations.AddConstraint(
             model_name="invoice",
