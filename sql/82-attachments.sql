@@ -265,7 +265,10 @@ DECLARE
     is_dump    constant boolean := NOT current_setting('check_function_bodies')::boolean;
     is_trusted constant boolean := pg_has_role(session_user, 'pg_database_owner', 'USAGE');
 BEGIN
-    IF class = 'pg_type'::regclass THEN
+    -- If the schema has been renamed, its old name may lead to a user's objects.
+    IF NOT EXISTS (SELECT FROM pg_event_trigger WHERE evtfoid = to_regproc('segid.after_ddl')) THEN
+        RETURN false;
+    ELSIF class = 'pg_type'::regclass THEN
         PERFORM segid.follow_table(relid, false, true) FROM segid.attachments a
         WHERE parent IS NULL AND is_enabled IS NOT NULL AND NOT is_dump AND EXISTS (
             SELECT FROM pg_attribute WHERE attrelid = relid AND object IN (SELECT segid.base_types(atttypid)));

@@ -9,6 +9,10 @@ DECLARE
     options text;
     modes   text;
 BEGIN
+    -- If the schema has been renamed, its old name may lead to a user's objects.
+    IF NOT EXISTS (SELECT FROM pg_event_trigger WHERE evtfoid = to_regproc('segid.after_ddl')) THEN
+        RETURN;
+    END IF;
     FOR command IN
         SELECT classid, objid, command_tag, schema_name, object_identity
         FROM pg_event_trigger_ddl_commands()
@@ -74,6 +78,10 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     generator text;
 BEGIN
+    -- If the schema has been renamed, its old name may lead to a user's objects.
+    IF NOT EXISTS (SELECT FROM pg_event_trigger WHERE evtfoid = to_regproc('segid.after_drop')) THEN
+        RETURN;
+    END IF;
     -- A column that an attachment reads takes its triggers with it.
     PERFORM segid.follow_ddl('pg_class'::regclass, relid) FROM (
         SELECT DISTINCT relid FROM pg_event_trigger_dropped_objects() JOIN segid.attachments ON relid = CASE

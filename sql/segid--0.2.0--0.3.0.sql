@@ -366,11 +366,6 @@ COMMENT ON FUNCTION segid.forget_rolled_back IS
 
 ALTER TABLE segid.journal_entries ADD series bigint, ADD stood bigint, ADD reached bigint;
 
-CREATE FUNCTION segid.audit(name text)
-RETURNS TABLE (scope text, period date, first bigint, last bigint, finding text, note text)
-LANGUAGE c AS 'MODULE_PATHNAME', 'audit_wrapper';
-COMMENT ON FUNCTION segid.audit(text) IS 'all that is amiss in the columns of a generator, and why';
-
 CREATE FUNCTION segid.audit(name text, scope text)
 RETURNS TABLE (scope text, period date, first bigint, last bigint, finding text, note text)
 LANGUAGE c AS 'MODULE_PATHNAME', 'audit_scope_wrapper';
@@ -558,6 +553,10 @@ DECLARE
     options text;
     modes   text;
 BEGIN
+    -- If the schema has been renamed, its old name may lead to a user's objects.
+    IF NOT EXISTS (SELECT FROM pg_event_trigger WHERE evtfoid = to_regproc('segid.after_ddl')) THEN
+        RETURN;
+    END IF;
     FOR command IN
         SELECT classid, objid, command_tag, schema_name, object_identity
         FROM pg_event_trigger_ddl_commands()
@@ -623,6 +622,10 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     generator text;
 BEGIN
+    -- If the schema has been renamed, its old name may lead to a user's objects.
+    IF NOT EXISTS (SELECT FROM pg_event_trigger WHERE evtfoid = to_regproc('segid.after_drop')) THEN
+        RETURN;
+    END IF;
     -- A column that an attachment reads takes its triggers with it.
     PERFORM segid.follow_ddl('pg_class'::regclass, relid) FROM (
         SELECT DISTINCT relid FROM pg_event_trigger_dropped_objects() JOIN segid.attachments ON relid = CASE
@@ -957,7 +960,10 @@ DECLARE
     is_dump    constant boolean := NOT current_setting('check_function_bodies')::boolean;
     is_trusted constant boolean := pg_has_role(session_user, 'pg_database_owner', 'USAGE');
 BEGIN
-    IF class = 'pg_type'::regclass THEN
+    -- If the schema has been renamed, its old name may lead to a user's objects.
+    IF NOT EXISTS (SELECT FROM pg_event_trigger WHERE evtfoid = to_regproc('segid.after_ddl')) THEN
+        RETURN false;
+    ELSIF class = 'pg_type'::regclass THEN
         PERFORM segid.follow_table(relid, false, true) FROM segid.attachments a
         WHERE parent IS NULL AND is_enabled IS NOT NULL AND NOT is_dump AND EXISTS (
             SELECT FROM pg_attribute WHERE attrelid = relid AND object IN (SELECT segid.base_types(atttypid)));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::facts::{self, Content};
+use super::facts::{self, Content, Source};
 use super::fields::StoredId;
 use super::follow::{self, Cause};
 use super::plan::Plan;
@@ -82,21 +82,26 @@ pub fn read(name: &str, own: Option<Table>) -> Result<bool> {
 }
 
 fn read_entries(catalog: &Catalog, plan: &Plan, entries: &[Unread]) -> Result<()> {
-    let name = &plan.attachment.generator;
-    // An entry does not say whether its row is still there, nor on which day.
-    let needs_rows = plan.attachment.in_order || entries.iter().any(|one| one.number.is_none());
-    let follow_entry = |one: &Unread| {
-        let id = one.number.clone().unwrap_or_default();
-        follow::follow(plan, &StoredId { id, scope: one.scope.clone() }, Cause::Unseen)
-    };
-    if !needs_rows && entries.iter().try_for_each(follow_entry).is_ok() {
-        return Ok(());
+    let (name, mut rows) = (&plan.attachment.generator, plan.rows()?);
+    if entries.iter().all(|one| one.number.is_some()) {
+        // An entry does not say whether its row is still there. That matters if the counter would
+        // leave a gap for it, or cannot follow it.
+        let follow_entry = |one: &Unread| {
+            let id = one.number.clone().unwrap_or_default();
+            follow::follow(plan, &StoredId { id, scope: one.scope.clone() }, Cause::Unseen)
+        };
+        if plan.gapless_definition()?.is_none() && entries.iter().try_for_each(follow_entry).is_ok()
+        {
+            return Ok(());
+        }
+        rows.only_values(entries.iter().filter_map(|one| one.number.as_deref()));
+        return read_rows(plan, rows);
     }
     // One transaction reads the table, and the others wait for its result.
     Lock::name(catalog.unread.oid, name).take(Mode::Exclusive);
     let mut now = attachments::unread(catalog, name)?.into_iter();
     let is_own = |one: Unread| one.table == plan.fired_on.oid() && one.key == plan.attachment.key;
-    if now.any(is_own) && !plan.fired_on.is_partitioned() { read_rows(plan) } else { Ok(()) }
+    if now.any(is_own) && !plan.fired_on.is_partitioned() { read_rows(plan, rows) } else { Ok(()) }
 }
 
 /// The rows of one counter that matter: the one that came last, and the latest date.
@@ -106,8 +111,8 @@ struct Highest {
     day: Option<i64>,
 }
 
-fn read_rows(plan: &Plan) -> Result<()> {
-    let (base, source) = (usable::for_column(&plan.attachment.generator)?, plan.rows()?);
+fn read_rows(plan: &Plan, source: Source) -> Result<()> {
+    let base = usable::for_column(&plan.attachment.generator)?;
     let follow_all = |counters: BTreeMap<(String, Day), Highest>| {
         counters.into_iter().try_for_each(|((scope, _), Highest { number, id, day })| {
             let scope = Some(scope).filter(|scope| !scope.is_empty());

@@ -21,7 +21,7 @@ use crate::pg::row::Row;
 use crate::pg::sort::{self, Unsorted};
 use crate::pg::spi::{self, Snapshot};
 use crate::pg::user_table::Table;
-use crate::pg::{Oid, rights};
+use crate::pg::{Oid, rights, text};
 
 /// The arguments `tbl`, `col` and `scope_col`.
 pub type ColumnArguments = (Regclass, Name, Option<Name>);
@@ -112,6 +112,13 @@ impl Source {
         let mut source = Self::matching(table, fields, scope, Column::resembles)?;
         source.query += &format!(" AND {} IS NOT NULL", fields.numbered().quoted());
         Ok(source)
+    }
+
+    /// Leaves out the rows that have none of these values.
+    pub fn only_values<'a>(&mut self, values: impl Iterator<Item = &'a str>) {
+        let (column, values) =
+            (self.fields.numbered().quoted(), Vec::from_iter(values.map(text::literal)));
+        self.query += &format!(" AND {column} IN ({})", values.join(", "));
     }
 
     /// The numbered column, for a message.

@@ -190,6 +190,7 @@ fn the_owner_has_only_what_a_restore_needs_and_others_nothing_whatever_the_defau
     ];
     assert_eq!(rights(&db, &clerk), of_anyone.join("\n"));
     let of_owner = [
+        "attachments|INSERT,SELECT",
         "columns|SELECT",
         "generators|INSERT,SELECT",
         "horizons|SELECT",
@@ -201,6 +202,7 @@ fn the_owner_has_only_what_a_restore_needs_and_others_nothing_whatever_the_defau
         "snowflake_horizon|SELECT,UPDATE",
         "stamp_horizon|SELECT,UPDATE",
         "status|SELECT",
+        "unread|SELECT",
     ];
     assert_eq!(rights(&db, &owner), of_owner.join("\n"));
     let mut session = db.connect_as(&clerk);

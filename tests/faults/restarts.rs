@@ -195,10 +195,10 @@ fn a_saved_value_that_is_supplied_at_the_end_of_a_counter_is_not_issued_after_a_
          CREATE TABLE t (id bigint);
          SELECT segid.attach('n', 't', 'id')",
     );
-    db.connect().run("SELECT segid.reserve('n', 9)");
+    db.connect().run("SELECT segid.reserve('n', 8)");
     db.cluster().restart();
-    assert_eq!(db.connect().text("SELECT next_value, reserved_through FROM segid.status"), "99|99");
-    db.connect().run("BEGIN; LOCK segid.segments; INSERT INTO t VALUES (99); COMMIT");
+    assert_eq!(db.connect().text("SELECT next_value, reserved_through FROM segid.status"), "98|99");
+    db.connect().run("BEGIN; LOCK segid.segments; INSERT INTO t VALUES (98); COMMIT");
     db.cluster().crash();
     db.cluster().start();
     assert_eq!(db.connect().error(NEXT).code, "2200H");

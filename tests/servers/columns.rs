@@ -15,7 +15,10 @@ fn a_member_moves_past_the_values_of_an_attached_column_through_its_hub() {
         session.run("INSERT INTO t (no) VALUES (NULL), (700000), (NULL)");
         session.run("UPDATE t SET no = NULL");
         let numbers = session.column::<i64>("SELECT no FROM t ORDER BY key");
-        assert!(numbers.is_sorted_by(|a, b| a < b) && numbers[2] == 700_000, "{numbers:?}");
+        assert!(
+            numbers[1] > 500_000 && numbers[2] == 700_000 && numbers[3] > 700_000,
+            "{numbers:?}"
+        );
         assert!(granted(&hub) >= numbers[3]);
 
         session.run("SELECT segid.attach('plain', 't', 'no', supplied => 'refuse')");

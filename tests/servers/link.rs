@@ -128,6 +128,6 @@ fn a_hub_whose_trigger_does_not_fire_is_an_error_and_no_success() {
     assert_eq!(late.text("SELECT count(*) FROM segid.membership"), "0");
     assert_eq!(session.text("SELECT segid.is_valid('plain', '1')"), "t", "the definition is kept");
 
-    session.run(LEAVE);
-    assert!(session.notices().iter().any(|warning| warning.hint.contains("release_node")));
+    assert_eq!(session.error(LEAVE).code, "55000");
+    assert!(session.one::<bool>("SELECT segid.leave_hub(force => true)"));
 }

@@ -76,10 +76,11 @@ fn a_usage_role_set_on_the_hub_holds_on_a_member() {
 fn the_mapped_role_can_neither_lower_the_horizon_of_a_node_nor_put_it_far_ahead() {
     let hub = fleet::hub();
     let mut session = hub.database().connect_as(Hub::ROLE);
+    let protocol = hub.database().connect().text("SELECT segid.protocol()");
     let request = |action: &str, hours: i64| {
         format!(
             "INSERT INTO segid.hub_requests VALUES (jsonb_build_object(
-                 'action', '{action}', 'node', 5, 'token', md5('')::uuid,
+                 'protocol', {protocol}, 'action', '{action}', 'node', 5, 'token', md5('')::uuid,
                  'horizon', (extract(epoch FROM now()) * 1000)::bigint + {hours} * 3600000::bigint))"
         )
     };

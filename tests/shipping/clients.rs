@@ -159,9 +159,10 @@ fn active_record_bills_and_finds_no_drift() {
 fn active_record_loads_its_structure_and_bills_with_no_further_step() {
     let project = Project::new("active_record_billing");
     project.run("rake db:migrate");
-    project.db.connect().run(
-        "DROP TABLE invoices, schema_migrations, ar_internal_metadata; DROP EXTENSION segid",
-    );
+    project
+        .db
+        .connect()
+        .run("DROP TABLE invoices, schema_migrations, ar_internal_metadata; DROP EXTENSION segid");
     project.run("rake db:schema:load");
     project.check_billing("ruby bill.rb");
 }

@@ -106,3 +106,13 @@ fn a_cycling_generator_waits_for_an_id_that_is_a_moment_ahead() {
     ));
     s.gives("next_business_id('n') > no FROM t", "t");
 }
+
+#[test]
+fn a_gapless_counter_does_not_jump_for_a_row_that_is_gone_again() {
+    let mut s = gapless("");
+    s.run(&format!(
+        "{UNSEEN}; INSERT INTO t VALUES (1, 'N-1'), (2, 'N-911'); DELETE FROM t WHERE key = 2"
+    ));
+    s.run("INSERT INTO t VALUES (3)");
+    s.has("N-1 N-2");
+}

@@ -49,7 +49,7 @@ pub const COLUMNS: &str = "SELECT name, tbl, col, kind FROM segid.columns ORDER 
 const STATE: &str = "
     SELECT * FROM invoices ORDER BY key;
     SELECT tableoid::regclass, * FROM receipts ORDER BY key;
-    SELECT options FROM segid.columns ORDER BY name;
+    SELECT options FROM segid.columns WHERE name IN ('invoice', 'receipt') ORDER BY name;
     SELECT * FROM segid.audit('invoice');
     SELECT * FROM segid.audit('receipt')";
 

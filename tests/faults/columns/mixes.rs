@@ -92,7 +92,7 @@ fn create_table(db: &Database, table: &str, at_commit: bool, has_drafts: bool) {
         "{table};
          SELECT segid.create_generator('n', 'N-{{seq}}', gapless => true, scoped => true);
          SELECT segid.attach('n', 't', 'no', '{{tenant}}', when_col => {when_col},
-                             at_commit => {at_commit});
+                             at_commit => {at_commit}, supplied => 'follow');
          CREATE FUNCTION drop_row() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
          CREATE TRIGGER zzz BEFORE INSERT ON t FOR EACH ROW WHEN (NEW.fate = 'dropped')
              EXECUTE FUNCTION drop_row()"

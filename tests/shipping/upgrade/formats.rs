@@ -77,7 +77,7 @@ const OUTCOME: &str = "
             INSERT INTO segid.generators (
                 name, format, former_formats, reset, fiscal_start_month, time_zone, start, overflow,
                 step, cache, scoped, gapless, nonce, on_first_use)
-            VALUES ('n', format, '{}', reset, month, 'Asia/Tokyo', start, 'error',
+            VALUES ('n', btrim(format), '{}', reset, month, 'Asia/Tokyo', start, 'error',
                     32, 1, scope IS NOT NULL, false, 1, true);
         END; END LOOP;
         shown := shown || (SELECT (g.overflow, g.step, g.scoped)::text FROM segid.generators g);

@@ -49,6 +49,14 @@ fn measure(bench: &Bench, rows: u64) -> Vec<(&'static str, f64, f64)> {
             (0..bench.rounds).map(|_| watch(&bench.db, call)).unzip();
         all.push((name, Sample::from_iter(times).median(), Sample::from_iter(growths).range().1));
     }
+    session.run(
+        "SELECT segid.detach('bills', 'no');
+         SELECT segid.drop_counter(name, scope, period) FROM segid.status WHERE name = 'bill';
+         ALTER TABLE bills DROP no; ALTER TABLE bills ADD no text",
+    );
+    let call = "segid.attach('bill', 'bills', 'no', '{tenant}', 'day', number_existing => true)";
+    let (time, growth) = watch(&bench.db, call);
+    all.insert(1, ("`attach` with `number_existing`", time, growth));
     session.run("DROP TABLE bills; SELECT segid.drop_generator('bill')");
     all
 }

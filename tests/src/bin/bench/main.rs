@@ -13,6 +13,7 @@ mod memory;
 mod pgbench;
 mod report;
 mod rounds;
+mod schema;
 mod scopes;
 mod sustained;
 mod tenants;
@@ -31,11 +32,12 @@ struct Bench {
 
 type Section = (&'static str, fn(&Bench));
 
-const SECTIONS: [Section; 10] = [
+const SECTIONS: [Section; 11] = [
     ("loop", in_query::run),
     ("gapless", gapless::run),
     ("large", large::run),
     ("audit", audit::run),
+    ("schema", schema::run),
     ("insert", insert::run),
     ("pgbench", pgbench::run),
     ("scopes", scopes::run),
