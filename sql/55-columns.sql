@@ -32,18 +32,20 @@ COMMENT ON FUNCTION segid.trigger_arguments IS 'internal: the arguments in pg_tr
 
 -- A whole set has four row triggers and, unless a partition has it from its parent, one for TRUNCATE.
 CREATE FUNCTION segid.trigger_sets(tbl oid)
-RETURNS TABLE (key text, columns smallint[], is_copy boolean, has_truncate boolean, total bigint,
+RETURNS TABLE (key text, columns smallint[], is_copy boolean, is_enabled boolean, total bigint,
                disabled bigint, options jsonb)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY WITH own AS (
-        SELECT segid.trigger_arguments(tgargs) AS arguments, tgattr, tgparentid, tgenabled, tgtype & 1 = 1 AS is_row
+        SELECT segid.trigger_arguments(tgargs) AS arguments, tgattr, tgparentid, tgenabled,
+               tgtype & 1 = 1 AS is_row, tgtype & 7 = 7 AS is_before_insert
         FROM pg_trigger WHERE tgrelid = tbl AND tgfoid = 'segid.attached'::regproc)
     SELECT main.arguments[1], ARRAY(SELECT unnest(main.tgattr)), main.tgparentid <> 0, counts.*, given.options
     FROM own main, LATERAL (
-        SELECT bool_or(NOT is_row), count(*) FILTER (WHERE is_counted), count(*) FILTER (WHERE is_counted AND tgenabled = 'D')
+        SELECT bool_or(is_before_insert AND tgenabled <> 'D') IS TRUE, count(*) FILTER (WHERE is_counted),
+               count(*) FILTER (WHERE is_counted AND tgenabled = 'D')
         FROM own, LATERAL (SELECT is_row OR main.tgparentid = 0) AS _ (is_counted) WHERE arguments[1] = main.arguments[1]
-    ) AS counts (has_truncate, total, disabled), LATERAL (
+    ) AS counts (is_enabled, total, disabled), LATERAL (
         SELECT jsonb_build_object(
             'generator', min(value) FILTER (WHERE option = 'generator'),
             'col', min(attname) FILTER (WHERE option = 'col'),
@@ -124,9 +126,12 @@ CREATE TABLE segid.journal_entries (
     note    text NOT NULL,
     -- If it is about a series that has ended, how many had ended before that one.
     series  bigint,
-    -- If a gapless counter has jumped, its last number before and after.
+    -- If a gapless counter has jumped, its last number before and after. If it was further on
+    -- already, only the number that it was to pass.
     stood   bigint,
-    reached bigint
+    reached bigint,
+    -- The column whose IDs it adopted.
+    col     text
 ) USING heap;
 CREATE INDEX journal_entries_by_number
 ON segid.journal_entries (name, action, scope, period, (firsts[1]));

@@ -6,6 +6,11 @@
 CREATE SCHEMA segid_generators;
 COMMENT ON SCHEMA segid_generators IS 'the declaration of each generator';
 
+CREATE FUNCTION segid.run_ddl(command text) RETURNS boolean
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'run_ddl_wrapper';
+COMMENT ON FUNCTION segid.run_ddl IS
+    'internal: runs a command without firing event triggers, which would get a superuser''s rights';
+
 CREATE FUNCTION segid.write_declaration(name text, body text, new_owner oid) RETURNS boolean
 LANGUAGE c AS 'MODULE_PATHNAME', 'write_declaration_wrapper';
 COMMENT ON FUNCTION segid.write_declaration IS
@@ -25,7 +30,7 @@ BEGIN
         RETURN segid.write_declaration(
             generator, format('SELECT ''%s''::jsonb', replace(options, '''', '\u0027')), new_owner);
     ELSIF declaration IS NOT NULL THEN
-        EXECUTE 'DROP FUNCTION ' || declaration;
+        PERFORM segid.run_ddl('DROP FUNCTION ' || declaration);
     END IF;
     RETURN false;
 END $$;

@@ -18,6 +18,8 @@ CREATE TABLE segid.attachments (
     labels     text[],
     -- NULL if a restore has brought this row before the triggers.
     is_enabled boolean,
+    -- The backend that has loaded such a row.
+    loaded_by  integer,
     created_at timestamptz NOT NULL DEFAULT now(),
     UNIQUE (relid, key)
 ) USING heap;
@@ -55,8 +57,9 @@ BEGIN
         LOCK segid.horizons IN SHARE UPDATE EXCLUSIVE MODE;
         restored := to_regclass(NEW.tbl);
         DELETE FROM segid.unread WHERE (name, relid, key) = (NEW.name, restored, NEW.key) AND is_new;
-        INSERT INTO segid.attachments (relid, key, name, tbl)
-        SELECT restored, NEW.key, NEW.name, NEW.tbl WHERE restored IS NOT NULL ON CONFLICT DO NOTHING;
+        INSERT INTO segid.attachments (relid, key, name, tbl, loaded_by)
+        SELECT restored, NEW.key, NEW.name, NEW.tbl, pg_backend_pid() WHERE restored IS NOT NULL
+        ON CONFLICT DO NOTHING;
     END IF;
     RETURN NULL;
 END $$;
@@ -80,7 +83,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
 $$;
 COMMENT ON FUNCTION segid.base_types IS 'internal: a type and, if it is a domain, those beneath it';
 
-CREATE FUNCTION segid.refuse_unfit(changed oid, numbered smallint, options jsonb) RETURNS boolean
+CREATE FUNCTION segid.refuse_unfit(changed oid, numbered bigint, options jsonb) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     fault record;
@@ -122,10 +125,8 @@ DECLARE
     left_behind constant jsonb := (
         SELECT options FROM segid.trigger_sets(known.parent) s WHERE s.key = known.key AND NOT EXISTS (
             SELECT FROM pg_inherits WHERE (inhrelid, inhparent) = (known.relid, known.parent)));
-    own_trigger name;
 BEGIN
     DELETE FROM segid.attachments WHERE id = known.id;
-    DELETE FROM segid.unread WHERE (name, relid, key) = (known.name, known.relid, known.key);
     IF left_behind IS NOT NULL AND NOT is_dropped THEN
         PERFORM segid.partition_detached(known.parent, known.relid, known.key);
     ELSIF left_behind IS NOT NULL AND refuses AND (left_behind->>'on_delete' = 'refuse'
@@ -144,16 +145,46 @@ BEGIN
             HINT = 'First call segid.attach again without that column, or call segid.detach.';
     END IF;
     PERFORM segid.prune_managers(known.name) WHERE refuses AND known.parent IS NULL;
-    FOR own_trigger IN
-        SELECT tgname FROM pg_trigger WHERE known.parent IS NOT NULL AND tgrelid = known.relid AND tgparentid = 0
-            AND tgfoid = 'segid.attached'::regproc AND (segid.trigger_arguments(tgargs))[1] = known.key
-    LOOP
-        EXECUTE format('DROP TRIGGER %I ON %s', own_trigger, known.relid::regclass);
-    END LOOP;
+    DELETE FROM segid.unread WHERE (name, relid, key) = (known.name, known.relid, known.key);
+    -- A restore with --clean drops a partition's own trigger by itself.
+    PERFORM segid.run_ddl(format('DROP TRIGGER %I ON %s', tgname, known.relid::regclass)) FROM pg_trigger
+    WHERE refuses AND known.parent IS NOT NULL AND tgrelid = known.relid AND tgparentid = 0
+      AND tgfoid = 'segid.attached'::regproc AND (segid.trigger_arguments(tgargs))[1] = known.key;
     RETURN true;
 END $$;
 COMMENT ON FUNCTION segid.end_attachment IS
     'internal: forgets a table that has lost the triggers of an attachment, or refuses';
+
+CREATE FUNCTION segid.mend_triggers(changed regclass, key text, col text, is_restore boolean)
+RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    own constant oid[] := ARRAY(
+        SELECT oid FROM pg_trigger WHERE tgrelid = changed AND tgfoid = 'segid.attached'::regproc
+            AND (segid.trigger_arguments(tgargs))[1] = key);
+    for_truncate constant name[] := ARRAY(
+        SELECT tgname FROM pg_trigger WHERE oid = ANY (own) AND tgtype & 1 = 0 ORDER BY oid);
+BEGIN
+    -- Only the trigger that fires before an insert is to see the rows of replica mode. A partition's
+    -- own trigger is enabled with those that it has from its parent.
+    PERFORM segid.run_ddl(format('ALTER TABLE ONLY %s ENABLE %s TRIGGER %I', changed, nullif(mode, 'ORIGIN'), tgname))
+    FROM pg_trigger, LATERAL (SELECT CASE tgtype & 7 WHEN 7 THEN 'ALWAYS' ELSE 'ORIGIN' END) AS wanted (mode)
+    WHERE oid = ANY (own) AND tgenabled::text <> left(mode, 1) AND (tgenabled <> 'D' OR NOT is_restore AND tgtype & 1 = 0
+        AND (SELECT bool_and(tgparentid <> 0 AND tgenabled <> 'D') FROM pg_trigger WHERE oid = ANY (own) AND tgtype & 1 = 1));
+
+    -- PostgreSQL gives a partition only the row triggers of its parent. A restore may go on to bring
+    -- this one too, under any name that it has had before, and that one then takes its place.
+    IF for_truncate = '{}' AND (SELECT relkind = 'r' FROM pg_class WHERE oid = changed) THEN
+        PERFORM segid.run_ddl(format(
+            'CREATE TRIGGER %I BEFORE TRUNCATE OR UPDATE OF %I ON %s EXECUTE FUNCTION segid.attached(%L)',
+            key || '_' || CASE WHEN is_restore THEN left(gen_random_uuid()::text, 8) ELSE 'emptied' END,
+            col, changed, key));
+    ELSIF cardinality(for_truncate) > 1 THEN
+        PERFORM segid.run_ddl(format('DROP TRIGGER %I ON %s', for_truncate[1], changed));
+    END IF;
+    RETURN true;
+END $$;
+COMMENT ON FUNCTION segid.mend_triggers IS
+    'internal: gives the triggers of an attachment their modes, and a partition one for TRUNCATE';
 
 CREATE FUNCTION segid.keep_attachment(changed oid, triggers record, is_restore boolean, refuses boolean)
 RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -161,21 +192,18 @@ DECLARE
     options constant jsonb := triggers.options;
     known   segid.attachments;
     seen    segid.attachments;
-    kind    "char";
-    modes   text;
 BEGIN
     IF is_restore AND NOT EXISTS (SELECT FROM segid.attachments WHERE (relid, key) = (changed, triggers.key)) THEN
         -- A parallel restore may be loading the row just now.
         LOCK segid.horizons IN SHARE UPDATE EXCLUSIVE MODE;
     END IF;
     SELECT * INTO known FROM segid.attachments WHERE (relid, key) = (changed, triggers.key);
-    SELECT relkind INTO kind FROM pg_class WHERE oid = changed;
     SELECT coalesce(known.id, gen_random_uuid()), changed, triggers.key, options->>'generator', changed::regclass,
            (SELECT inhparent FROM pg_inherits WHERE inhrelid = changed AND triggers.is_copy), triggers.columns[1],
            ARRAY(SELECT enumlabel FROM pg_attribute, segid.base_types(atttypid) JOIN pg_enum ON enumtypid = base_types
                  WHERE attrelid = changed AND (options->'scope_cols' ? attname
                      OR options->>'when_col' = attname AND options->'when_values' ? enumlabel) ORDER BY 1),
-           triggers.disabled = 0, coalesce(known.created_at, now())
+           triggers.is_enabled, NULL, coalesce(known.created_at, now())
     INTO seen;
 
     IF refuses THEN
@@ -192,8 +220,10 @@ BEGIN
         END IF;
     END IF;
 
-    IF seen.is_enabled AND NOT coalesce(known.is_enabled, is_restore AND known.id IS NOT NULL)
-        AND (kind = 'f' OR pg_relation_size(changed) > 0)
+    -- A dump speaks for a table only while its restore runs. Between two runs, anyone could add rows.
+    IF seen.is_enabled AND NOT coalesce(known.is_enabled, is_restore AND EXISTS (
+            SELECT FROM pg_stat_get_activity(coalesce(known.loaded_by, 0)) WHERE backend_start < known.created_at))
+        AND (SELECT relkind = 'f' OR pg_relation_size(oid) > 0 FROM pg_class WHERE oid = changed)
     THEN
         INSERT INTO segid.unread (name, relid, key, is_new)
         VALUES (seen.name, changed, seen.key, is_restore AND known.id IS NULL);
@@ -205,24 +235,10 @@ BEGIN
     END IF;
 
     PERFORM segid.prune_managers(seen.name) WHERE refuses AND seen.parent IS NULL;
-
-    -- Only the trigger that fires before an insert is to see the rows of replica mode.
-    SELECT string_agg(format('ENABLE %s TRIGGER %I', nullif(mode, 'ORIGIN'), tgname), ', ') INTO modes
-    FROM pg_trigger, LATERAL (SELECT CASE tgtype & 7 WHEN 7 THEN 'ALWAYS' ELSE 'ORIGIN' END) AS wanted (mode)
-    WHERE tgrelid = changed AND tgfoid = 'segid.attached'::regproc AND tgenabled::text <> left(mode, 1)
-      AND (segid.trigger_arguments(tgargs))[1] = seen.key;
-    IF seen.is_enabled AND modes IS NOT NULL THEN
-        EXECUTE format('ALTER TABLE ONLY %s %s', seen.tbl, modes);
-    END IF;
-    -- PostgreSQL gives a partition only the row triggers of its parent. A dump brings this one itself.
-    IF kind = 'r' AND NOT triggers.has_truncate AND NOT is_restore THEN
-        EXECUTE format('CREATE TRIGGER %I BEFORE TRUNCATE OR UPDATE OF %I ON %s EXECUTE FUNCTION segid.attached(%L)',
-                       seen.key || '_emptied', options->>'col', seen.tbl, seen.key);
-    END IF;
-    RETURN true;
+    RETURN segid.mend_triggers(changed, seen.key, options->>'col', is_restore);
 END $$;
 COMMENT ON FUNCTION segid.keep_attachment IS
-    'internal: checks and records an attached table, and puts its triggers right';
+    'internal: checks and records an attached table';
 
 CREATE FUNCTION segid.follow_table(changed oid, is_restore boolean, refuses boolean) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -258,11 +274,11 @@ COMMENT ON FUNCTION segid.follow_table IS
     'internal: follows or refuses what has been done to a table and to those beneath it';
 
 -- Any role may call this, since it finds nothing to do unless DDL has just changed the object.
-CREATE FUNCTION segid.follow_ddl(class oid, object oid) RETURNS boolean
+CREATE FUNCTION segid.follow_ddl(class oid, object oid, could_be_dump boolean) RETURNS boolean
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     -- Every dump begins by turning this setting off.
-    is_dump    constant boolean := NOT current_setting('check_function_bodies')::boolean;
+    is_dump    constant boolean := could_be_dump AND NOT current_setting('check_function_bodies')::boolean;
     is_trusted constant boolean := pg_has_role(session_user, 'pg_database_owner', 'USAGE');
 BEGIN
     -- If the schema has been renamed, its old name may lead to a user's objects.

@@ -26,13 +26,16 @@ BEGIN
                     MESSAGE = 'only the owner of a table can give it a trigger that calls segid.attached',
                     HINT = 'Have the owner call segid.attach.';
             END IF;
-            PERFORM segid.follow_ddl(command.classid, command.objid);
+            PERFORM segid.follow_ddl(command.classid, command.objid, true);
         ELSIF command.command_tag IN ('ALTER TYPE', 'ALTER DOMAIN') THEN
-            PERFORM segid.follow_ddl(command.classid, command.objid);
+            PERFORM segid.follow_ddl(command.classid, command.objid, command.command_tag = 'ALTER DOMAIN');
         ELSIF command.command_tag LIKE '% TABLE' AND command.classid = 'pg_class'::regclass THEN
-            PERFORM segid.follow_ddl(command.classid, command.objid) FROM pg_trigger
-            WHERE tgrelid = ANY (command.objid || ARRAY(SELECT inhparent FROM pg_inherits WHERE inhrelid = command.objid))
-              AND tgfoid = 'segid.attached'::regproc LIMIT 1;
+            -- An old snapshot may show the triggers of a new partition, and not those of its parent.
+            PERFORM segid.follow_ddl(command.classid, command.objid, true) FROM pg_trigger
+            WHERE tgfoid = 'segid.attached'::regproc AND tgrelid = ANY (command.objid || ARRAY(
+                SELECT inhparent FROM pg_inherits WHERE inhrelid = command.objid
+                UNION ALL SELECT inhrelid FROM pg_inherits WHERE inhparent = command.objid))
+            LIMIT 1;
         END IF;
         CONTINUE WHEN coalesce(command.schema_name, '') NOT IN ('segid', 'segid_generators')
                   AND command.command_tag NOT IN ('ALTER FUNCTION', 'ALTER ROUTINE');
@@ -57,6 +60,22 @@ BEGIN
             -- A restore or a user has just created or replaced it.
             EXECUTE format('ALTER FUNCTION %s DEPENDS ON EXTENSION segid', command.object_identity);
             PERFORM segid.restore_definition(options::jsonb->>'name', NULL, options);
+            -- Citus would copy it to its worker nodes, and refuse the dump's next statement.
+            IF current_setting('citus.enable_metadata_sync', true) = 'on'
+                AND EXISTS (SELECT FROM pg_extension WHERE extname = 'citus')
+            THEN
+                IF current_setting('check_function_bodies')::boolean THEN
+                    RAISE feature_not_supported USING
+                        MESSAGE = 'with Citus, only a restore can create or replace a declaration',
+                        HINT = 'Call segid.create_generator or segid.alter_generator.';
+                END IF;
+                PERFORM set_config('citus.enable_metadata_sync', 'off', true),
+                        set_config('segid_restore.holds_citus', 'on', true);
+            END IF;
+        ELSIF options IS NOT NULL AND current_setting('segid_restore.holds_citus', true) = 'on' THEN
+            -- This is that statement, ALTER FUNCTION ... DEPENDS ON EXTENSION.
+            PERFORM set_config('citus.enable_metadata_sync', 'on', true),
+                    set_config('segid_restore.holds_citus', 'off', true);
         ELSIF command.schema_name = 'segid' AND command.command_tag = 'ALTER TABLE' THEN
             -- A restore with --disable-triggers needs these triggers, to merge its rows.
             SELECT string_agg(format('ENABLE %s TRIGGER %I', mode, tgname), ', ') INTO modes
@@ -83,7 +102,7 @@ BEGIN
         RETURN;
     END IF;
     -- A column that an attachment reads takes its triggers with it.
-    PERFORM segid.follow_ddl('pg_class'::regclass, relid) FROM (
+    PERFORM segid.follow_ddl('pg_class'::regclass, relid, TG_TAG IN ('DROP TRIGGER', 'DROP TABLE')) FROM (
         SELECT DISTINCT relid FROM pg_event_trigger_dropped_objects() JOIN segid.attachments ON relid = CASE
             WHEN object_type = 'trigger' THEN to_regclass(format('%I.%I', VARIADIC address_names[1:2]))::oid
             WHEN classid = 'pg_class'::regclass THEN objid END) AS changed;

@@ -45,8 +45,9 @@ REVOKE EXECUTE ON FUNCTION
     segid.answer_bump, segid.keep_settings, segid.protocol, segid.require_protocol,
     segid.declare, segid.give_owner, segid.declare_incoming, segid.keep_open, segid.after_ddl,
     segid.after_drop, segid.write_declaration,
-    segid.merge_attachment, segid.refuse_unfit, segid.partition_detached, segid.end_attachment,
-    segid.keep_attachment, segid.follow_table, segid.prune_managers
+    segid.merge_attachment, segid.refuse_unfit, segid.mend_triggers,
+    segid.partition_detached, segid.end_attachment,
+    segid.keep_attachment, segid.follow_table, segid.prune_managers, segid.run_ddl
 FROM PUBLIC;
 
 -- What a dump and a restore need.

@@ -364,7 +364,7 @@ COMMENT ON FUNCTION segid.forget_rolled_back IS
 
 -- The audit of one scope and of ended series, and rewinding.
 
-ALTER TABLE segid.journal_entries ADD series bigint, ADD stood bigint, ADD reached bigint;
+ALTER TABLE segid.journal_entries ADD series bigint, ADD stood bigint, ADD reached bigint, ADD col text;
 
 CREATE FUNCTION segid.audit(name text, scope text)
 RETURNS TABLE (scope text, period date, first bigint, last bigint, finding text, note text)
@@ -430,6 +430,11 @@ WHERE segid.require_journal_reader() AND segid.may_watch(name);
 CREATE SCHEMA segid_generators;
 COMMENT ON SCHEMA segid_generators IS 'the declaration of each generator';
 
+CREATE FUNCTION segid.run_ddl(command text) RETURNS boolean
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'run_ddl_wrapper';
+COMMENT ON FUNCTION segid.run_ddl IS
+    'internal: runs a command without firing event triggers, which would get a superuser''s rights';
+
 CREATE FUNCTION segid.write_declaration(name text, body text, new_owner oid) RETURNS boolean
 LANGUAGE c AS 'MODULE_PATHNAME', 'write_declaration_wrapper';
 COMMENT ON FUNCTION segid.write_declaration IS
@@ -449,7 +454,7 @@ BEGIN
         RETURN segid.write_declaration(
             generator, format('SELECT ''%s''::jsonb', replace(options, '''', '\u0027')), new_owner);
     ELSIF declaration IS NOT NULL THEN
-        EXECUTE 'DROP FUNCTION ' || declaration;
+        PERFORM segid.run_ddl('DROP FUNCTION ' || declaration);
     END IF;
     RETURN false;
 END $$;
@@ -570,13 +575,16 @@ BEGIN
                     MESSAGE = 'only the owner of a table can give it a trigger that calls segid.attached',
                     HINT = 'Have the owner call segid.attach.';
             END IF;
-            PERFORM segid.follow_ddl(command.classid, command.objid);
+            PERFORM segid.follow_ddl(command.classid, command.objid, true);
         ELSIF command.command_tag IN ('ALTER TYPE', 'ALTER DOMAIN') THEN
-            PERFORM segid.follow_ddl(command.classid, command.objid);
+            PERFORM segid.follow_ddl(command.classid, command.objid, command.command_tag = 'ALTER DOMAIN');
         ELSIF command.command_tag LIKE '% TABLE' AND command.classid = 'pg_class'::regclass THEN
-            PERFORM segid.follow_ddl(command.classid, command.objid) FROM pg_trigger
-            WHERE tgrelid = ANY (command.objid || ARRAY(SELECT inhparent FROM pg_inherits WHERE inhrelid = command.objid))
-              AND tgfoid = 'segid.attached'::regproc LIMIT 1;
+            -- An old snapshot may show the triggers of a new partition, and not those of its parent.
+            PERFORM segid.follow_ddl(command.classid, command.objid, true) FROM pg_trigger
+            WHERE tgfoid = 'segid.attached'::regproc AND tgrelid = ANY (command.objid || ARRAY(
+                SELECT inhparent FROM pg_inherits WHERE inhrelid = command.objid
+                UNION ALL SELECT inhrelid FROM pg_inherits WHERE inhparent = command.objid))
+            LIMIT 1;
         END IF;
         CONTINUE WHEN coalesce(command.schema_name, '') NOT IN ('segid', 'segid_generators')
                   AND command.command_tag NOT IN ('ALTER FUNCTION', 'ALTER ROUTINE');
@@ -601,6 +609,22 @@ BEGIN
             -- A restore or a user has just created or replaced it.
             EXECUTE format('ALTER FUNCTION %s DEPENDS ON EXTENSION segid', command.object_identity);
             PERFORM segid.restore_definition(options::jsonb->>'name', NULL, options);
+            -- Citus would copy it to its worker nodes, and refuse the dump's next statement.
+            IF current_setting('citus.enable_metadata_sync', true) = 'on'
+                AND EXISTS (SELECT FROM pg_extension WHERE extname = 'citus')
+            THEN
+                IF current_setting('check_function_bodies')::boolean THEN
+                    RAISE feature_not_supported USING
+                        MESSAGE = 'with Citus, only a restore can create or replace a declaration',
+                        HINT = 'Call segid.create_generator or segid.alter_generator.';
+                END IF;
+                PERFORM set_config('citus.enable_metadata_sync', 'off', true),
+                        set_config('segid_restore.holds_citus', 'on', true);
+            END IF;
+        ELSIF options IS NOT NULL AND current_setting('segid_restore.holds_citus', true) = 'on' THEN
+            -- This is that statement, ALTER FUNCTION ... DEPENDS ON EXTENSION.
+            PERFORM set_config('citus.enable_metadata_sync', 'on', true),
+                    set_config('segid_restore.holds_citus', 'off', true);
         ELSIF command.schema_name = 'segid' AND command.command_tag = 'ALTER TABLE' THEN
             -- A restore with --disable-triggers needs these triggers, to merge its rows.
             SELECT string_agg(format('ENABLE %s TRIGGER %I', mode, tgname), ', ') INTO modes
@@ -627,7 +651,7 @@ BEGIN
         RETURN;
     END IF;
     -- A column that an attachment reads takes its triggers with it.
-    PERFORM segid.follow_ddl('pg_class'::regclass, relid) FROM (
+    PERFORM segid.follow_ddl('pg_class'::regclass, relid, TG_TAG IN ('DROP TRIGGER', 'DROP TABLE')) FROM (
         SELECT DISTINCT relid FROM pg_event_trigger_dropped_objects() JOIN segid.attachments ON relid = CASE
             WHEN object_type = 'trigger' THEN to_regclass(format('%I.%I', VARIADIC address_names[1:2]))::oid
             WHEN classid = 'pg_class'::regclass THEN objid END) AS changed;
@@ -671,18 +695,20 @@ $$;
 COMMENT ON FUNCTION segid.trigger_arguments IS 'internal: the arguments in pg_trigger.tgargs';
 
 CREATE FUNCTION segid.trigger_sets(tbl oid)
-RETURNS TABLE (key text, columns smallint[], is_copy boolean, has_truncate boolean, total bigint,
+RETURNS TABLE (key text, columns smallint[], is_copy boolean, is_enabled boolean, total bigint,
                disabled bigint, options jsonb)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY WITH own AS (
-        SELECT segid.trigger_arguments(tgargs) AS arguments, tgattr, tgparentid, tgenabled, tgtype & 1 = 1 AS is_row
+        SELECT segid.trigger_arguments(tgargs) AS arguments, tgattr, tgparentid, tgenabled,
+               tgtype & 1 = 1 AS is_row, tgtype & 7 = 7 AS is_before_insert
         FROM pg_trigger WHERE tgrelid = tbl AND tgfoid = 'segid.attached'::regproc)
     SELECT main.arguments[1], ARRAY(SELECT unnest(main.tgattr)), main.tgparentid <> 0, counts.*, given.options
     FROM own main, LATERAL (
-        SELECT bool_or(NOT is_row), count(*) FILTER (WHERE is_counted), count(*) FILTER (WHERE is_counted AND tgenabled = 'D')
+        SELECT bool_or(is_before_insert AND tgenabled <> 'D') IS TRUE, count(*) FILTER (WHERE is_counted),
+               count(*) FILTER (WHERE is_counted AND tgenabled = 'D')
         FROM own, LATERAL (SELECT is_row OR main.tgparentid = 0) AS _ (is_counted) WHERE arguments[1] = main.arguments[1]
-    ) AS counts (has_truncate, total, disabled), LATERAL (
+    ) AS counts (is_enabled, total, disabled), LATERAL (
         SELECT jsonb_build_object(
             'generator', min(value) FILTER (WHERE option = 'generator'),
             'col', min(attname) FILTER (WHERE option = 'col'),
@@ -717,6 +743,7 @@ CREATE TABLE segid.attachments (
     numbered   smallint,
     labels     text[],
     is_enabled boolean,
+    loaded_by  integer,
     created_at timestamptz NOT NULL DEFAULT now(),
     UNIQUE (relid, key)
 ) USING heap;
@@ -751,8 +778,9 @@ BEGIN
         LOCK segid.horizons IN SHARE UPDATE EXCLUSIVE MODE;
         restored := to_regclass(NEW.tbl);
         DELETE FROM segid.unread WHERE (name, relid, key) = (NEW.name, restored, NEW.key) AND is_new;
-        INSERT INTO segid.attachments (relid, key, name, tbl)
-        SELECT restored, NEW.key, NEW.name, NEW.tbl WHERE restored IS NOT NULL ON CONFLICT DO NOTHING;
+        INSERT INTO segid.attachments (relid, key, name, tbl, loaded_by)
+        SELECT restored, NEW.key, NEW.name, NEW.tbl, pg_backend_pid() WHERE restored IS NOT NULL
+        ON CONFLICT DO NOTHING;
     END IF;
     RETURN NULL;
 END $$;
@@ -776,7 +804,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
 $$;
 COMMENT ON FUNCTION segid.base_types IS 'internal: a type and, if it is a domain, those beneath it';
 
-CREATE FUNCTION segid.refuse_unfit(changed oid, numbered smallint, options jsonb) RETURNS boolean
+CREATE FUNCTION segid.refuse_unfit(changed oid, numbered bigint, options jsonb) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     fault record;
@@ -818,10 +846,8 @@ DECLARE
     left_behind constant jsonb := (
         SELECT options FROM segid.trigger_sets(known.parent) s WHERE s.key = known.key AND NOT EXISTS (
             SELECT FROM pg_inherits WHERE (inhrelid, inhparent) = (known.relid, known.parent)));
-    own_trigger name;
 BEGIN
     DELETE FROM segid.attachments WHERE id = known.id;
-    DELETE FROM segid.unread WHERE (name, relid, key) = (known.name, known.relid, known.key);
     IF left_behind IS NOT NULL AND NOT is_dropped THEN
         PERFORM segid.partition_detached(known.parent, known.relid, known.key);
     ELSIF left_behind IS NOT NULL AND refuses AND (left_behind->>'on_delete' = 'refuse'
@@ -840,16 +866,46 @@ BEGIN
             HINT = 'First call segid.attach again without that column, or call segid.detach.';
     END IF;
     PERFORM segid.prune_managers(known.name) WHERE refuses AND known.parent IS NULL;
-    FOR own_trigger IN
-        SELECT tgname FROM pg_trigger WHERE known.parent IS NOT NULL AND tgrelid = known.relid AND tgparentid = 0
-            AND tgfoid = 'segid.attached'::regproc AND (segid.trigger_arguments(tgargs))[1] = known.key
-    LOOP
-        EXECUTE format('DROP TRIGGER %I ON %s', own_trigger, known.relid::regclass);
-    END LOOP;
+    DELETE FROM segid.unread WHERE (name, relid, key) = (known.name, known.relid, known.key);
+    -- A restore with --clean drops a partition's own trigger by itself.
+    PERFORM segid.run_ddl(format('DROP TRIGGER %I ON %s', tgname, known.relid::regclass)) FROM pg_trigger
+    WHERE refuses AND known.parent IS NOT NULL AND tgrelid = known.relid AND tgparentid = 0
+      AND tgfoid = 'segid.attached'::regproc AND (segid.trigger_arguments(tgargs))[1] = known.key;
     RETURN true;
 END $$;
 COMMENT ON FUNCTION segid.end_attachment IS
     'internal: forgets a table that has lost the triggers of an attachment, or refuses';
+
+CREATE FUNCTION segid.mend_triggers(changed regclass, key text, col text, is_restore boolean)
+RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    own constant oid[] := ARRAY(
+        SELECT oid FROM pg_trigger WHERE tgrelid = changed AND tgfoid = 'segid.attached'::regproc
+            AND (segid.trigger_arguments(tgargs))[1] = key);
+    for_truncate constant name[] := ARRAY(
+        SELECT tgname FROM pg_trigger WHERE oid = ANY (own) AND tgtype & 1 = 0 ORDER BY oid);
+BEGIN
+    -- Only the trigger that fires before an insert is to see the rows of replica mode. A partition's
+    -- own trigger is enabled with those that it has from its parent.
+    PERFORM segid.run_ddl(format('ALTER TABLE ONLY %s ENABLE %s TRIGGER %I', changed, nullif(mode, 'ORIGIN'), tgname))
+    FROM pg_trigger, LATERAL (SELECT CASE tgtype & 7 WHEN 7 THEN 'ALWAYS' ELSE 'ORIGIN' END) AS wanted (mode)
+    WHERE oid = ANY (own) AND tgenabled::text <> left(mode, 1) AND (tgenabled <> 'D' OR NOT is_restore AND tgtype & 1 = 0
+        AND (SELECT bool_and(tgparentid <> 0 AND tgenabled <> 'D') FROM pg_trigger WHERE oid = ANY (own) AND tgtype & 1 = 1));
+
+    -- PostgreSQL gives a partition only the row triggers of its parent. A restore may go on to bring
+    -- this one too, under any name that it has had before, and that one then takes its place.
+    IF for_truncate = '{}' AND (SELECT relkind = 'r' FROM pg_class WHERE oid = changed) THEN
+        PERFORM segid.run_ddl(format(
+            'CREATE TRIGGER %I BEFORE TRUNCATE OR UPDATE OF %I ON %s EXECUTE FUNCTION segid.attached(%L)',
+            key || '_' || CASE WHEN is_restore THEN left(gen_random_uuid()::text, 8) ELSE 'emptied' END,
+            col, changed, key));
+    ELSIF cardinality(for_truncate) > 1 THEN
+        PERFORM segid.run_ddl(format('DROP TRIGGER %I ON %s', for_truncate[1], changed));
+    END IF;
+    RETURN true;
+END $$;
+COMMENT ON FUNCTION segid.mend_triggers IS
+    'internal: gives the triggers of an attachment their modes, and a partition one for TRUNCATE';
 
 CREATE FUNCTION segid.keep_attachment(changed oid, triggers record, is_restore boolean, refuses boolean)
 RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -857,21 +913,18 @@ DECLARE
     options constant jsonb := triggers.options;
     known   segid.attachments;
     seen    segid.attachments;
-    kind    "char";
-    modes   text;
 BEGIN
     IF is_restore AND NOT EXISTS (SELECT FROM segid.attachments WHERE (relid, key) = (changed, triggers.key)) THEN
         -- A parallel restore may be loading the row just now.
         LOCK segid.horizons IN SHARE UPDATE EXCLUSIVE MODE;
     END IF;
     SELECT * INTO known FROM segid.attachments WHERE (relid, key) = (changed, triggers.key);
-    SELECT relkind INTO kind FROM pg_class WHERE oid = changed;
     SELECT coalesce(known.id, gen_random_uuid()), changed, triggers.key, options->>'generator', changed::regclass,
            (SELECT inhparent FROM pg_inherits WHERE inhrelid = changed AND triggers.is_copy), triggers.columns[1],
            ARRAY(SELECT enumlabel FROM pg_attribute, segid.base_types(atttypid) JOIN pg_enum ON enumtypid = base_types
                  WHERE attrelid = changed AND (options->'scope_cols' ? attname
                      OR options->>'when_col' = attname AND options->'when_values' ? enumlabel) ORDER BY 1),
-           triggers.disabled = 0, coalesce(known.created_at, now())
+           triggers.is_enabled, NULL, coalesce(known.created_at, now())
     INTO seen;
 
     IF refuses THEN
@@ -888,8 +941,10 @@ BEGIN
         END IF;
     END IF;
 
-    IF seen.is_enabled AND NOT coalesce(known.is_enabled, is_restore AND known.id IS NOT NULL)
-        AND (kind = 'f' OR pg_relation_size(changed) > 0)
+    -- A dump speaks for a table only while its restore runs. Between two runs, anyone could add rows.
+    IF seen.is_enabled AND NOT coalesce(known.is_enabled, is_restore AND EXISTS (
+            SELECT FROM pg_stat_get_activity(coalesce(known.loaded_by, 0)) WHERE backend_start < known.created_at))
+        AND (SELECT relkind = 'f' OR pg_relation_size(oid) > 0 FROM pg_class WHERE oid = changed)
     THEN
         INSERT INTO segid.unread (name, relid, key, is_new)
         VALUES (seen.name, changed, seen.key, is_restore AND known.id IS NULL);
@@ -901,24 +956,10 @@ BEGIN
     END IF;
 
     PERFORM segid.prune_managers(seen.name) WHERE refuses AND seen.parent IS NULL;
-
-    -- Only the trigger that fires before an insert is to see the rows of replica mode.
-    SELECT string_agg(format('ENABLE %s TRIGGER %I', nullif(mode, 'ORIGIN'), tgname), ', ') INTO modes
-    FROM pg_trigger, LATERAL (SELECT CASE tgtype & 7 WHEN 7 THEN 'ALWAYS' ELSE 'ORIGIN' END) AS wanted (mode)
-    WHERE tgrelid = changed AND tgfoid = 'segid.attached'::regproc AND tgenabled::text <> left(mode, 1)
-      AND (segid.trigger_arguments(tgargs))[1] = seen.key;
-    IF seen.is_enabled AND modes IS NOT NULL THEN
-        EXECUTE format('ALTER TABLE ONLY %s %s', seen.tbl, modes);
-    END IF;
-    -- PostgreSQL gives a partition only the row triggers of its parent. A dump brings this one itself.
-    IF kind = 'r' AND NOT triggers.has_truncate AND NOT is_restore THEN
-        EXECUTE format('CREATE TRIGGER %I BEFORE TRUNCATE OR UPDATE OF %I ON %s EXECUTE FUNCTION segid.attached(%L)',
-                       seen.key || '_emptied', options->>'col', seen.tbl, seen.key);
-    END IF;
-    RETURN true;
+    RETURN segid.mend_triggers(changed, seen.key, options->>'col', is_restore);
 END $$;
 COMMENT ON FUNCTION segid.keep_attachment IS
-    'internal: checks and records an attached table, and puts its triggers right';
+    'internal: checks and records an attached table';
 
 CREATE FUNCTION segid.follow_table(changed oid, is_restore boolean, refuses boolean) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -953,11 +994,11 @@ END $$;
 COMMENT ON FUNCTION segid.follow_table IS
     'internal: follows or refuses what has been done to a table and to those beneath it';
 
-CREATE FUNCTION segid.follow_ddl(class oid, object oid) RETURNS boolean
+CREATE FUNCTION segid.follow_ddl(class oid, object oid, could_be_dump boolean) RETURNS boolean
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     -- Every dump begins by turning this setting off.
-    is_dump    constant boolean := NOT current_setting('check_function_bodies')::boolean;
+    is_dump    constant boolean := could_be_dump AND NOT current_setting('check_function_bodies')::boolean;
     is_trusted constant boolean := pg_has_role(session_user, 'pg_database_owner', 'USAGE');
 BEGIN
     -- If the schema has been renamed, its old name may lead to a user's objects.
@@ -990,7 +1031,8 @@ FROM pg_proc WHERE pronamespace = 'segid'::regnamespace AND proname IN (
     'forget_rolled_back', 'drop_generator', 'may_watch', 'declare', 'give_owner', 'declare_incoming',
     'keep_open', 'after_ddl', 'after_drop', 'write_declaration', 'attach', 'trigger_arguments',
     'trigger_sets', 'merge_attachment', 'base_types', 'refuse_unfit', 'partition_detached',
-    'end_attachment', 'keep_attachment', 'follow_table', 'follow_ddl', 'prune_managers');
+    'end_attachment', 'keep_attachment', 'follow_table', 'follow_ddl', 'prune_managers', 'run_ddl',
+    'mend_triggers');
 GRANT EXECUTE ON FUNCTION segid.forget_rolled_back, segid.drop_generator, segid.may_watch,
     segid.attach, segid.trigger_arguments, segid.trigger_sets, segid.base_types, segid.follow_ddl
 TO PUBLIC;

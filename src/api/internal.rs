@@ -13,6 +13,7 @@ use crate::error::Error;
 use crate::hub::{member, server};
 use crate::number::Position;
 use crate::pg::datum::Day;
+use crate::pg::ddl;
 use crate::pg::function::{Call, Record, Reply, Text, reply, required};
 use crate::pg::trigger::TriggerResult;
 use crate::pg::{Oid, declaration, invalidation, settings, standby};
@@ -40,6 +41,14 @@ fn invalidate<'call>(call: Call<'call>) -> Reply<TriggerResult<'call>> {
 #[pg_extern(sql = false)]
 fn discard_buffers(name: Text) -> Reply<bool> {
     reply(|| adjust::discard(&*Catalog::get()?, &name).map(|()| true))
+}
+
+#[pg_extern(sql = false)]
+fn run_ddl(command: Text) -> Reply<bool> {
+    reply(|| {
+        ddl::run(&command);
+        Ok(true)
+    })
 }
 
 #[pg_extern(sql = false)]

@@ -23,6 +23,19 @@ pub fn exist(catalog: &Catalog, name: &str) -> Result<bool> {
     catalog.unread.finds("SELECT FROM segid.attachments WHERE name = $1 LIMIT 1", &[&name])
 }
 
+/// The name of a partition of this table whose triggers are disabled, if there is one.
+pub fn disabled_part(
+    catalog: &Catalog,
+    name: &str,
+    table: Table,
+    key: &str,
+) -> Result<Option<String>> {
+    const SELECT: &str = "SELECT tbl FROM segid.attachments a
+          WHERE name = $1 AND key = $3 AND NOT is_enabled AND parent IS NOT NULL
+            AND $2 IN (SELECT relid FROM pg_partition_ancestors(a.relid)) LIMIT 1";
+    Ok(catalog.unread.run(SELECT, &[&name, &table.oid(), &key], |row| row.required(c"tbl"))?.pop())
+}
+
 /// Checks and records a table whose triggers have been made or dropped.
 pub fn follow(catalog: &Catalog, table: Table) -> Result<()> {
     const SELECT: &str = "SELECT segid.follow_table($1, is_restore => false, refuses => true)";

@@ -110,7 +110,9 @@ pub struct Entry<'a> {
     firsts: Vec<Value>,
     lasts: Vec<Value>,
     series: Option<i64>,
-    jump: Option<(Value, Value)>,
+    /// Where a gapless counter stood unless it was further on, and the number that it was to pass.
+    jump: Option<(Option<Value>, Value)>,
+    column: Option<String>,
     not_before: Option<Instant>,
 }
 
@@ -118,8 +120,8 @@ impl<'a> Entry<'a> {
     const RANGES_IN_A_ROW: usize = 1000;
 
     pub fn new(action: Action, spec: &'a Spec, scope: &'a str, period: Day, note: String) -> Self {
-        let (firsts, lasts, series, jump, not_before) = Default::default();
-        Self { action, spec, scope, period, note, firsts, lasts, series, jump, not_before }
+        let (firsts, lasts, series, jump, column, not_before) = Default::default();
+        Self { action, spec, scope, period, note, firsts, lasts, series, jump, column, not_before }
     }
 
     /// Makes it an entry about a counter of this series, which has ended.
@@ -134,7 +136,17 @@ impl<'a> Entry<'a> {
 
     /// Records where a gapless counter stood, and what it reached without a draw.
     pub fn jump(&mut self, stood: Value, reached: Value) {
-        self.jump = Some((stood, reached));
+        self.jump = Some((Some(stood), reached));
+    }
+
+    /// Records that a gapless counter was to pass a number, and had done so already.
+    pub fn passed(&mut self, number: Value) {
+        self.jump = Some((None, number));
+    }
+
+    /// Records the column whose IDs are adopted.
+    pub fn of_column(self, name: &str) -> Self {
+        Self { column: Some(name.into()), ..self }
     }
 
     /// Adds a range of numbers that no row has because of this.
@@ -153,9 +165,9 @@ impl<'a> Entry<'a> {
 
     pub fn record(&mut self) -> Result<()> {
         const INSERT: &str = "INSERT INTO segid.journal_entries (
-                  role, action, name, nonce, scope, period, firsts, lasts, note, series, stood, reached, at)
+                  role, action, name, nonce, scope, period, firsts, lasts, note, series, stood, reached, at, col)
               VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12,
-                      greatest(clock_timestamp(), $13))";
+                      greatest(clock_timestamp(), $13), $14)";
         let (firsts, lasts) = (mem::take(&mut self.firsts), mem::take(&mut self.lasts));
         let Self { action, spec, scope, period, note, series, not_before, .. } = &*self;
         let (stood, reached) = self.jump.unzip();
@@ -173,9 +185,10 @@ impl<'a> Entry<'a> {
                 &lasts,
                 note,
                 series,
-                &stood,
+                &stood.flatten(),
                 &reached,
                 not_before,
+                &self.column,
             ],
         )
     }

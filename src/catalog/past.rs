@@ -120,6 +120,10 @@ pub struct Jump {
     pub is_advance: bool,
     /// Unless it is an advance, this ends with the table whose IDs the counter followed.
     pub note: String,
+    /// If it is an adoption, the column that had them.
+    pub column: Option<String>,
+    /// The highest number below `last` that a later advance or adoption was to pass.
+    pub passed: Option<Value>,
     /// A time that is later than every entry about the counter.
     pub after_all_entries: Instant,
 }
@@ -127,7 +131,10 @@ pub struct Jump {
 /// The jump that ends at a counter's `last` number, as far as rewinds have left it.
 pub fn jump_to(spec: &Spec, at: Address, last: Value) -> Result<Option<Jump>> {
     let sql = format!(
-        "SELECT stood, action = 'advance' AS is_advance, note, (
+        "SELECT stood, action = 'advance' AS is_advance, note, col, (
+             SELECT max(p.reached) FROM segid.journal_entries p
+             WHERE (p.name, p.scope, p.period) = ($1, $3, $4) AND p.action IN ('advance', 'adopt')
+               AND p.stood IS NULL AND p.reached < $5 AND p.at >= e.at) AS passed, (
              SELECT max(at) + interval '1 microsecond' FROM segid.journal_entries
              WHERE (name, scope, period) = ($1, $3, $4)) AS after_all_entries
          FROM segid.journal_entries e {LATER}
@@ -140,6 +147,8 @@ pub fn jump_to(spec: &Spec, at: Address, last: Value) -> Result<Option<Jump>> {
         stood: row.required(c"stood"),
         is_advance: row.required(c"is_advance"),
         note: row.required(c"note"),
+        column: row.get(c"col"),
+        passed: row.get(c"passed"),
         after_all_entries: row.required(c"after_all_entries"),
     };
     let values: [&dyn ToDatum; _] = [&spec.name, &spec.nonce, &at.scope, &at.period, &last];

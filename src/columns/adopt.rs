@@ -77,7 +77,7 @@ fn take_over(
     mut source: Source,
     is_new: bool,
 ) -> Result<Adoption> {
-    (source.spelling, source.takes_other_nodes) = (Spelling::Suffixed, false);
+    source.spelling = Spelling::Suffixed;
     let mut adoption = Adoption::default();
     let gather = |facts: &mut Facts| {
         let skip = |_, _| {
@@ -126,7 +126,8 @@ fn move_counter(
             highest_id.clone_from(&row.id);
         }
     });
-    let mut entry = Entry::new(Action::Adopt, spec, scope, *period, note(source)?);
+    let mut entry =
+        Entry::new(Action::Adopt, spec, scope, *period, note(source)?).of_column(source.column());
     findings::find(first, facts, |Finding { numbers, fault, .. }| match fault {
         Fault::Missing => entry.explain(numbers),
         _ => Ok(()),
@@ -145,7 +146,9 @@ fn move_counter(
     {
         return Err(Error::LikelyTypo { id, column: column(), highest, next }.into());
     }
-    note_jump(catalog, generator, &key, first..=highest, &mut entry)?;
+    if is_new || first <= highest {
+        note_jump(catalog, generator, &key, first..=highest, &mut entry)?;
+    }
     if entry.has_numbers() {
         entry.record()?;
     }

@@ -22,6 +22,7 @@ pub fn after_alteration(
     let (name, reach) =
         (new.name(), |one: &Generator| (one.spec.start, one.limit(), one.spec.max_length));
     let plans = plans(name)?;
+    listing::leave_ignored_unread(catalog, name)?;
     plans.iter().try_for_each(|plan| fit::check_options(new, plan))?;
     if plans.is_empty() || (old.is_free_change(new) && reach(old) == reach(new)) {
         return Ok(());
@@ -49,6 +50,7 @@ pub fn after_advance(generator: &Generator, counter: (Option<&str>, Option<Date>
 /// Waits for the rows that have drawn from a generator and are not committed. Those of a gapless one
 /// hold their counters, for which a drop waits by itself.
 pub fn before_drop(name: &str) -> Result<()> {
+    listing::leave_ignored_unread(&*Catalog::get()?, name)?;
     if definitions::find(name).ok().flatten().is_none_or(|found| found.generator.spec.gapless) {
         return Ok(());
     }

@@ -125,6 +125,7 @@ pub fn detach(tbl: Regclass, col: Name) -> Result<bool> {
     if listing::has_rightful_owner(attached) {
         journal::record_attachment(Action::Detach, table, &attached.attachment.key)?;
     }
+    catch_up::before_removal(&Plan::of_column(attached, table)?, None)?;
     trigger_set::remove(attached)?;
     let catalog = Catalog::get()?;
     attachments::follow(&catalog, table)?;

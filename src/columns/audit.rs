@@ -1,5 +1,6 @@
 //! `segid.gaps` and `segid.audit`, which say all that is amiss with a generator's numbers.
 
+use std::cell::Cell;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
@@ -50,7 +51,15 @@ pub fn gaps(name: &str, column: ColumnArguments, rows: &Rows) -> Result<()> {
         _ => Ok(()),
     };
     let (with_last, with_journal) = (privileges::may_manage(name), false);
-    Audit { base, scope: None, with_last, with_journal, report: &report }.run(&sources)
+    Audit {
+        base,
+        scope: None,
+        with_last,
+        with_journal,
+        is_any_known: Cell::new(false),
+        report: &report,
+    }
+    .run(&sources)
 }
 
 /// `scope` is `None` for all scopes, and else the argument.
@@ -72,7 +81,23 @@ pub fn audit(name: &str, scope: Option<Option<&str>>, rows: &Rows) -> Result<()>
         let note = "the generator has no column in segid.columns".into();
         return report(Line::without_numbers("", NOT_AUDITED, note));
     }
-    Audit { base, scope, with_last: true, with_journal: true, report: &report }.run(&sources)
+    let audit = Audit {
+        base,
+        scope,
+        with_last: true,
+        with_journal: true,
+        is_any_known: Cell::new(false),
+        report: &report,
+    };
+    audit.run(&sources)?;
+    match scope.filter(|_| !audit.is_any_known.get()) {
+        Some(scope) => report(Line::without_numbers(
+            scope,
+            NOT_AUDITED,
+            "the scope has no counter and no row".into(),
+        )),
+        None => Ok(()),
+    }
 }
 
 fn readable(function: &'static str, name: &str) -> Result<Rc<Definition>> {
@@ -91,6 +116,8 @@ struct Audit<'a> {
     /// Whether the caller may learn where a gapless counter stands, and what the journal says.
     with_last: bool,
     with_journal: bool,
+    /// Whether it has met a row or a counter.
+    is_any_known: Cell<bool>,
     report: &'a dyn Fn(Line) -> Result<()>,
 }
 
@@ -114,8 +141,8 @@ impl Audit<'_> {
                     .each(now, &self.base, |content| self.take(content, &column, facts, counted))?;
             }
             let unknown = |scope: &str, period, last| {
-                let note =
-                    format!("a counter ended at {last}, and the journal lacks its definition");
+                let at = if self.with_last { format!(" at {last}") } else { String::new() };
+                let note = format!("a counter ended{at}, and the journal lacks its definition");
                 (self.report)(Line { period, ..Line::without_numbers(scope, NOT_AUDITED, note) })
             };
             let endings =
@@ -140,6 +167,7 @@ impl Audit<'_> {
         if self.scope.is_some_and(|only| only != scope) {
             return Ok(());
         }
+        self.is_any_known.set(true);
         let count = |finding, what| counted.push([scope, finding, what].join("\0").as_bytes());
         let foreign = |note| (self.report)(Line::without_numbers(scope, "foreign", note));
         match &row {
@@ -153,6 +181,9 @@ impl Audit<'_> {
                 Unread::Foreign => Ok(()),
                 Unread::Ambiguous([one, other]) => {
                     foreign(format!("{}, which could be {one} or {other}", value.id))
+                }
+                Unread::OfOtherNode => {
+                    count(NOT_AUDITED, &format!("in {column}, whose IDs show another node"))
                 }
                 Unread::Untraceable(format) => count(
                     NOT_AUDITED,
@@ -184,6 +215,7 @@ impl Audit<'_> {
         counter: &CounterRef,
         facts: &mut dyn Iterator<Item = (Value, Fact)>,
     ) -> Result<()> {
+        self.is_any_known.set(true);
         let (series, mut facts) = (counter.series(), facts.peekable());
         let (scope, period) = (&*counter.scope, counter.period);
         if !series.terms.is_traceable {
@@ -200,8 +232,30 @@ impl Audit<'_> {
         let first = facts.next_if(|(_, fact)| *fact == Fact::First).map(|(first, _)| first);
         // Without a record of the counter, a gap may be a count that went on in another format.
         let is_known = series.is_recorded || first.is_some();
-        let lowest = facts.peek().filter(|_| !is_known).map(|(lowest, _)| *lowest);
-        findings::find(first.or(lowest).unwrap_or(series.terms.start), facts, |found| {
+        // A counter that took over a count shows by its first number how far that had got.
+        let is_secret = !self.with_last
+            && self.base.generator.spec.is_restricted()
+            && first > Some(series.terms.start);
+        let lowest = facts.peek().filter(|_| !is_known || is_secret).map(|(lowest, _)| *lowest);
+        // No row can have been given a number after its series ended.
+        let (mut is_beyond, mut late) = (false, Ok(()));
+        let facts = facts.filter(|(_, fact)| match fact {
+            Fact::Stored(row) if is_beyond => {
+                if late.is_ok() {
+                    late = (self.report)(Line::without_numbers(
+                        &counter.scope,
+                        "foreign",
+                        row.id.clone(),
+                    ));
+                }
+                false
+            }
+            _ => {
+                is_beyond |= counter.has_ended() && *fact == Fact::LastIssued;
+                true
+            }
+        });
+        findings::find(lowest.or(first).unwrap_or(series.terms.start), facts, |found| {
             let (ids, finding) = (ids_of(counter, &found), found.fault.name());
             let (finding, note) = match found.fault {
                 Fault::Missing if !is_known => {
@@ -211,7 +265,8 @@ impl Audit<'_> {
                 _ => (finding, ids),
             };
             (self.report)(Line { scope, period, numbers: Some(found.numbers), finding, note })
-        })
+        })?;
+        late
     }
 }
 

@@ -11,7 +11,7 @@ use super::{in_order, listing, numbered, unseen};
 use crate::catalog::attachments::{self, Unread};
 use crate::catalog::{Catalog, definitions, privileges};
 use crate::draw::usable;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::generator::Generator;
 use crate::pg::cache::Cache;
 use crate::pg::datum::Day;
@@ -29,7 +29,7 @@ pub fn before_draw(generator: &Generator, column: Option<&Plan>) -> Result<()> {
     /// By generator, whether any entries were left for their own columns to read.
     static IS_ANY_LEFT: Cache<String, bool> = Cache::new(invalidation::catalog_version, 4096);
     let read_for = |own| {
-        if attachments::unread(&*Catalog::get()?, generator.name())?.is_empty() {
+        if !may_have_unread(generator.name())? {
             return Ok(false);
         }
         let drawer = column.map_or_else(rights::current_role, |plan| plan.owner);
@@ -38,6 +38,36 @@ pub fn before_draw(generator: &Generator, column: Option<&Plan>) -> Result<()> {
     };
     if IS_ANY_LEFT.get(generator.name().into(), |_| read_for(None))? && column.is_some() {
         read_for(column.map(|plan| plan.table))?;
+    }
+    Ok(())
+}
+
+/// It stays true after a read, until the catalog changes.
+fn may_have_unread(name: &str) -> Result<bool> {
+    static CACHE: Cache<String, bool> = Cache::new(invalidation::catalog_version, 4096);
+    CACHE.get(name.into(), |name| Ok(!attachments::unread(&*Catalog::get()?, name)?.is_empty()))
+}
+
+/// A commit takes its counters in order, and so must read before it holds any.
+pub fn before_commit(name: &str) -> Result<()> {
+    if may_have_unread(name)? { read(name, None).map(drop) } else { Ok(()) }
+}
+
+/// A number that leaves its table unread must not be issued again either. `row` is the ID that
+/// leaves, or `None` for all of the trigger's table. An ID that the counter cannot follow may go,
+/// since that is the remedy.
+pub fn before_removal(plan: &Plan, row: Option<&StoredId>) -> Result<()> {
+    if may_have_unread(&plan.attachment.generator)? {
+        let followed = match row {
+            Some(stored) => follow::follow(plan, stored, Cause::Unseen),
+            None => read_rows(plan, plan.rows()?),
+        };
+        return followed.or_else(|error| match *error {
+            Error::CannotFollow { .. }
+            | Error::OwnerNotManager { .. }
+            | Error::UnknownGenerator(_) => Ok(()),
+            _ => Err(error),
+        });
     }
     Ok(())
 }
@@ -97,11 +127,18 @@ fn read_entries(catalog: &Catalog, plan: &Plan, entries: &[Unread]) -> Result<()
         rows.only_values(entries.iter().filter_map(|one| one.number.as_deref()));
         return read_rows(plan, rows);
     }
-    // One transaction reads the table, and the others wait for its result.
-    Lock::name(catalog.unread.oid, name).take(Mode::Exclusive);
-    let mut now = attachments::unread(catalog, name)?.into_iter();
     let is_own = |one: Unread| one.table == plan.fired_on.oid() && one.key == plan.attachment.key;
-    if now.any(is_own) && !plan.fired_on.is_partitioned() { read_rows(plan, rows) } else { Ok(()) }
+    let read = || {
+        let is_unread = attachments::unread(catalog, name)?.into_iter().any(is_own);
+        if is_unread && !plan.fired_on.is_partitioned() { read_rows(plan, rows) } else { Ok(()) }
+    };
+    // One transaction reads the table, and the others wait for its result. Only a gapless generator
+    // may keep them waiting for its commit.
+    let lock = Lock::name(catalog.unread.oid, name);
+    if plan.gapless_definition()?.is_some() {
+        lock.take(Mode::Exclusive);
+    }
+    lock.during(Mode::Exclusive, read)
 }
 
 /// The rows of one counter that matter: the one that came last, and the latest date.

@@ -8,6 +8,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use super::catch_up;
 use super::plan::Plan;
 use super::waiting::{self, Batch};
 use crate::catalog::segments::Address;
@@ -59,6 +60,9 @@ fn hold_expected() -> Result<()> {
         let undo = expected.clone();
         undo::on_rollback(move || EXPECTED.0.borrow_mut().extend(undo));
     }
+    BTreeSet::from_iter(expected.iter().map(|(name, ..)| &**name))
+        .into_iter()
+        .try_for_each(catch_up::before_commit)?;
     // A single counter is best held as late as possible, which is by the draw.
     if expected.len() < 2 {
         return Ok(());

@@ -34,7 +34,6 @@ pub struct Source {
     pub spelling: Spelling,
     /// Whether an ID counts that shows another scope than its row's scope columns.
     pub takes_other_scopes: bool,
-    pub takes_other_nodes: bool,
     pub when_values: Vec<String>,
     /// The role to read as, if not the caller. It is the table's owner, who sees every row.
     pub reader: Option<Oid>,
@@ -73,7 +72,6 @@ impl Source {
             query,
             spelling,
             takes_other_scopes,
-            takes_other_nodes: true,
             when_values: vec![],
             reader: None,
         }
@@ -119,6 +117,11 @@ impl Source {
         let (column, values) =
             (self.fields.numbered().quoted(), Vec::from_iter(values.map(text::literal)));
         self.query += &format!(" AND {column} IN ({})", values.join(", "));
+    }
+
+    /// The name of the numbered column.
+    pub fn column(&self) -> &str {
+        &self.fields.numbered().name
     }
 
     /// The numbered column, for a message.
@@ -174,6 +177,9 @@ impl Source {
             return Ok(is_due().then(|| Content::Unnumbered(fields.scope(row).ok().flatten())));
         };
         Ok(Some(match fields.read(base, &value, self.spelling)? {
+            Ok(number) if number.is_of_other_node() => {
+                Content::Other { value, why: Unread::OfOtherNode, is_due: true }
+            }
             Ok(number) if self.takes_other_scopes || number.is_of(value.scope.as_deref()) => {
                 let stored = fields.stored(row, value.id, &number.counter);
                 Content::Number(number, stored)
@@ -212,9 +218,6 @@ impl Facts<'_> {
         let visit = |content| match content {
             Content::Number(number, stored) => {
                 count += 1;
-                if number.is_of_other_node() && !source.takes_other_nodes {
-                    return Ok(());
-                }
                 self.add(&number.counter, number.value, &Fact::Stored(stored))
             }
             Content::Unnumbered(_) => Ok(()),

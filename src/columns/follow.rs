@@ -16,7 +16,7 @@ use crate::gapless::{self, Counter};
 use crate::number::Value;
 use crate::pg::clock::{self, Wait};
 use crate::pg::lock::Mode;
-use crate::pg::{invalidation, rights, settings, transaction};
+use crate::pg::{invalidation, rights, settings, table, transaction};
 use crate::time::calendar::Moment;
 use crate::time::{Duration, MILLISECOND, SECOND};
 use crate::worker::attempts::Attempts;
@@ -65,9 +65,13 @@ pub fn follow(plan: &Plan, stored: &StoredId, cause: Cause) -> Result<()> {
         let hold = || gapless::hold(&counter, &catalog, catalog_version, generator);
         if cause != Cause::Unseen {
             plan.require_managing_owner(generator)?;
-            if is_gapless && hold()?.is_none() {
-                continue;
-            }
+        }
+        // Whoever has locked the counter may be rewinding or dropping it, and has not seen this row.
+        let is_locked = || {
+            table::holders(catalog.segments.oid, &key.address().key()).map(|all| !all.is_empty())
+        };
+        if is_gapless && (cause != Cause::Unseen || is_locked()?) && hold()?.is_none() {
+            continue;
         }
         if cause == Cause::Arriving {
             return Ok(());

@@ -33,6 +33,18 @@ pub fn attached(name: &str) -> Result<Vec<Numbered>> {
     Ok(all)
 }
 
+/// Nothing is read from a table whose owner lacks the rights. After a change that could make its IDs
+/// come again, it is to be read once it counts.
+pub fn leave_ignored_unread(catalog: &Catalog, name: &str) -> Result<()> {
+    let is_ignored = |one: &Numbered| {
+        one.generator == name && one.kind == Kind::Attached && !has_rightful_owner(one)
+    };
+    if attachments::exist(catalog, name)? && numbered::by_trigger(None)?.iter().any(is_ignored) {
+        attachments::add_all_unread(catalog, name)?;
+    }
+    Ok(())
+}
+
 /// Anyone can make a table that names a generator. So it counts only if its owner may manage the
 /// generator and, if it is attached, may draw from it.
 pub fn has_rightful_owner(one: &Numbered) -> bool {

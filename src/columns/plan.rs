@@ -11,7 +11,7 @@ use super::numbered::Numbered;
 use super::reading::Unread;
 use crate::catalog::generators::Definition;
 use crate::catalog::journal::{Action, Entry};
-use crate::catalog::{definitions, privileges};
+use crate::catalog::{Catalog, attachments, definitions, privileges};
 use crate::draw::open_generator::OpenGenerator;
 use crate::draw::usable;
 use crate::error::{Error, Result};
@@ -103,10 +103,24 @@ impl Plan {
         {
             return Ok(last.clone());
         }
+        if self.open.borrow().is_none() && self.table != self.fired_on {
+            self.refuse_disabled_part()?;
+        }
         let open = OpenGenerator::for_column(&self.attachment.generator, scope, date)?;
         catch_up::before_draw(open.generator(), Some(self))?;
         self.open.replace(Some(open.clone()));
         Ok(open)
+    }
+
+    /// Such a partition could be storing the very numbers that this would draw.
+    fn refuse_disabled_part(&self) -> Result<()> {
+        let Attachment { generator, key, .. } = &self.attachment;
+        match attachments::disabled_part(&*Catalog::get()?, generator, self.table, key)? {
+            Some(partition) => {
+                Err(Error::PartitionDisabled { column: self.describe(), partition }.into())
+            }
+            None => Ok(()),
+        }
     }
 
     /// The generator if it is gapless, since only then does anyone keep track of its numbers.

@@ -22,13 +22,15 @@ pub enum Unread {
     Ambiguous([String; 2]),
     /// It is an ID of this format, whose series has ended and was scrambled or repeated its IDs.
     Untraceable(String),
+    /// It shows another node, whose counter is on another server.
+    OfOtherNode,
 }
 
 impl Unread {
     pub fn error(self, base: &Definition, value: &str) -> Box<Error> {
         let (name, id) = (base.generator.name().into(), excerpt(value));
         Box::new(match self {
-            Self::Foreign => {
+            Self::Foreign | Self::OfOtherNode => {
                 Error::InvalidId { name, id, format: base.generator.spec.format.clone() }
             }
             Self::Ambiguous(ids) => Error::AmbiguousId { id, ids },

@@ -8,7 +8,7 @@ use super::attachment::OnDelete;
 use super::fields::StoredId;
 use super::plan::Plan;
 use super::reading::{CounterRef, Number};
-use super::{facts, numbered};
+use super::{catch_up, facts, numbered};
 use crate::catalog::generators::Definition;
 use crate::catalog::journal::{Action, Entry};
 use crate::draw::usable;
@@ -25,6 +25,9 @@ pub fn after_delete(plan: &Plan, row: &TriggerRow) -> Result<()> {
     if MOVED.0.borrow_mut().remove(&(plan.attachment.key.clone(), row.place())) {
         return Ok(());
     }
+    plan.fields
+        .stored_id(row)
+        .map_or(Ok(()), |stored| catch_up::before_removal(plan, Some(&stored)))?;
     let Some(definition) = definition_if_watched(plan)? else { return Ok(()) };
     let Some(stored) = plan.held_by(&plan.fields, row)? else { return Ok(()) };
     refuse_if_asked(plan, &stored.id)?;
@@ -81,6 +84,7 @@ pub fn after_detach((parent, partition): (Table, Table), key: &str) -> Result<()
 
 /// Journals all the numbers of the trigger's own table, or refuses.
 fn remove_all(plan: &Plan, action: Action, note: &dyn Fn(&str) -> String) -> Result<()> {
+    catch_up::before_removal(plan, None)?;
     let Some(definition) = definition_if_watched(plan)? else { return Ok(()) };
     let source = plan.rows()?;
     let other = |stored: StoredId, is_due: bool| {
@@ -120,7 +124,7 @@ fn refuse_if_asked(plan: &Plan, id: &str) -> Result<()> {
 /// The number of any series that a value stands for, unless it shows another scope than its row's.
 fn own_number(plan: &Plan, base: &Rc<Definition>, stored: &StoredId) -> Result<Option<Number>> {
     let number = plan.fields.read(base, stored, Spelling::Padded)?.ok();
-    Ok(number.filter(|number| number.is_of(stored.scope.as_deref())))
+    Ok(number.filter(|number| number.is_of(stored.scope.as_deref()) && !number.is_of_other_node()))
 }
 
 fn entry<'a>(
@@ -153,6 +157,7 @@ fn record_other(
 
 /// An edit of the ID, or of the scope, leaves the former number without a row.
 pub fn after_edit(plan: &Plan, former: &StoredId, stored: Option<&StoredId>) -> Result<()> {
+    catch_up::before_removal(plan, Some(former))?;
     let Some(definition) = plan.gapless_definition()? else { return Ok(()) };
     let Some(number) = own_number(plan, &definition, former)? else { return Ok(()) };
     let new = stored.map(|stored| own_number(plan, &definition, stored)).transpose()?.flatten();

@@ -48,7 +48,7 @@ pub fn void(
     let own_scope = Some(&*counter.scope).filter(|scope| !scope.is_empty());
     holders::each_held(
         &base,
-        &holders::sources(generator, own_scope)?.0,
+        &holders::all_sources(generator, own_scope)?,
         counter,
         |held, source| {
             let refusal = || Error::NumberHeld { id: id.clone(), column: source.describe() };
@@ -56,7 +56,7 @@ pub fn void(
         },
     )?;
     let mut is_void = false;
-    each_void(&base, counter, |void| is_void |= void == *value)?;
+    each_explained(&base, counter, &[Reason::Void], |void| is_void |= void == *value)?;
     if is_void {
         return Ok(false);
     }
@@ -67,10 +67,11 @@ pub fn void(
     entry.record().map(|()| true)
 }
 
-/// Visits the void numbers of a counter.
-pub fn each_void(
+/// Visits the last number of each range of a counter that is absent for one of these reasons.
+pub fn each_explained(
     base: &Rc<Definition>,
     counter: &CounterRef,
+    reasons: &[Reason],
     mut visit: impl FnMut(Value),
 ) -> Result<()> {
     spi::with_snapshot(|now| {
@@ -79,9 +80,9 @@ pub fn each_void(
             base,
             Some(&counter.scope),
             |_| false,
-            |own, number, explanation| {
-                if own == counter && explanation.reason == Reason::Void {
-                    visit(number);
+            |own, _, explanation| {
+                if own == counter && reasons.contains(&explanation.reason) {
+                    visit(explanation.last);
                 }
                 Ok(())
             },

@@ -28,6 +28,7 @@ pub fn first_unissued(
 }
 
 /// Has an entry record that a gapless counter jumps over these numbers, so that it can be rewound.
+/// If it is past them already, no rewind of an earlier jump may free them.
 pub fn note_jump(
     catalog: &Catalog,
     generator: &Generator,
@@ -40,6 +41,8 @@ pub fn note_jump(
         let drawn = reservations::floor(catalog, generator, key.address())?;
         let stood = *numbers.start() - 1;
         entry.jump(drawn.map_or(stood, |drawn| drawn.value().max(stood)), *numbers.end());
+    } else if generator.spec.gapless && *numbers.end() < *numbers.start() - 1 {
+        entry.passed(*numbers.end());
     }
     Ok(())
 }

@@ -181,6 +181,10 @@ pub enum Error {
         column: String,
     },
     BrokenAttachment,
+    PartitionDisabled {
+        column: String,
+        partition: String,
+    },
     CannotFollow {
         name: String,
         id: String,

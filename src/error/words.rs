@@ -172,6 +172,10 @@ impl Error {
             Self::BrokenAttachment => say!("55000",
                 "the triggers that call segid.attached are not as segid.attach makes them",
                 "Call segid.attach again, which makes them anew."),
+            Self::PartitionDisabled { column, partition } => say!("55000",
+                "cannot number {column} while the triggers of its partition {partition} are disabled",
+                "Enable them again. To load a partition meanwhile, detach it, or load it with \
+                 session_replication_role = replica."),
             Self::CannotFollow { name, id, column, hint } => say!("55000",
                 "generator \"{name}\" could yet issue \"{id}\" of {column}, and cannot move past it",
                 "{hint}"),
@@ -183,8 +187,9 @@ impl Error {
                 "Pass number_existing => true to number them, or use when_col to leave them out."),
             Self::OutOfOrder { column, date, latest } => say!("23514",
                 "cannot number a row of {date} in {column}, after one of {latest}",
-                "The column is attached with in_order. Date the row {latest} or later. If that \
-                 date was a mistake, delete its row and call segid.attach again."),
+                "The column is attached with in_order. Number rows one at a time in the order of their \
+                 dates, or date this one {latest} or later. If that date was a mistake, delete its \
+                 row and call segid.attach again."),
             Self::Redated { column, id } => say!("23514",
                 "cannot change the day of the row that has \"{id}\" in {column}",
                 "The column is attached with in_order. Keep the day, or issue a new row."),

@@ -38,10 +38,10 @@ pub fn advance(
     let mut entry = Entry::new(Action::Advance, &generator.spec, &key.scope, key.period, note);
     let mut has_moved = false;
     if past >= generator.spec.start {
-        if let Some(first) =
-            first_unissued(catalog, generator, &key)?.filter(|&first| first <= past)
-        {
-            entry.explain(first..=past)?;
+        if let Some(first) = first_unissued(catalog, generator, &key)? {
+            if first <= past {
+                entry.explain(first..=past)?;
+            }
             note_jump(catalog, generator, &key, first..=past, &mut entry)?;
         }
         has_moved = move_past(catalog, &key, past)?;

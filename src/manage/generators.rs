@@ -6,7 +6,7 @@ use super::alteration;
 use super::options::{checked_sample, refuse_mistakes, warn_of_doubtful_zone};
 use crate::catalog::segments::{self, Address};
 use crate::catalog::{
-    Catalog, default_zone, generators, journal, privileges, reservations, scopes,
+    Catalog, attachments, default_zone, generators, journal, privileges, reservations, scopes,
 };
 use crate::columns::{altered, listing};
 use crate::counter::{adjust, inspect};
@@ -69,6 +69,8 @@ pub fn take_over_prefix(catalog: &Catalog, new: &Generator) -> Result<bool> {
 /// on under the new generator, and the journal explains the jump.
 pub fn take_over_counters(catalog: &Catalog, generator: &Generator) -> Result<()> {
     let (name, start) = (generator.name(), generator.spec.start);
+    // A table can have stayed attached to the name.
+    attachments::add_all_unread(catalog, name)?;
     // This waits for a refill that is under way, and no other can follow.
     let lock = catalog.generator_lock(name);
     lock.during(Mode::Exclusive, || adjust::abandon_refills(catalog, name))?;

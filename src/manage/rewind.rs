@@ -11,6 +11,7 @@ use super::counters;
 use crate::catalog::journal::{Action, Entry};
 use crate::catalog::{Catalog, definitions, past, segments};
 use crate::columns::facts::Source;
+use crate::columns::findings::Reason;
 use crate::columns::reading::CounterRef;
 use crate::columns::{holders, void};
 use crate::counter::advance::first_unissued;
@@ -47,23 +48,31 @@ pub fn rewind(
         .ok_or_else(|| Error::NoJump { name: name.into(), last })?;
 
     // This reads all scopes, since an ID can show another scope than its row has.
-    let mut sources = holders::sources(generator, None)?.0;
+    let mut sources = holders::all_sources(generator, None)?;
     for source in &mut sources {
         (source.spelling, source.takes_other_scopes) = (Spelling::Suffixed, true);
     }
     let is_origin = |source: &Source| {
         source.table.quoted().is_ok_and(|table| jump.note.ends_with(&format!(" {table}")))
+            && jump.column.as_ref().is_none_or(|column| column == source.column())
     };
     if !jump.is_advance && !sources.iter().any(is_origin) {
         return Err(Error::JumpFromElsewhere { name: name.into(), note: jump.note }.into());
     }
-    let (scope, series, mut stop) = (key.scope.to_string(), generator.present(), jump.stood);
+    let (scope, series, mut stop) = (
+        key.scope.to_string(),
+        generator.present(),
+        jump.stood.max(jump.passed.unwrap_or(jump.stood)),
+    );
     let counter = CounterRef { definition: definition.clone(), scope, series, period: key.period };
     holders::each_held(&base, &sources, &counter, |held, _| {
         stop = stop.max(held);
         Ok(())
     })?;
-    void::each_void(&base, &counter, |void| stop = stop.max(void))?;
+    // A partition that was detached may be attached again.
+    void::each_explained(&base, &counter, &[Reason::Void, Reason::Detached], |last| {
+        stop = stop.max(last)
+    })?;
     let stop = stop.min(last);
 
     let note = format!("rewound from {last} to {stop}");

@@ -226,18 +226,24 @@ impl Column {
     }
 
     /// An SQL condition that the column prints as `value`. It can use an index on the usual types.
+    /// Text may have what typing and pasting leave around it.
     pub fn equals(&self, value: &str) -> String {
-        let is_comparable =
-            self.kind == Kind::Text || self.base == pg_sys::UUIDOID && looks_like_uuid(value);
+        const AROUND: [&str; 8] = ["", " ", "  ", "   ", "\t", "\n", "\r", "\r\n"];
+        let is_comparable = self.base == pg_sys::UUIDOID && looks_like_uuid(value);
         let (column, literal) = (self.quoted(), text::literal(value));
         match value.parse::<i64>() {
             Ok(number) if self.kind == Kind::Integer => format!("{column} = {number}"),
+            _ if self.kind == Kind::Text => {
+                let spaced =
+                    |before| AROUND.map(|after| text::literal(&[before, value, after].concat()));
+                format!("{column} IN ({})", AROUND.map(spaced).concat().join(", "))
+            }
             _ if is_comparable => format!("{column} = {literal}"),
             _ => format!("pg_catalog.format('%s', {column}) = {literal}"),
         }
     }
 
-    /// As [`Self::equals`], but it also holds for text with spaces around it, and may for other text.
+    /// As [`Self::equals`], but it also holds for text with any spaces around it, and may for other text.
     pub fn resembles(&self, value: &str) -> String {
         match self.kind {
             Kind::Text => format!(

@@ -8,7 +8,7 @@ use std::ptr::{null, null_mut};
 use pgrx::pg_sys::{self, Datum, ObjectAddress, Oid};
 
 use super::class::read_cached;
-use super::{rights, spi, text, transaction};
+use super::{ddl, rights, text, transaction};
 
 fn schema() -> Oid {
     transaction::assert_open();
@@ -62,7 +62,7 @@ pub fn write(generator: &str, body: &str, new_owner: Option<Oid>) {
     };
     if let Some(role) = new_owner.filter(|&role| role != owner) {
         let [name, role] = [generator, &rights::name_of(role)].map(text::identifier);
-        spi::command(&format!("ALTER FUNCTION segid_generators.{name}() OWNER TO {role}"));
+        ddl::run(&format!("ALTER FUNCTION segid_generators.{name}() OWNER TO {role}"));
         let mode = pg_sys::AccessExclusiveLock as i32;
         // SAFETY: that command has taken this lock.
         unsafe { pg_sys::UnlockDatabaseObject(function.classId, function.objectId, 0, mode) };

@@ -15,6 +15,7 @@ pub mod class;
 pub mod clock;
 pub mod column;
 pub mod datum;
+pub mod ddl;
 pub mod deadline;
 pub mod declaration;
 pub mod frozen;

@@ -230,3 +230,31 @@ fn what_others_commit_during_an_audit_is_not_taken_for_missing() {
         other.run("INSERT INTO t VALUES (1), (2); DELETE FROM t WHERE key = 2; COMMIT");
     });
 }
+
+#[test]
+fn an_id_of_another_node_neither_fills_a_gap_nor_explains_one() {
+    let mut s = super::database("'N{node:1}-{seq}', gapless => true", super::FOLLOW).connect();
+    s.run("SELECT next_business_id('n'); INSERT INTO t VALUES (1, 'N7-1')");
+    s.finds("1|1|missing\n||not_audited");
+    s.run("DELETE FROM t");
+    s.finds("1|1|missing");
+}
+
+#[test]
+fn the_audit_of_a_scope_sees_it_with_spaces_around_it_and_says_if_it_is_unknown() {
+    let mut s = super::by_tenant(super::FOLLOW).connect();
+    s.run("INSERT INTO t (tenant, no) VALUES ('a', NULL), ('a ', 'N-1'), ('     a', NULL)");
+    s.gives("count(*) FROM segid.audit('n', 'a') WHERE finding = 'duplicate'", "1");
+    s.refuses("segid.void('n', 'N-2', 'why', 'a')", "55000", "public.t");
+    s.gives("finding FROM segid.audit('n', 'A')", "not_audited");
+}
+
+#[test]
+fn a_number_that_is_added_to_a_series_after_its_end_is_foreign() {
+    let mut s = super::gapless(super::FOLLOW);
+    s.run(
+        "INSERT INTO t VALUES (1); SELECT segid.alter_generator('n', 'M-{seq}', restart => true)",
+    );
+    s.run("INSERT INTO t VALUES (2, 'N-2')");
+    s.gives("finding, note FROM segid.audit('n')", "foreign|N-2");
+}

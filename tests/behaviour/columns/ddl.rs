@@ -94,3 +94,47 @@ fn the_triggers_get_their_modes_back() {
         s.gives(MODES, "OAOOO");
     }
 }
+
+#[test]
+fn a_migration_that_begins_as_a_dump_does_still_cannot_drop_a_column_or_rename_a_label() {
+    let mut s = session();
+    s.define(&format!("'n', {GAPLESS}"));
+    s.run(
+        "CREATE TYPE stage AS ENUM ('sent'); CREATE TABLE t (no text, s stage);
+         SELECT segid.attach('n', 't', 'no', when_col => 's', when_values => '{sent}');
+         SET check_function_bodies = off",
+    );
+    s.fails("ALTER TABLE t DROP s CASCADE", "2BP01");
+    s.fails("ALTER TYPE stage RENAME VALUE 'sent' TO 'issued'", "2BP01");
+}
+
+#[test]
+fn the_ddl_that_segid_runs_as_a_superuser_fires_no_event_trigger() {
+    let mut s = session();
+    s.define(&format!("'n', {GAPLESS}"));
+    s.run(
+        "CREATE TABLE t (key int, no text) PARTITION BY LIST (key); SELECT segid.attach('n', 't', 'no');
+         SELECT segid.create_generator('other'); CREATE TABLE log (tag text);
+         CREATE FUNCTION log() RETURNS event_trigger LANGUAGE plpgsql
+         AS 'BEGIN INSERT INTO log VALUES (tg_tag); END';
+         CREATE EVENT TRIGGER log ON ddl_command_end EXECUTE FUNCTION log()",
+    );
+    s.run(
+        "CREATE TABLE part PARTITION OF t DEFAULT; ALTER TABLE t ENABLE TRIGGER ALL;
+         ALTER TABLE t DETACH PARTITION part; SELECT segid.drop_generator('other')",
+    );
+    s.gives("tag FROM log", "CREATE TABLE\nALTER TABLE\nALTER TABLE");
+}
+
+#[test]
+fn a_partition_that_is_added_under_an_old_snapshot_is_read() {
+    let db = segid_tests::Database::new();
+    let (mut s, mut adding) = (db.connect(), db.connect());
+    s.define(&format!("'n', {GAPLESS}"));
+    s.run("CREATE TABLE t (key int, no text) PARTITION BY LIST (key); CREATE TABLE part AS SELECT 1 AS key, 'N-1' AS no");
+    adding.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1");
+    s.run("SELECT segid.attach('n', 't', 'no')");
+    adding.run("ALTER TABLE t ATTACH PARTITION part DEFAULT; COMMIT");
+    s.run("INSERT INTO t VALUES (2)");
+    s.has("N-1 N-2");
+}

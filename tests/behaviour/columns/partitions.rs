@@ -165,3 +165,36 @@ fn the_counter_moves_past_the_rows_of_a_new_partition() {
     s.run("INSERT INTO t VALUES (3, NULL, 1)");
     s.has("N-5 N-6 N-7");
 }
+
+#[test]
+fn no_partition_is_numbered_while_the_triggers_of_another_are_disabled() {
+    let mut s = partitioned("");
+    s.run("INSERT INTO t VALUES (1, NULL, 2); ALTER TABLE one DISABLE TRIGGER USER");
+    s.run("INSERT INTO t VALUES (2, 'N-2', 1)");
+    s.fails("INSERT INTO t VALUES (3, NULL, 2)", "55000");
+    s.run("ALTER TABLE one ENABLE TRIGGER USER; INSERT INTO t VALUES (3, NULL, 2)");
+    s.has("N-1 N-2 N-3");
+}
+
+#[test]
+fn a_number_that_leaves_before_it_was_read_is_not_issued_again() {
+    for removal in [
+        "DELETE FROM t",
+        "TRUNCATE t",
+        "UPDATE t SET no = 'typed'",
+        "ALTER TABLE t DETACH PARTITION three",
+        "SELECT segid.detach('t', 'no')",
+    ] {
+        let mut s = partitioned(super::FOLLOW);
+        s.run("CREATE TABLE three (LIKE t); INSERT INTO three VALUES (1, 'N-5', 3)");
+        s.run(&format!("ALTER TABLE t ATTACH PARTITION three FOR VALUES IN (3); {removal}"));
+        s.gives("next_business_id('n')", "N-6");
+    }
+}
+
+#[test]
+fn a_rewind_keeps_the_numbers_of_a_detached_partition() {
+    let mut s = partitioned(super::FOLLOW);
+    s.run("INSERT INTO t VALUES (1, 'N-5', 1); ALTER TABLE t DETACH PARTITION one");
+    s.gives("segid.rewind('n')", "5");
+}

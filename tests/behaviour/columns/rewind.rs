@@ -120,3 +120,20 @@ fn a_jump_that_is_dated_ahead_of_the_clock_is_undone_only_once() {
     s.refuses(REWIND, "55000", "12");
     s.finds("11|12|missing");
 }
+
+#[test]
+fn a_rewind_keeps_what_a_later_advance_or_adoption_was_to_pass() {
+    for later in ["advance('n', 50)", "adopt('n', 'legacy', 'no')"] {
+        let mut s = super::gapless("");
+        s.run("CREATE TABLE legacy AS SELECT 'N-50' AS no; SELECT segid.advance('n', 900)");
+        s.run(&format!("SELECT segid.{later}"));
+        s.gives("segid.rewind('n')", "50");
+    }
+}
+
+#[test]
+fn a_jump_from_another_column_of_an_attached_table_cannot_be_rewound() {
+    let mut s = super::gapless(", when_col => 'status'");
+    s.run("INSERT INTO t (note) VALUES ('N-1'), ('N-2'); SELECT segid.adopt('n', 't', 'note')");
+    s.refuses("segid.rewind('n')", "55000", "public.t");
+}

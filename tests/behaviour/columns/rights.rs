@@ -212,3 +212,33 @@ fn unseen_rows_of_an_owner_without_rights_move_nothing_and_stop_only_their_own_t
     );
     assert_eq!(clerk.text("INSERT INTO t (tenant) VALUES ('a') RETURNING no"), "N-2");
 }
+
+#[test]
+fn the_numbers_in_the_table_of_an_owner_without_rights_are_still_not_freed_or_issued_again() {
+    let Firm { mut admin, mut owner, name, .. } = firm(FOLLOW);
+    owner.run("INSERT INTO t (key, no, tenant) VALUES (1, 'N-2', 'a'); SELECT segid.advance('n', 10, 'a')");
+    admin.run(&format!("ALTER TABLE t OWNER TO clerk_{name}"));
+    owner.refuses("segid.void('n', 'N-2', 'why', 'a')", "55000", "public.t");
+    owner.gives("segid.rewind('n', 'a'), segid.rewind('n', 'a')", "2|2");
+    let again =
+        format!("drop_generator('n'), segid.create_generator('n', {GAPLESS}, scoped => true)");
+    for (key, change) in [(3, "drop_counter('n', 'a')"), (4, &again)] {
+        admin.run(&format!("ALTER TABLE t OWNER TO clerk_{name}"));
+        owner.run(&format!("SELECT segid.{change}"));
+        admin.run(&format!("ALTER TABLE t OWNER TO owner_{name}"));
+        let insert = format!("INSERT INTO t (key, tenant) VALUES ({key}, 'a') RETURNING no");
+        assert_eq!(owner.text(&insert), format!("N-{key}"));
+    }
+}
+
+#[test]
+fn gaps_does_not_tell_a_stranger_where_a_count_stood() {
+    let Firm { mut owner, mut clerk, .. } = firm("");
+    owner.run(
+        "SELECT segid.advance('n', 4711, 'a'), segid.alter_generator('n', 'M{YYYY}-{seq}', 'year')",
+    );
+    clerk.run(
+        "CREATE TEMP TABLE probe AS SELECT to_char(now(), '\"M\"YYYY-999999') AS no, 'a' AS tenant",
+    );
+    clerk.gives("count(*) FROM segid.gaps('n', 'probe', 'no', 'tenant')", "0");
+}

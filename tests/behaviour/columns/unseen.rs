@@ -116,3 +116,32 @@ fn a_gapless_counter_does_not_jump_for_a_row_that_is_gone_again() {
     s.run("INSERT INTO t VALUES (3)");
     s.has("N-1 N-2");
 }
+
+#[test]
+fn a_row_that_arrives_during_a_rewind_or_a_drop_is_not_taken_for_passed() {
+    for lowering in ["rewind", "drop_counter"] {
+        let db = database(GAPLESS, "");
+        let (mut s, mut drawing) = (db.connect(), db.connect());
+        s.run("SELECT segid.advance('n', 100)");
+        s.run(&format!("BEGIN; SELECT segid.{lowering}('n')"));
+        db.connect().run(&format!("{UNSEEN}; INSERT INTO t VALUES (1, 'N-1')"));
+        let pid = drawing.pid();
+        std::thread::scope(|threads| {
+            threads.spawn(|| drawing.run("INSERT INTO t VALUES (2)"));
+            s.wait_until_blocked(pid);
+            s.run("COMMIT");
+        });
+        s.has("N-1 N-2");
+    }
+}
+
+#[test]
+fn the_transaction_that_reads_a_table_holds_up_no_other_unless_it_is_gapless() {
+    let db = database("'N-{seq}'", "");
+    let (mut s, mut other) = (db.connect(), db.connect_with("-c lock_timeout=30s"));
+    s.run(&format!("{}; INSERT INTO t VALUES (1, 'N-7'); {}", WAYS[1].0, WAYS[1].1));
+    s.run("BEGIN; INSERT INTO t VALUES (2)");
+    other.run("INSERT INTO t VALUES (3)");
+    s.run("COMMIT");
+    s.has("N-7 N-8 N-9");
+}

@@ -256,3 +256,33 @@ fn the_counters_move_past_the_rows_of_a_subscription_to_the_tables_alone() {
     assert_eq!(new.text("SELECT next_business_id('receipt')"), "R5");
     assert_eq!(new.text(JOURNAL), entries);
 }
+
+#[test]
+fn a_row_that_is_added_between_two_sections_of_a_restore_is_read() {
+    let ((source, _), target, dir) = (source(), Database::empty(), scratch_dir());
+    let dump = piped_dump(&mut source.command("pg_dump"), &dir);
+    let restore = |sections: &[&str]| {
+        target
+            .command("pg_restore")
+            .args(sections)
+            .args(["-e", "-d", target.name()])
+            .arg(&dump)
+            .run()
+    };
+    restore(&["--section=pre-data", "--section=data"]);
+    let mut new = target.connect();
+    new.run("INSERT INTO receipts VALUES (9, 'R4')");
+    new.wait_for("SELECT count(*) = 0 FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'pg_restore'");
+    restore(&["--section=post-data"]);
+    assert_eq!(new.text("SELECT segid.peek('receipt')"), "R5");
+}
+
+#[test]
+fn a_restore_with_clean_replaces_the_database_that_it_came_from() {
+    let ((db, mut session), (_other, mut same), dir) = (source(), source(), scratch_dir());
+    let dump = piped_dump(&mut db.command("pg_dump"), &dir);
+    let triggers = "SELECT tgrelid::regclass::text, tgname, tgenabled FROM pg_trigger WHERE tgname ~ '^zz' ORDER BY 1, 2";
+    db.command("pg_restore").args(["--clean", "-1", "-d", db.name()]).arg(&dump).run();
+    assert_eq!(session.text(triggers), same.text(triggers));
+    assert_carries_on(&mut db.connect(), &mut session);
+}

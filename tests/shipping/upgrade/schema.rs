@@ -31,7 +31,15 @@ fn describe(database: &Database) -> String {
     // A line that is left out may have had a comment and blank lines around it.
     let is_filler = |line: &str| line.is_empty() || line.starts_with("--");
     let lines = dump.lines().filter(|line| !is_incidental(line) && !is_filler(line));
-    lines.collect::<Vec<_>>().join("\n") + "\n" + &database.psql(include_str!("schema.sql"))
+    // A restore gives a partition's own trigger a random name.
+    let mut lines = Vec::from_iter(lines);
+    let mut of_partitions = Vec::from_iter(
+        lines
+            .extract_if(.., |line| line.contains("TRUNCATE ON"))
+            .map(|line| line.split_once(" BEFORE ").unwrap().1),
+    );
+    of_partitions.sort();
+    [lines, of_partitions].concat().join("\n") + "\n" + &database.psql(include_str!("schema.sql"))
 }
 
 #[track_caller]
