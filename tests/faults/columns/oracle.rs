@@ -292,7 +292,12 @@ fn the_audit_finds_what_plain_sql_works_out_from_random_steps() {
         let mut done = vec![];
         for turn in 0..STEPS {
             done.extend(tenant.step(turn as u64 > id % 12));
-            let expected = format!("SELECT * FROM expected WHERE tenant = {id} ORDER BY 2, 3, 4");
+            let expected = format!(
+                "SELECT * FROM expected WHERE tenant = {id}
+                 UNION ALL SELECT {id}, 0, NULL, 'not_audited'
+                 WHERE {id} NOT IN (SELECT tenant FROM counters UNION ALL SELECT tenant FROM t)
+                 ORDER BY 2, 3, 4"
+            );
             let expected = tenant.session.text(&expected);
             let audit = tenant.session.text(&found(&format!("segid.audit('n', {id})")));
             assert_eq!(audit, expected, "tenant {id}, after {done:?}");
@@ -303,6 +308,6 @@ fn the_audit_finds_what_plain_sql_works_out_from_random_steps() {
     }
     let expected = session.text("SELECT * FROM expected ORDER BY 1, 2, 3, 4");
     assert_eq!(session.text(&found("segid.audit('n')")), expected);
-    assert_eq!((steps.len(), findings.len()), (16, 10), "{steps:?} {findings:?}");
+    assert_eq!((steps.len(), findings.len()), (16, 11), "{steps:?} {findings:?}");
     assert!(whole > 200, "the series was whole only {whole} times");
 }

@@ -35,7 +35,7 @@ fn describe(database: &Database) -> String {
     let mut lines = Vec::from_iter(lines);
     let mut of_partitions = Vec::from_iter(
         lines
-            .extract_if(.., |line| line.contains("TRUNCATE ON"))
+            .extract_if(.., |line| line.contains("OR TRUNCATE ON public."))
             .map(|line| line.split_once(" BEFORE ").unwrap().1),
     );
     of_partitions.sort();
