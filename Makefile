@@ -7,10 +7,13 @@ SUITES := behaviour faults servers shipping
 VENV := target/venv
 
 .NOTPARALLEL:
-.PHONY: stage stage-released install uninstall package demo bench torture lint clean \
+.PHONY: all stage stage-released install uninstall package demo bench torture lint clean \
 	test test-unit test-clients test-torture test-upgrade test-valgrind test-pgrx test-clone test-all \
 	test-releases $(SUITES:%=test-%) setup-build setup-image setup-run setup-test setup-pgrx \
 	image installcheck test-image needs-pg18 torture-columns
+
+# The default target, and the one that `pgxn install` builds.
+all: stage
 
 stage: setup-build
 	scripts/stage.sh

@@ -31,21 +31,23 @@ RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME', 'next_id_wrapper';
 COMMENT ON FUNCTION segid.next_id(text, uuid, date) IS
     'draws the next ID of an all-digit generator, as a number, for a uuid scope';
 
+-- It returns a set of one row. PostgreSQL would call any other function once for each column of
+-- (segid.reserve(...)).*, and the range would take in what others drew in between.
 CREATE FUNCTION segid.reserve(
     name text, count bigint, scope text = NULL, OUT first bigint, OUT last bigint)
-LANGUAGE c AS 'MODULE_PATHNAME', 'reserve_wrapper';
+RETURNS SETOF record LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME', 'reserve_wrapper';
 COMMENT ON FUNCTION segid.reserve(text, bigint, text) IS
     'draws consecutive values of a plain generator';
 
 CREATE FUNCTION segid.reserve(
     name text, count bigint, scope bigint, OUT first bigint, OUT last bigint)
-LANGUAGE c AS 'MODULE_PATHNAME', 'reserve_wrapper';
+RETURNS SETOF record LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME', 'reserve_wrapper';
 COMMENT ON FUNCTION segid.reserve(text, bigint, bigint) IS
     'draws consecutive values of a plain generator, for a bigint scope';
 
 CREATE FUNCTION segid.reserve(
     name text, count bigint, scope uuid, OUT first bigint, OUT last bigint)
-LANGUAGE c AS 'MODULE_PATHNAME', 'reserve_wrapper';
+RETURNS SETOF record LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME', 'reserve_wrapper';
 COMMENT ON FUNCTION segid.reserve(text, bigint, uuid) IS
     'draws consecutive values of a plain generator, for a uuid scope';
 

@@ -20,6 +20,10 @@ AS 'MODULE_PATHNAME', 'uuid_time_wrapper';
 COMMENT ON FUNCTION segid.uuid_time(uuid) IS
     'the instant that a version 7 UUID shows; NULL for any other UUID';
 
+CREATE FUNCTION segid.uuid_min(at timestamptz)
+RETURNS uuid LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'uuid_min_wrapper';
+COMMENT ON FUNCTION segid.uuid_min(timestamptz) IS 'the lowest version 7 UUID of an instant';
+
 CREATE FUNCTION segid.ulid()
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'ulid_wrapper';
 COMMENT ON FUNCTION segid.ulid() IS 'draws a version 7 UUID, spelled as a ULID';

@@ -1023,6 +1023,34 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION segid.follow_ddl IS 'internal: has the attachments follow a change to a table, trigger or type';
 
+-- UUIDs and ranges.
+
+CREATE FUNCTION segid.uuid_min(at timestamptz)
+RETURNS uuid LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'uuid_min_wrapper';
+COMMENT ON FUNCTION segid.uuid_min(timestamptz) IS 'the lowest version 7 UUID of an instant';
+
+ALTER FUNCTION segid.reserve(text, bigint, text) RENAME TO former_reserve;
+ALTER FUNCTION segid.reserve(text, bigint, bigint) RENAME TO former_reserve;
+ALTER FUNCTION segid.reserve(text, bigint, uuid) RENAME TO former_reserve;
+
+CREATE FUNCTION segid.reserve(
+    name text, count bigint, scope text = NULL, OUT first bigint, OUT last bigint)
+RETURNS SETOF record LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME', 'reserve_wrapper';
+COMMENT ON FUNCTION segid.reserve(text, bigint, text) IS
+    'draws consecutive values of a plain generator';
+
+CREATE FUNCTION segid.reserve(
+    name text, count bigint, scope bigint, OUT first bigint, OUT last bigint)
+RETURNS SETOF record LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME', 'reserve_wrapper';
+COMMENT ON FUNCTION segid.reserve(text, bigint, bigint) IS
+    'draws consecutive values of a plain generator, for a bigint scope';
+
+CREATE FUNCTION segid.reserve(
+    name text, count bigint, scope uuid, OUT first bigint, OUT last bigint)
+RETURNS SETOF record LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME', 'reserve_wrapper';
+COMMENT ON FUNCTION segid.reserve(text, bigint, uuid) IS
+    'draws consecutive values of a plain generator, for a uuid scope';
+
 -- Default privileges reach the new objects too.
 
 SELECT segid.revoke_grants('FUNCTION ' || oid::regprocedure, proacl, proowner)
@@ -1032,9 +1060,11 @@ FROM pg_proc WHERE pronamespace = 'segid'::regnamespace AND proname IN (
     'keep_open', 'after_ddl', 'after_drop', 'write_declaration', 'attach', 'trigger_arguments',
     'trigger_sets', 'merge_attachment', 'base_types', 'refuse_unfit', 'partition_detached',
     'end_attachment', 'keep_attachment', 'follow_table', 'follow_ddl', 'prune_managers', 'run_ddl',
-    'mend_triggers');
+    'mend_triggers', 'uuid_min', 'reserve');
 GRANT EXECUTE ON FUNCTION segid.forget_rolled_back, segid.drop_generator, segid.may_watch,
-    segid.attach, segid.trigger_arguments, segid.trigger_sets, segid.base_types, segid.follow_ddl
+    segid.attach, segid.trigger_arguments, segid.trigger_sets, segid.base_types, segid.follow_ddl,
+    segid.uuid_min, segid.reserve(text, bigint, text), segid.reserve(text, bigint, bigint),
+    segid.reserve(text, bigint, uuid)
 TO PUBLIC;
 
 SELECT segid.revoke_grants('SCHEMA segid_generators', nspacl, nspowner)
@@ -1057,6 +1087,7 @@ BEGIN
              FROM pg_proc successor JOIN pg_proc former USING (pronamespace)
              WHERE pronamespace = 'segid'::regnamespace
                AND former.proname = 'former_' || successor.proname
+               AND (successor.proargtypes::text || ' ') ^@ (former.proargtypes::text || ' ')
     LOOP
         EXECUTE format('REVOKE EXECUTE ON FUNCTION %s FROM PUBLIC', f.oid::regprocedure);
         FOR one IN SELECT * FROM aclexplode(f.wanted) LOOP
@@ -1070,6 +1101,29 @@ BEGIN
 END $$;
 
 DROP FUNCTION segid.former_drop_generator, segid.former_attach;
+
+-- A function cannot begin to return a set and keep its OID. So if a user's view, default or function
+-- names segid.reserve, the old one stays for it, outside the extension, and calls the new one.
+DO $$
+DECLARE
+    f record;
+BEGIN
+    FOR f IN SELECT p.oid::regprocedure AS former, pg_get_function_arguments(p.oid) AS arguments,
+                    extnamespace::regnamespace AS schema
+             FROM pg_proc p, pg_extension
+             WHERE pronamespace = 'segid'::regnamespace AND proname = 'former_reserve' AND extname = 'segid'
+    LOOP
+        BEGIN
+            EXECUTE format('DROP FUNCTION %s', f.former);
+        EXCEPTION WHEN dependent_objects_still_exist THEN
+            EXECUTE format('CREATE OR REPLACE FUNCTION segid.former_reserve(%s) LANGUAGE sql
+                            AS %L', f.arguments, 'SELECT * FROM segid.reserve($1, $2, $3)');
+            EXECUTE format('ALTER EXTENSION segid DROP FUNCTION %s', f.former);
+            DELETE FROM pg_init_privs WHERE (classoid, objoid) = ('pg_proc'::regclass, f.former);
+            EXECUTE format('ALTER FUNCTION %s SET SCHEMA %s', f.former, f.schema);
+        END;
+    END LOOP;
+END $$;
 
 -- An earlier restore with --disable-triggers has left the catalog's triggers in another mode.
 DO $$

@@ -80,6 +80,11 @@ fn uuid_time(id: Uuid) -> Reply<Option<Instant>> {
 }
 
 #[pg_extern(sql = false)]
+fn uuid_min(at: Instant) -> Reply<Uuid> {
+    reply(|| uuid::lowest(at).map(Uuid))
+}
+
+#[pg_extern(sql = false)]
 fn to_ulid<'call>(id: Uuid, call: Call<'call>) -> Reply<TextResult<'call>> {
     reply(|| call.text(&uuid::ulid(id.0)))
 }

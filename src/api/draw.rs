@@ -10,9 +10,7 @@ use crate::draw::open_generator::OpenGenerator;
 use crate::error::{Error, Result};
 use crate::number::Value;
 use crate::pg::datum::Day;
-use crate::pg::function::{
-    Call, CallSite, Record, Reply, Scope, Text, TextResult, reply, required,
-};
+use crate::pg::function::{Call, CallSite, Reply, Rows, Scope, Text, TextResult, reply, required};
 use crate::pg::row::Cells;
 use crate::pg::transaction;
 
@@ -98,7 +96,7 @@ fn reserve<'call>(
     count: Option<i64>,
     scope: Option<Scope>,
     call: Call<'call>,
-) -> Reply<Record<'call>> {
+) -> Reply<Rows<'call>> {
     reply(|| {
         let (name, count) = (arguments::name(name)?, required(count, "count")?);
         transaction::require_writable("segid.reserve")?;
@@ -113,7 +111,7 @@ fn reserve<'call>(
             let open = OpenGenerator::open(&name, scope.as_deref(), None)?;
             catch_up::before_draw(open.generator(), None)?;
             if let Some(run) = open.reserve(count)? {
-                return call.record(&[&(run.after + 1), &run.last]);
+                return call.rows(|rows| rows.push(&[&(run.after + 1), &run.last]));
             }
         }
     })

@@ -207,13 +207,9 @@ pub fn delete(catalog: &Catalog, name: &str) -> Result<bool> {
 }
 
 /// Creates the generator that a prefix gets on first use. Returns false if the name is taken.
-pub fn insert_prefix(catalog: &Catalog, name: &str, zone: &str) -> Result<bool> {
-    insert_row(
-        catalog,
-        &Generator::for_prefix(name, zone, catalog.has_members())?.spec,
-        true,
-        Some(Action::Create),
-    )
+pub fn insert_prefix(catalog: &Catalog, name: &str, zone: &str, has_node_id: bool) -> Result<bool> {
+    let prefix = Generator::for_prefix(name, zone, catalog.servers(has_node_id))?;
+    insert_row(catalog, &prefix.spec, true, Some(Action::Create))
 }
 
 /// The latest row of this name, as JSON.

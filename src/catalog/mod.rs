@@ -19,6 +19,7 @@ use std::rc::Rc;
 
 use crate::VERSION;
 use crate::error::{Error, Result};
+use crate::generator::Servers;
 use crate::pg::cache::Cache;
 use crate::pg::datum::ToDatum;
 use crate::pg::lock::{Lock, Mode};
@@ -171,6 +172,15 @@ impl Catalog {
 
     pub fn has_members(&self) -> bool {
         !self.member_nodes.is_empty()
+    }
+
+    /// `has_node_id` is as the session that wants a generator has it, since a worker may not.
+    pub fn servers(&self, has_node_id: bool) -> Servers {
+        match (self.has_members(), has_node_id) {
+            (true, _) => Servers::Hub,
+            (false, true) => Servers::Shard,
+            (false, false) => Servers::One,
+        }
     }
 
     /// `segid.node_id`, unless another server may be using it.

@@ -4,7 +4,7 @@ use crate::counter::shared::atomics::FAMILIES;
 use crate::hash::mix;
 use crate::time::{Duration, Instant};
 
-/// Beyond this lead over the clock, no value is spent on the low bits' randomness.
+/// Beyond this lead over the clock, no value is spent on randomness.
 const CROWDED: i64 = 250;
 
 /// Layouts that differ only in their epoch are one family, and share one state.
@@ -77,25 +77,26 @@ impl Family {
 
     /// The ID after `last`, when the clock shows the tick `now`.
     ///
-    /// Twitter's layout ends in its counter, so people shard by it. A tick therefore starts at a
-    /// scattered value, and each step is one or two, lest two tables that draw in turn get only
-    /// the odd or only the even IDs. When ticks are scarce, a skip on every other one does that.
+    /// The counter begins each tick at a `random` value, as RFC 9562 advises for UUIDs. Two servers
+    /// that were left with one node ID then seldom give the same snowflake. Its highest bit begins
+    /// clear, so that at least half of the range remains. When ticks are scarce, a snowflake uses all.
     ///
-    /// A UUID's counter begins each tick at a `random` value, as RFC 9562 advises. Its highest bit
-    /// begins clear, so that at least half of the range remains.
+    /// Twitter's layout ends in its counter, so people shard by it. Each step is therefore one or
+    /// two, lest two tables that draw in turn get only the odd or only the even IDs. When ticks are
+    /// scarce, a skip on every other one does that.
     #[inline]
     pub fn next(self, last: State, now: i64, random: impl FnOnce() -> u64) -> State {
-        let scatters = self == Self::Twitter && last.tick() - now < CROWDED;
+        let is_crowded = last.tick() - now >= CROWDED;
+        let scatters = self == Self::Twitter && !is_crowded;
         let counter = last.counter() + 1 + if scatters { mix(last.0) as i64 & 1 } else { 0 };
         if now <= last.tick() && counter >> self.counter_bits() == 0 {
             return State::new(last.tick(), counter);
         }
         let tick = now.max(last.tick() + 1);
         let first = match self {
-            _ if scatters => mix(tick as u64) as i64 & 1023,
-            Self::Twitter => tick & 1,
-            Self::Uuid => (random() & 0x7fff) as i64,
-            _ => 0,
+            Self::Twitter if is_crowded => tick & 1,
+            Self::Js | Self::Sonyflake if is_crowded => 0,
+            _ => (random() >> (65 - self.counter_bits())) as i64,
         };
         State::new(tick, first)
     }
@@ -127,10 +128,10 @@ mod tests {
         // Ticks between pairs of draws: a quiet server, and one far ahead of its clock.
         for pause in [3, 0] {
             let mut counts = [[0; 1024]; 2];
-            let mut last = State(0);
+            let (mut last, mut rng) = (State(0), fastrand::Rng::with_seed(3));
             for pair in 0..1024 * 1024 {
                 for table in &mut counts {
-                    last = Family::Twitter.next(last, NOW + pair * pause, || 0);
+                    last = Family::Twitter.next(last, NOW + pair * pause, || rng.u64(..));
                     table[last.counter() as usize % 1024] += 1;
                 }
             }

@@ -1,6 +1,6 @@
 //! Version 7 UUIDs, and their spellings as a ULID and as a TypeID. Stored formats.
 
-use super::tick::State;
+use super::tick::{Family, State};
 use crate::error::{Error, Result, excerpt};
 use crate::format::chars::CROCKFORD;
 use crate::time::{Duration, Instant};
@@ -25,6 +25,16 @@ pub fn time(uuid: [u8; 16]) -> Option<Instant> {
     let (version, variant) = (bits >> 76 & 0xf, bits >> 62 & 0b11);
     ((version, variant) == (7, 0b10))
         .then(|| Instant::EPOCH + Duration::millis((bits >> 80) as i64))
+}
+
+/// The lowest UUID of version 7 that shows an instant, or that of 1970 for an earlier one.
+pub fn lowest(instant: Instant) -> Result<[u8; 16]> {
+    let tick = Family::Uuid.tick_at(instant).max(0);
+    if tick >> 48 != 0 {
+        let hint = "A version 7 UUID shows no time after 2 August 10889.";
+        return Err(Error::option("at", format!("{tick} milliseconds since 1970"), hint));
+    }
+    Ok(uuidv7(State::new(tick, 0), 0))
 }
 
 #[inline]

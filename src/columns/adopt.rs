@@ -1,10 +1,12 @@
 //! `segid.adopt`, which moves counters past the IDs that a column already has.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::facts::{self, ColumnArguments, Facts, Source};
+use super::facts::{self, ColumnArguments, Content, Facts, Source};
 use super::findings::{self, Fact, Fault, Finding};
-use super::reading::CounterRef;
+use super::follow::{pass_stamp, rank};
+use super::reading::{CounterRef, Number};
 use crate::catalog::generators::{self, Definition};
 use crate::catalog::journal::{Action, Entry};
 use crate::catalog::{Catalog, definitions};
@@ -27,8 +29,10 @@ pub fn adopt(catalog: &Catalog, name: &str, column: ColumnArguments) -> Result<A
     keep_scopes_unchanged(catalog, name)?;
     let definition = definitions::lock(catalog, name)?;
     let generator = &definition.generator;
-    generator.require_traceable(function)?;
-    if !generator.can_adopt() {
+    if generator.cycle().is_none() {
+        generator.require_traceable(function)?;
+    }
+    if generator.is_traceable() && !generator.can_adopt() {
         let (name, why) = (generator.name().into(), "is scrambled");
         let hint =
             "IDs from elsewhere lie all over its range. Give its IDs another prefix instead.";
@@ -79,13 +83,24 @@ fn take_over(
 ) -> Result<Adoption> {
     source.spelling = Spelling::Suffixed;
     let mut adoption = Adoption::default();
+    // Of a cycling generator's IDs only the latest matters. Its scopes may have different zones.
+    let mut latest = BTreeMap::<String, (Number, String)>::new();
     let gather = |facts: &mut Facts| {
-        let skip = |_, _| {
-            adoption.skipped += 1;
+        let visit = |content| {
+            adoption.adopted += i64::from(matches!(content, Content::Number(..)));
+            adoption.skipped += i64::from(matches!(content, Content::Other { .. }));
+            let Content::Number(number, row) = content else { return Ok(()) };
+            let generator = &number.counter.definition.generator;
+            if generator.cycle().is_none() || number.counter.has_ended() {
+                return facts.add(&number.counter, number.value, &Fact::Stored(row));
+            }
+            let zone = &generator.spec.time_zone;
+            if latest.get(zone).is_none_or(|(known, _)| rank(&number) > rank(known)) {
+                latest.insert(zone.clone(), (number, row.id));
+            }
             Ok(())
         };
-        adoption.adopted = facts.read_now(base, &source, skip)?;
-        Ok(())
+        facts::with_snapshot(std::slice::from_ref(&source), |now| source.each(now, base, visit))
     };
     facts::by_counter(base, gather, |counter, facts| {
         let generator = &counter.definition.generator;
@@ -94,6 +109,7 @@ fn take_over(
             false => move_counter(catalog, counter, facts, &source, is_new),
         }
     })?;
+    latest.values().try_for_each(|(number, id)| pass_stamp(number, id, source.describe()))?;
     Ok(adoption)
 }
 

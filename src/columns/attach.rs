@@ -89,7 +89,8 @@ pub fn attach(name: String, tbl: Regclass, request: Request) -> Result<Adoption>
     rights::acting_as(plan.owner, || privileges::require_usage(generator))?;
     journal::record_attachment(Action::Attach, table, &attachment.key)?;
 
-    let adopts = previous.is_none() && generator.is_traceable() && !catalog.is_member();
+    let has_order = generator.is_traceable() || generator.cycle().is_some();
+    let adopts = previous.is_none() && has_order && !catalog.is_member();
     let adoption = if adopts { adopt(&catalog, &definition, &plan)? } else { Adoption::default() };
     if in_order {
         in_order::begin(&catalog, generator.name())?;

@@ -206,25 +206,22 @@ impl Facts<'_> {
         self.0.push(&sort_key::encode((scope, *series, period.date()), number, fact))
     }
 
-    /// Adds the numbers that a source holds now, and returns how many there were. Any other value
-    /// goes to `other`, with whether its row is due.
+    /// Adds the numbers that a source holds now. Any other value goes to `other`, with whether its
+    /// row is due.
     pub fn read_now(
         &mut self,
         base: &Rc<Definition>,
         source: &Source,
         mut other: impl FnMut(StoredId, bool) -> Result<()>,
-    ) -> Result<i64> {
-        let mut count = 0;
+    ) -> Result<()> {
         let visit = |content| match content {
             Content::Number(number, stored) => {
-                count += 1;
                 self.add(&number.counter, number.value, &Fact::Stored(stored))
             }
             Content::Unnumbered(_) => Ok(()),
             Content::Other { value, is_due, .. } => other(value, is_due),
         };
-        with_snapshot(std::slice::from_ref(source), |now| source.each(now, base, visit))?;
-        Ok(count)
+        with_snapshot(std::slice::from_ref(source), |now| source.each(now, base, visit))
     }
 }
 

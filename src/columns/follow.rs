@@ -14,11 +14,10 @@ use crate::draw::{pass_over, peek, usable};
 use crate::error::{Error, Result, excerpt};
 use crate::gapless::{self, Counter};
 use crate::number::Value;
-use crate::pg::clock::{self, Wait};
 use crate::pg::lock::Mode;
-use crate::pg::{invalidation, rights, settings, table, transaction};
+use crate::pg::{clock, invalidation, rights, table, transaction};
 use crate::time::calendar::Moment;
-use crate::time::{Duration, MILLISECOND, SECOND};
+use crate::time::{Duration, SECOND};
 use crate::worker::attempts::Attempts;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,7 +54,7 @@ pub fn follow(plan: &Plan, stored: &StoredId, cause: Cause) -> Result<()> {
         let CounterRef { definition, scope, period, .. } = &number.counter;
         let generator = &definition.generator;
         if generator.cycle().is_some() {
-            return outlast(plan, &base, (stored, &number), cause);
+            return follow_stamp(plan, &base, (stored, &number), cause);
         }
         transaction::require_writable("segid.attached")?;
         let (counter, key) = (
@@ -145,31 +144,44 @@ fn obstacle(plan: &Plan, (stored, number): (&StoredId, &Number), cause: Cause) -
     Ok(())
 }
 
-/// A cycling counter is past an ID once its clock is. An unseen row may come from a server whose
-/// clock was a little ahead, so that much is waited for.
-fn outlast(
+/// A cycling counter is past an ID once its clock is. No client may move that on by supplying one.
+fn follow_stamp(
     plan: &Plan,
     base: &Rc<Definition>,
     (stored, number): (&StoredId, &Number),
     cause: Cause,
 ) -> Result<()> {
-    let (CounterRef { definition, scope, .. }, stamp) = (&number.counter, rank(number).0);
-    let is_past =
-        |ahead| definition.moment(clock::now() + ahead).map(|now| stamp < Some(sortable(now)));
-    let (name, scope) = (base.generator.name(), Some(&**scope).filter(|scope| !scope.is_empty()));
-    while !is_past(Duration::ZERO - SECOND)? {
-        let id = rights::acting_as(plan.owner, || OpenGenerator::peek(name, scope, None))?;
-        let next = plan.fields.number(base, &StoredId { id, scope: stored.scope.clone() })?;
-        if next.is_some_and(|next| rank(&next) > rank(number)) {
-            break;
-        }
-        if cause != Cause::Unseen || !is_past(settings::max_drift() + 2 * SECOND)? {
-            let hint = "The ID shows a time that has not passed. Correct it, or check the clock.";
-            return Err(cannot_follow(plan, stored, hint.into()));
-        }
-        clock::sleep(100 * MILLISECOND, Wait::Pacing);
+    let CounterRef { definition, scope, .. } = &number.counter;
+    if rank(number).0 < Some(sortable(definition.moment(clock::now() - SECOND)?)) {
+        return Ok(());
     }
-    Ok(())
+    let (name, scope) = (base.generator.name(), Some(&**scope).filter(|scope| !scope.is_empty()));
+    let id = rights::acting_as(plan.owner, || OpenGenerator::peek(name, scope, None))?;
+    let next = plan.fields.number(base, &StoredId { id, scope: stored.scope.clone() })?;
+    if next.is_some_and(|next| rank(&next) > rank(number)) {
+        return Ok(());
+    }
+    if cause != Cause::Unseen {
+        let hint = "The ID shows a time that has not passed. Correct it, or check the clock.";
+        return Err(cannot_follow(plan, stored, hint.into()));
+    }
+    plan.require_managing_owner(&definition.generator)?;
+    pass_stamp(number, &stored.id, plan.describe())
+}
+
+/// Takes a cycling generator beyond the time in a stored ID, or fails if that is too far ahead.
+pub fn pass_stamp(number: &Number, id: &str, column: String) -> Result<()> {
+    let (definition, moment) = (&number.counter.definition, number.moment);
+    if moment.map_or(Ok(true), |moment| pass_over::pass_stamp(definition, moment))? {
+        return Ok(());
+    }
+    let spec = &definition.generator.spec;
+    let hint = format!(
+        "The ID is over a minute ahead of the clock in the generator's time_zone, \"{}\". If it \
+         was written in another zone, give the generator that time_zone. Otherwise correct the ID.",
+        spec.time_zone
+    );
+    Err(Error::CannotFollow { name: spec.name.clone(), id: excerpt(id), column, hint }.into())
 }
 
 fn cannot_follow(plan: &Plan, stored: &StoredId, hint: String) -> Box<Error> {

@@ -95,7 +95,7 @@ fn remove_all(plan: &Plan, action: Action, note: &dyn Fn(&str) -> String) -> Res
     };
     facts::by_counter(
         &definition,
-        |facts| facts.read_now(&definition, &source, other).map(drop),
+        |facts| facts.read_now(&definition, &source, other),
         |counter, facts| {
             let mut values = facts.map(|(value, _)| value).peekable();
             refuse_if_asked(plan, &values.peek().expect("a counter has a row").to_string())?;

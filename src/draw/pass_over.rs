@@ -5,15 +5,21 @@
 
 use super::refill::{Empty, prefetch, refill};
 use crate::catalog::generators::Definition;
+use crate::catalog::horizons::Kind;
 use crate::catalog::{Catalog, segments};
-use crate::counter::adjust::follow_row;
+use crate::clock::horizon::{self, ClockReading};
+use crate::counter::adjust::{discard, follow_row};
 use crate::counter::buffer::Run;
 use crate::counter::inspect::state;
 use crate::counter::shared::key::CounterKey;
 use crate::counter::shared::saved::restored;
 use crate::error::{Error, Result};
 use crate::number::Position;
+use crate::pg;
 use crate::pg::transaction::is_mine;
+use crate::time::MINUTE;
+use crate::time::calendar::Moment;
+use crate::time::zone::Zone;
 use crate::worker::attempts::Attempts;
 use crate::worker::submit;
 
@@ -37,6 +43,24 @@ pub fn pass_over(
         }
         result => result.map(|()| false),
     }
+}
+
+/// Has every later ID of a cycling generator show a later time than `moment`. Returns false, and
+/// does nothing, if that is over a minute ahead of the clock and beyond all that this database has used.
+///
+/// Only the horizon outlasts a restart, so the database's other cycling generators pass it too.
+pub fn pass_stamp(definition: &Definition, moment: Moment) -> Result<bool> {
+    let (zone, reading) = (definition.zone, ClockReading::take()?);
+    let instant = zone.first_reaches(moment.local());
+    if moment.local() - zone.high_water(reading.now) > MINUTE
+        && instant > horizon::cover_now(Kind::Stamp, reading)?.recorded
+    {
+        return Ok(false);
+    }
+    horizon::cover(Kind::Stamp, instant, reading)?;
+    restored()?.with(|s| s.horizons.spend(pg::database(), instant));
+    // A window that is open would go on with its stamp.
+    discard(&*Catalog::get()?, definition.generator.name()).map(|()| true)
 }
 
 /// Returns `None` if the catalog's row is known to have reached `past`.

@@ -24,8 +24,8 @@ pub fn for_peeking(name: &str) -> Result<Rc<Definition>> {
     if !would_be_created || definitions::find(name)?.is_some() {
         return for_column(name);
     }
-    let generator =
-        Generator::for_prefix(name, &default_zone::name(&catalog)?, catalog.has_members())?;
+    let servers = catalog.servers(settings::has_node_id());
+    let generator = Generator::for_prefix(name, &default_zone::name(&catalog)?, servers)?;
     Definition::new(generator, Origin::Local, false).map(Rc::new)
 }
 

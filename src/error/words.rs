@@ -392,8 +392,8 @@ impl FormatFault {
             Self::BadCounter => (
                 "the width or picture of {seq} is invalid",
                 "Write {seq:N}, with N from 1 to 18, or a picture such as {seq:@@-###}: # is a \
-                 digit, @ a letter, * either, and ? one of Crockford's 32. Only -, /, . and \
-                 spaces may stand between them.",
+                 digit, @ a letter, * either, ! a consonant, and ? one of Crockford's 32. Only \
+                 -, /, . and spaces may stand between them.",
             ),
             Self::PictureTooLarge => {
                 ("the picture holds more values than a bigint", "Use fewer places.")

@@ -45,5 +45,7 @@ impl Chars {
 pub const DIGITS: &[u8] = b"0123456789";
 pub const LETTERS: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 pub const DIGITS_AND_LETTERS: &[u8] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+/// The letters of RFC 8628. With no vowel, they spell no word.
+pub const CONSONANTS: &[u8] = b"BCDFGHJKLMNPQRSTVWXZ";
 /// Crockford's base 32, which leaves out I, L, O and U.
 pub const CROCKFORD: &[u8] = b"0123456789ABCDEFGHJKMNPQRSTVWXYZ";

@@ -1,6 +1,6 @@
 //! A counter in mixed places, such as `@@###`. A stored format.
 
-use super::chars::{CROCKFORD, Chars, DIGITS, DIGITS_AND_LETTERS, LETTERS};
+use super::chars::{CONSONANTS, CROCKFORD, Chars, DIGITS, DIGITS_AND_LETTERS, LETTERS};
 use crate::error::FormatFault;
 use crate::number::Value;
 
@@ -8,6 +8,7 @@ use crate::number::Value;
 pub enum Place {
     Digit,
     Letter,
+    Consonant,
     DigitOrLetter,
     Crockford,
     Separator(u8),
@@ -18,6 +19,7 @@ impl Place {
         Some(match symbol {
             b'#' => Self::Digit,
             b'@' => Self::Letter,
+            b'!' => Self::Consonant,
             b'*' => Self::DigitOrLetter,
             b'?' => Self::Crockford,
             b'-' | b'/' | b'.' | b' ' => Self::Separator(symbol),
@@ -30,6 +32,7 @@ impl Place {
         match self {
             Self::Digit => DIGITS,
             Self::Letter => LETTERS,
+            Self::Consonant => CONSONANTS,
             Self::DigitOrLetter => DIGITS_AND_LETTERS,
             Self::Crockford => CROCKFORD,
             Self::Separator(separator) => std::slice::from_ref(separator),
@@ -84,6 +87,7 @@ impl Picture {
             (rest, *shown) = match *place {
                 Place::Digit => split(rest, DIGITS),
                 Place::Letter => split(rest, LETTERS),
+                Place::Consonant => split(rest, CONSONANTS),
                 Place::DigitOrLetter => split(rest, DIGITS_AND_LETTERS),
                 Place::Crockford => split(rest, CROCKFORD),
                 Place::Separator(separator) => (rest, separator),
@@ -117,6 +121,7 @@ mod tests {
             ("@@###", 1, "AA001"),
             ("@@###", 1000, "AB000"),
             ("@@###", 675_999, "ZZ999"),
+            ("!!!", 20 * 20 + 19, "CBZ"),
             ("**", 46, "1A"),
             ("??-??", 18 * 32 * 32 + 27, "0J-0V"),
             ("#/#.# #", 1234, "1/2.3 4"),

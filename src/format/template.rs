@@ -207,7 +207,7 @@ impl Template {
                 self.push_text(name, position);
                 return Ok(());
             }
-            ("seq", Some(picture)) if picture.contains(['#', '@', '*', '?']) => {
+            ("seq", Some(picture)) if picture.contains(['#', '@', '!', '*', '?']) => {
                 (self.seq_width, self.picture) =
                     (Some(picture.len()), Some(Picture::compile(picture)?));
                 Field::Seq

@@ -77,7 +77,7 @@ fn no_chain_of_accepted_alterations_repeats_an_id() {
         });
         let first =
             Options { format: Some(formats[0].clone()), ..random_options(&mut rng, &formats) };
-        let Ok(mut generator) = first.create("n", 0, "UTC", false) else { continue };
+        let Ok(mut generator) = first.create("n", 0, "UTC", super::Servers::One) else { continue };
         let (mut counts, mut seen, mut chain) = (Counts::new(), HashSet::new(), vec![]);
         for _ in 0..25 {
             for _ in 0..rng.u32(..12) {
@@ -124,7 +124,7 @@ fn formats_of_text_and_counter_overlap_just_where_brute_force_finds_a_common_id(
             start: Some(Value(0)),
             ..Options::default()
         }
-        .create("n", 0, "UTC", false)
+        .create("n", 0, "UTC", super::Servers::One)
         .unwrap()
     };
     let generators: Vec<_> = std::iter::repeat_with(create).take(150).collect();

@@ -28,6 +28,7 @@ pub use carry::Counts;
 pub use compiled::{
     Generator, MAX_NAME_BYTES, MAX_SCOPE_BYTES, clean_name, looks_like_prefix, looks_like_uuid,
 };
+pub use options::Servers;
 pub use reservation::{Look, Reservation};
 pub use series::Series;
 pub use settings::{SCOPE_OPTIONS, Settings};

@@ -8,13 +8,24 @@ use crate::error::Result;
 use crate::format::template::{Field, Template};
 use crate::hash::Digest;
 
-const DEFAULT_FORMAT: &str = "{name}{YYYYMMDDHH24MISS}{seq:6}";
-const SHARED_DEFAULT_FORMAT: &str = "{name}{YYYYMMDDHH24MISS}{node:2}{seq:4}";
+/// Which servers issue a generator's IDs. That decides its default format.
+#[derive(Clone, Copy)]
+pub enum Servers {
+    /// One that has no node ID.
+    One,
+    /// A hub and its members.
+    Hub,
+    /// One that has a node ID, and so may have others beside it.
+    Shard,
+}
 
 impl Options {
-    /// `shared` says that several servers use the catalog.
-    pub fn create(self, name: &str, nonce: i64, zone: &str, shared: bool) -> Result<Generator> {
-        let format = if shared { SHARED_DEFAULT_FORMAT } else { DEFAULT_FORMAT }.into();
+    pub fn create(self, name: &str, nonce: i64, zone: &str, servers: Servers) -> Result<Generator> {
+        let format = String::from(match servers {
+            Servers::One => "{name}{YYYYMMDDHH24MISS}{seq:6}",
+            Servers::Hub => "{name}{YYYYMMDDHH24MISS}{node:2}{seq:4}",
+            Servers::Shard => "{name}{YYYYMMDDHH24MISS}{node:4}{seq:6}",
+        });
         let mut spec = Spec { format, time_zone: zone.into(), ..Spec::new(name, nonce) };
         let template = self.apply(&mut spec)?;
         spec.overflow = self.overflow.unwrap_or_else(|| default_overflow(&spec, &template));
@@ -44,9 +55,9 @@ impl Generator {
     ///
     /// Its nonce is not random: if the fallback created it and a rollback took it away, the next
     /// use must meet the same counter in shared memory, which knows the last timestamp.
-    pub fn for_prefix(name: &str, zone: &str, shared: bool) -> Result<Self> {
-        let nonce = Digest(shared.into()).text(zone).0 as i64;
-        Options::default().create(name, nonce, zone, shared)
+    pub fn for_prefix(name: &str, zone: &str, servers: Servers) -> Result<Self> {
+        let nonce = Digest(servers as u64).text(zone).0 as i64;
+        Options::default().create(name, nonce, zone, servers)
     }
 }
 

@@ -60,6 +60,7 @@ const SEQS: [&str; 9] = [
     "{seq:@}",
     "{seq:**}",
     "{seq:?#}",
+    "{seq:!#}",
     "{seq:#-#}",
 ];
 const SCOPES: [&str; 10] = ["1", "11", "1-", "-1", "1-1", "a", "1a1", "é", "I", "II"];
@@ -83,7 +84,7 @@ fn accepted_generators(seed: u64) -> impl Iterator<Item = Generator> {
         start: Some(Value(0)),
         ..Options::default()
     });
-    attempts.filter_map(|options| options.create("n", 0, "UTC", false).ok())
+    attempts.filter_map(|options| options.create("n", 0, "UTC", super::Servers::One).ok())
 }
 
 /// The days around the turn of each month, for seven years.
@@ -239,7 +240,7 @@ fn no_chain_of_permitted_format_changes_repeats_an_id() {
 fn impossible_dates_and_wrong_check_digits_are_not_read() {
     let options =
         Options { format: Some("a{YYMMDDHHMI}{seq:2}{luhn}".into()), ..Options::default() };
-    let generator = options.create("n", 0, "UTC", false).unwrap();
+    let generator = options.create("n", 0, "UTC", super::Servers::One).unwrap();
     let is_read = |digits: &str| {
         (0..10)
             .flat_map(|check| generator.read(&format!("A{digits}{check}"), Spelling::Typed))

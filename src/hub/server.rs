@@ -18,7 +18,8 @@ pub fn definition(name: &str, may_create: bool) -> Result<Option<String>> {
     let catalog = Catalog::get()?;
     let may_create = may_create && settings::auto_create() && looks_like_prefix(name);
     if may_create && !generators::exists(&catalog, name)? {
-        generators::insert_prefix(&catalog, name, &default_zone::name(&catalog)?)?;
+        let zone = default_zone::name(&catalog)?;
+        generators::insert_prefix(&catalog, name, &zone, settings::has_node_id())?;
     }
     generators::as_json(&catalog, name)
 }

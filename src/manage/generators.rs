@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::gapless;
 use crate::generator::{Circumstances, Generator, Options, Spec};
 use crate::pg::lock::Mode;
-use crate::pg::{random, rights};
+use crate::pg::{random, rights, settings};
 
 /// Returns the first ID.
 pub fn create(
@@ -25,7 +25,8 @@ pub fn create(
     if_not_exists: bool,
 ) -> Result<String> {
     let zone = options.time_zone.clone().map_or_else(|| default_zone::name(catalog), Ok)?;
-    let new = options.create(&name, random::next() as i64, &zone, catalog.has_members())?;
+    let servers = catalog.servers(settings::has_node_id());
+    let new = options.create(&name, random::next() as i64, &zone, servers)?;
     loop {
         let existing = generators::read(catalog, &name)?.map(|existing| existing.generator);
         refuse_mistakes(&new, existing.as_ref())?;

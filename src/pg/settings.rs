@@ -51,6 +51,12 @@ pub fn node_id() -> Result<i64> {
     check().map(|()| NODE_ID.get().into())
 }
 
+/// Whether `segid.node_id` has been set, even to 0.
+pub fn has_node_id() -> bool {
+    // SAFETY: a defined setting is never freed.
+    find(c"segid.node_id").is_some_and(|setting| unsafe { (*setting).source } > PGC_S_DEFAULT)
+}
+
 /// In microseconds.
 #[inline]
 pub fn max_drift() -> Duration {

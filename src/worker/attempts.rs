@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 use crate::pg::clock::{self, Wait};
 use crate::pg::lock::{self, Lock};
 use crate::pg::table::{self, Holder};
-use crate::pg::{self, Local, Oid, invalidation, report, transaction};
+use crate::pg::{self, Local, Oid, invalidation, report, settings, transaction};
 use crate::time::{Duration, Steady};
 
 /// How often a job may fail in a row, with no lock to blame, before the caller looks for a reason
@@ -100,8 +100,9 @@ impl Attempts {
             row: &[table::Key::Text(name)],
         };
         let zone = if may_create { default_zone::name(catalog)? } else { String::new() };
+        let has_node_id = settings::has_node_id();
         let outcome = if self.must_fall_back(&locks)? {
-            if generators::insert_prefix(catalog, name, &zone)? {
+            if generators::insert_prefix(catalog, name, &zone, has_node_id)? {
                 Outcome::Created
             } else {
                 Outcome::Done
@@ -110,6 +111,7 @@ impl Attempts {
             let job = Job::Define {
                 name: InlineText::new(name),
                 zone: InlineText::new(&zone),
+                has_node_id,
                 may_create,
                 is_for_hub: catalog.is_member(),
             };

@@ -82,7 +82,7 @@ fn perform_one(shared: &Shared, job: &Job) -> Result<Uncommitted> {
     Ok(match job {
         Job::Refill { .. } if !is_wanted(shared, job) => Uncommitted::Unwanted,
         Job::Refill { refill, .. } => judge(shared, job, bump::perform(refill)?),
-        Job::Define { name, zone, may_create, is_for_hub } => {
+        Job::Define { name, zone, has_node_id, may_create, is_for_hub } => {
             Catalog::get()?.generators.lock()?;
             let catalog = Catalog::get()?;
             let is_new = match catalog.is_member() {
@@ -90,7 +90,7 @@ fn perform_one(shared: &Shared, job: &Job) -> Result<Uncommitted> {
                     return Ok(Uncommitted::Other(Outcome::Stale));
                 }
                 true => member::fetch_definition(&catalog, name, *may_create)?,
-                false => generators::insert_prefix(&catalog, name, zone)?,
+                false => generators::insert_prefix(&catalog, name, zone, *has_node_id)?,
             };
             Uncommitted::Other(if is_new { Outcome::Created } else { Outcome::Done })
         }

@@ -128,8 +128,8 @@ fn what_cannot_be_adopted_is_refused() {
     s.define("'tenant', '{seq}', scoped => true");
     s.run("CREATE TABLE t (id text, born date)");
     s.refuses("segid.adopt('scrambled', 't', 'id')", "55000", "scrambled");
+    s.refuses("segid.gaps('cycling', 't', 'id')", "55000", "cycling");
     for function in ["adopt", "gaps"] {
-        s.refuses(&format!("segid.{function}('cycling', 't', 'id')"), "55000", "cycling");
         s.refuses(&format!("segid.{function}('plain', 't', 'nope')"), "42703", "nope");
         s.refuses(&format!("segid.{function}('plain', 't', 'born')"), "42804", "born");
         s.refuses(&format!("segid.{function}('tenant', 't', 'id')"), "22004", "tenant");

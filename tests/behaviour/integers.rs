@@ -84,6 +84,23 @@ fn reserve_gives_consecutive_values_that_no_draw_gives() {
 }
 
 #[test]
+fn reserve_draws_once_however_its_columns_are_taken() {
+    let mut s = session();
+    s.define("'n', '{seq}'");
+    s.gives("(segid.reserve('n', 1000)).*", "1|1000");
+    s.gives("segid.reserve('n', 10)", "(1001,1010)");
+    s.gives("(segid.reserve('n', i)).* FROM generate_series(1, 2) i", "1011|1011\n1012|1013");
+    s.run(
+        "CREATE FUNCTION block() RETURNS text LANGUAGE plpgsql AS $$
+         DECLARE
+             whole record := segid.reserve('n', 2);
+             first bigint := (segid.reserve('n', 2)).first;
+         BEGIN RETURN whole.last || ' ' || first; END $$",
+    );
+    s.gives("block(), segid.next_id('n')", "1015 1016|1018");
+}
+
+#[test]
 fn a_rollback_does_not_give_a_reserved_range_back() {
     let mut s = session();
     s.define("'n', '{seq}'");

@@ -31,7 +31,7 @@ fn draws_are_volatile_and_parallel_unsafe_and_decoders_immutable() {
         )
     };
     s.gives(&kinds("next_business_id, next_id, reserve, snowflake_id, uuidv7"), "5|v|u");
-    s.gives(&kinds("snowflake_time, snowflake_parts, snowflake_min"), "3|i|s");
+    s.gives(&kinds("snowflake_time, snowflake_parts, snowflake_min, uuid_min"), "4|i|s");
 }
 
 #[test]

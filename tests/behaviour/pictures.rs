@@ -54,3 +54,16 @@ fn a_picture_cannot_change_to_one_that_shows_its_ids_for_other_values() {
     s.run("SELECT segid.alter_generator('n', 'B{seq:@@###}')");
     s.gives("counter FROM segid.parse('n', 'A10')", "36");
 }
+
+#[test]
+fn voucher_codes_of_consonants_spell_no_word() {
+    let mut s = session();
+    s.define("'n', '{seq:!!!}', scramble => true, start => 0");
+    s.run("CREATE TABLE t AS SELECT next_business_id('n') AS code FROM generate_series(1, 8000)");
+    s.gives("count(DISTINCT code) FROM t WHERE code ~ '^[BCDFGHJKLMNPQRSTVWXZ]{3}$'", "8000");
+    s.refuses("next_business_id('n')", "2200H", "7999");
+    s.gives(
+        "segid.is_valid('n', 'bcd'), segid.is_valid('n', 'BAD'), segid.is_valid('n', 'SKY')",
+        "t|f|f",
+    );
+}

@@ -38,3 +38,32 @@ fn the_counter_begins_each_millisecond_at_random_in_its_lower_half() {
     assert!(starts.len() > 50, "{starts:?}");
     assert!(starts.iter().all(|&start| start <= "800"), "{starts:?}");
 }
+
+#[test]
+fn uuid_min_bounds_the_uuids_of_a_day_for_an_index() {
+    let mut s = session();
+    s.gives(
+        "segid.uuid_min('2022-02-22 19:22:22.0009+00')",
+        "017f22e2-79b0-7000-8000-000000000000",
+    );
+    s.gives(
+        "segid.uuid_min('-infinity'), segid.uuid_min(NULL)",
+        "00000000-0000-7000-8000-000000000000|",
+    );
+    s.refuses("segid.uuid_min('infinity')", "22023", "milliseconds");
+    s.refuses("segid.uuid_min('10890-01-01')", "22023", "milliseconds");
+
+    // The last UUID of 21 February, the first and the last of the 22nd, and the first of the 23rd.
+    s.run(
+        "CREATE TABLE t (id uuid PRIMARY KEY); SET enable_seqscan = off; SET TimeZone = 'UTC';
+         INSERT INTO t VALUES ('017f1eba-4bff-7fff-bfff-ffffffffffff'), ('017f1eba-4c00-7000-8000-000000000000'),
+                              ('017f23e0-a7ff-7fff-bfff-ffffffffffff'), ('017f23e0-a800-7000-8000-000000000000')",
+    );
+    let day =
+        "FROM t WHERE id >= segid.uuid_min('2022-02-22') AND id < segid.uuid_min('2022-02-23')";
+    s.gives(
+        &format!("segid.uuid_time(id) {day} ORDER BY id"),
+        "2022-02-22 00:00:00+00\n2022-02-22 23:59:59.999+00",
+    );
+    assert!(s.text(&format!("EXPLAIN SELECT {day}")).contains("Index Cond"));
+}

@@ -28,6 +28,7 @@ mod restarts;
 mod rolled_back;
 mod settings;
 mod support;
+mod takeover;
 mod tenants;
 mod waits;
 mod workers;

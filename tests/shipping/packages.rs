@@ -107,6 +107,13 @@ fn install_adds_what_the_first_example_needs_and_uninstall_removes_just_that() {
 }
 
 #[test]
+fn make_all_builds_the_extension_as_pgxn_install_expects() {
+    let steps = |goal: &[&str]| make().arg("--dry-run").args(goal).run();
+    assert!(steps(&["all"]).contains("scripts/stage.sh"));
+    assert_eq!(steps(&["all"]), steps(&[]));
+}
+
+#[test]
 fn the_deb_passes_lintian_and_holds_all_that_the_first_example_needs() {
     let dir = scratch_dir();
     let deb = package(dir.path(), ".deb");

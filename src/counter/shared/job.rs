@@ -12,7 +12,13 @@ pub enum Job {
     /// Wins a segment, and adds it to the slot's counter if that has discarded nothing since.
     Refill { refill: Refill, slot: usize, discards: u64, step: i64 },
     /// Creates a prefix, or on a member fetches a definition.
-    Define { name: Name, zone: InlineText<255>, may_create: bool, is_for_hub: bool },
+    Define {
+        name: Name,
+        zone: InlineText<255>,
+        has_node_id: bool,
+        may_create: bool,
+        is_for_hub: bool,
+    },
     /// Copies a horizon into `segid.horizons`.
     Mirror(Kind, Instant),
     /// Merges the rows that rollbacks have left in `segid.reservations`.

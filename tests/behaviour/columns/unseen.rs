@@ -99,10 +99,10 @@ fn a_draw_fails_while_a_row_holds_an_id_that_the_counter_cannot_move_past() {
 }
 
 #[test]
-fn a_cycling_generator_waits_for_an_id_that_is_a_moment_ahead() {
+fn a_cycling_generator_passes_an_id_that_is_half_a_minute_ahead() {
     let mut s = database("'{YYYYMMDDHH24MISS}{seq:3}', time_zone => 'UTC'", "").connect();
     s.run(&format!(
-        "{UNSEEN}; INSERT INTO t VALUES (1, to_char(clock_timestamp() AT TIME ZONE 'UTC' + '1s', 'YYYYMMDDHH24MISS') || '999')"
+        "{UNSEEN}; INSERT INTO t VALUES (1, to_char(clock_timestamp() AT TIME ZONE 'UTC' + '30s', 'YYYYMMDDHH24MISS') || '999')"
     ));
     s.gives("next_business_id('n') > no FROM t", "t");
 }

@@ -17,9 +17,9 @@ const REMEMBER_FUNCTIONS: &str = "
       AND (obj_description(p.oid, 'pg_proc') NOT LIKE 'internal:%'
            OR proname IN ('attached', 'still_needs_number'))";
 
-/// Only these may gain arguments, and so be replaced. Any other can stand in a default, an index,
-/// a constraint, a trigger or a view.
-const REPLACEABLE: &str = "^(create_|alter_|drop_|attach$)";
+/// Only these may gain arguments or another result, and so be replaced. Any other can stand in a
+/// default, an index, a constraint, a trigger or a view. So can `reserve`, which has its own test.
+const REPLACEABLE: &str = "^(create_|alter_|drop_|attach$|reserve$)";
 
 #[test]
 fn every_released_function_answers_alike_after_the_update() {
@@ -63,6 +63,27 @@ fn functions_keep_their_oids_and_their_grants_which_a_dump_still_has() {
         let grants: Vec<_> = grants.map(|line| line.split_once(") ").unwrap().1).collect();
         let of_each = ["FROM PUBLIC;", "TO migrator WITH GRANT OPTION;"];
         assert_eq!(grants, of_each.repeat(count as usize));
+    }
+}
+
+#[test]
+fn views_and_defaults_that_name_reserve_work_after_the_update_and_from_its_dump() {
+    for release in RELEASES {
+        let database = release.start_stand_in(Cluster::builder()).create_database();
+        database.psql(
+            "CREATE VIEW block AS SELECT * FROM segid.reserve('n', 10);
+             CREATE TABLE blocks (first bigint DEFAULT (segid.reserve('n', 10)).first)",
+        );
+        install_new_library(database.cluster());
+        update_extension(&mut database.connect());
+        database.psql("SELECT segid.create_generator('n', '{seq}')");
+        let copy = database.cluster().create_empty_database();
+        copy.psql(&database.command("pg_dump").run());
+        let draws = "TABLE block; INSERT INTO blocks DEFAULT VALUES; TABLE blocks;
+                     SELECT (segid.reserve('n', 10)).*";
+        for one in [&database, &copy] {
+            assert_eq!(one.psql(draws), "1|10\n11\n21|30\n");
+        }
     }
 }
 
