@@ -1,6 +1,7 @@
 //! Moving counters past the rows in `segid.unread`, before anything is drawn.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use super::facts::{self, Content, Source};
 use super::fields::StoredId;
@@ -10,6 +11,7 @@ use super::reading::Number;
 use super::{in_order, listing, numbered, unseen};
 use crate::catalog::attachments::{self, Unread};
 use crate::catalog::{Catalog, definitions, privileges};
+use crate::draw::open_generator::OpenGenerator;
 use crate::draw::usable;
 use crate::error::{Error, Result};
 use crate::generator::Generator;
@@ -40,6 +42,34 @@ pub fn before_draw(generator: &Generator, column: Option<&Plan>) -> Result<()> {
         read_for(column.map(|plan| plan.table))?;
     }
     Ok(())
+}
+
+/// The open generator for an attached row with this scope and date, once nothing is unread.
+pub fn open_for_row(
+    plan: &Plan,
+    scope: Option<&str>,
+    date: Option<Date>,
+) -> Result<Rc<OpenGenerator>> {
+    invalidation::accept();
+    if let Some(last) = &*plan.last_open.borrow()
+        && last.is_current()
+        && last.is_for(scope, date)
+    {
+        return Ok(last.clone());
+    }
+    let (name, key) = (&plan.attachment.generator, &plan.attachment.key);
+    // A partition whose triggers are disabled could be storing the very numbers that this would draw.
+    if plan.last_open.borrow().is_none()
+        && plan.table != plan.fired_on
+        && let Some(partition) =
+            attachments::disabled_part(&*Catalog::get()?, name, plan.table, key)?
+    {
+        return Err(Error::PartitionDisabled { column: plan.describe(), partition }.into());
+    }
+    let open = OpenGenerator::for_column(name, scope, date)?;
+    before_draw(open.generator(), Some(plan))?;
+    plan.last_open.replace(Some(open.clone()));
+    Ok(open)
 }
 
 /// It stays true after a read, until the catalog changes.

@@ -233,7 +233,9 @@ mod tests {
                     (own.len() > 1).then_some(Fault::Duplicate),
                     own.iter().any(is_early).then_some(Fault::OutOfOrder),
                     own.iter().any(|row| row.is_in_other_period).then_some(Fault::WrongPeriod),
-                    reason.filter(|one| one.0 != Reason::Skipped).map(|one| Fault::Reused(one.1)),
+                    reason
+                        .filter(|one| matches!(one.0, Reason::Deleted | Reason::Void))
+                        .map(|one| Fault::Reused(one.1)),
                 ],
             };
             found.extend(faults.into_iter().flatten().map(|fault| (number, fault)));

@@ -1,6 +1,5 @@
 //! The option `in_order`, by which the dates of a counter's rows never fall.
 
-use super::catch_up;
 use super::fields::StoredId;
 use super::plan::Plan;
 use super::reading::CounterRef;
@@ -19,14 +18,13 @@ pub fn begin(catalog: &Catalog, name: &str) -> Result<()> {
     attachments::add_all_unread(catalog, name)
 }
 
-/// Judges a row that has just been stored with a new number, whose counter is held.
+/// Judges a row that has just been stored with a new number, whose counter is held. The rows that
+/// came unseen must have been read.
 pub fn after_store(plan: &Plan, row: &dyn Cells, stored: &StoredId) -> Result<()> {
     let base = plan.definition()?;
     let Some(number) = plan.listed.own_number(&base, stored)? else { return Ok(()) };
     let today = || number.counter.definition.today(clock::now());
     let date = plan.listed.date(row, || Ok(base.clone()))?.map_or_else(today, Ok)?;
-    // A supplied value has opened no generator, so unseen rows may still be unread.
-    catch_up::before_draw(&base.generator, Some(plan))?;
     match latest(&number.counter)? {
         Some(latest) if date < latest => {
             Err(Error::OutOfOrder { column: plan.describe(), date, latest }.into())

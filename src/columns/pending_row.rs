@@ -10,7 +10,7 @@ use std::rc::Rc;
 use super::attachment::Supplied;
 use super::fields::StoredId;
 use super::plan::Plan;
-use super::{commit, in_order, removal, supplied};
+use super::{catch_up, commit, in_order, removal, supplied};
 use crate::error::{Error, Result};
 use crate::gapless::Offer;
 use crate::pg::column::Kind;
@@ -141,7 +141,7 @@ fn draw(plan: &Plan, row: &dyn Cells) -> Result<Drawn> {
     let scope = plan.fields.required_scope(row)?;
     loop {
         let date = plan.fields.date(row, || plan.definition())?;
-        let open = plan.open(scope.as_deref(), date)?;
+        let open = catch_up::open_for_row(plan, scope.as_deref(), date)?;
         let is_number = plan.fields.numbered().kind() == Kind::Integer;
         if is_number && !open.is_numeric {
             open.check_numeric()?;
@@ -194,6 +194,8 @@ pub fn end(call: Call) -> Result<bool> {
             supplied::after_store(&plan, given)?;
         }
         if let Some(stored) = stored.as_ref().filter(|_| plan.attachment.in_order) {
+            // A supplied value has opened no generator, so unseen rows may still be unread.
+            catch_up::before_draw(&plan.definition()?.generator, Some(&plan))?;
             in_order::after_store(&plan, row, stored)?;
         }
         former.map_or(Ok(()), |former| removal::after_edit(&plan, &former, given.as_ref()))?;

@@ -4,14 +4,13 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::attachment::Attachment;
-use super::catch_up;
 use super::facts::Source;
 use super::fields::{Fields, StoredId};
 use super::numbered::Numbered;
 use super::reading::Unread;
 use crate::catalog::generators::Definition;
 use crate::catalog::journal::{Action, Entry};
-use crate::catalog::{Catalog, attachments, definitions, privileges};
+use crate::catalog::{definitions, privileges};
 use crate::draw::open_generator::OpenGenerator;
 use crate::draw::usable;
 use crate::error::{Error, Result};
@@ -23,7 +22,6 @@ use crate::pg::trigger::Trigger;
 use crate::pg::trigger_list::{self, Listed};
 use crate::pg::user_table::Table;
 use crate::pg::{Oid, invalidation, rights};
-use crate::time::calendar::Date;
 
 pub struct Plan {
     pub attachment: Attachment,
@@ -37,7 +35,7 @@ pub struct Plan {
     /// In the arguments that the condition of the trigger `stored` passes.
     pub listed: Fields,
     /// The open generator of the last row that was numbered.
-    open: RefCell<Option<Rc<OpenGenerator>>>,
+    pub last_open: RefCell<Option<Rc<OpenGenerator>>>,
 }
 
 impl Plan {
@@ -86,41 +84,20 @@ impl Plan {
 
     fn new(attachment: Attachment, table: Table, fired_on: Table, fields: Fields) -> Result<Self> {
         let (owner, listed) = (table.owner()?, fields.listed());
-        Ok(Self { attachment, table, fired_on, owner, fields, listed, open: RefCell::new(None) })
+        Ok(Self {
+            attachment,
+            table,
+            fired_on,
+            owner,
+            fields,
+            listed,
+            last_open: RefCell::new(None),
+        })
     }
 
     /// The generator, which is never created on first use.
     pub fn definition(&self) -> Result<Rc<Definition>> {
         usable::for_column(&self.attachment.generator)
-    }
-
-    /// The open generator for a row with this scope and date.
-    pub fn open(&self, scope: Option<&str>, date: Option<Date>) -> Result<Rc<OpenGenerator>> {
-        invalidation::accept();
-        if let Some(last) = &*self.open.borrow()
-            && last.is_current()
-            && last.is_for(scope, date)
-        {
-            return Ok(last.clone());
-        }
-        if self.open.borrow().is_none() && self.table != self.fired_on {
-            self.refuse_disabled_part()?;
-        }
-        let open = OpenGenerator::for_column(&self.attachment.generator, scope, date)?;
-        catch_up::before_draw(open.generator(), Some(self))?;
-        self.open.replace(Some(open.clone()));
-        Ok(open)
-    }
-
-    /// Such a partition could be storing the very numbers that this would draw.
-    fn refuse_disabled_part(&self) -> Result<()> {
-        let Attachment { generator, key, .. } = &self.attachment;
-        match attachments::disabled_part(&*Catalog::get()?, generator, self.table, key)? {
-            Some(partition) => {
-                Err(Error::PartitionDisabled { column: self.describe(), partition }.into())
-            }
-            None => Ok(()),
-        }
     }
 
     /// The generator if it is gapless, since only then does anyone keep track of its numbers.

@@ -1,4 +1,4 @@
-//! segid's promises under faults, on real servers. `docs/guarantees.md` maps each promise to its
+//! segid's promises under faults, on real servers. `tests/README.md` maps each promise to its
 //! tests.
 
 mod backup;

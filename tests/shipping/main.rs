@@ -11,6 +11,7 @@ mod pg_upgrade;
 mod pgbouncer;
 mod pinned;
 mod preload;
+mod recipes;
 mod releases;
 mod restart;
 mod stdnum;

@@ -1,6 +1,6 @@
 //! What each earlier release wrote, in `tests/shipping/fixtures/<version>/`.
 //!
-//! docs/development.md lists the files. `make test-releases` checks them against the releases.
+//! tests/README.md lists the files. `make test-releases` checks them against the releases.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
