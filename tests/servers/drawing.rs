@@ -94,8 +94,11 @@ fn a_member_finds_a_generator_that_was_created_after_it_joined() {
 fn a_cycling_format_without_the_node_is_refused_among_several_servers() {
     let hub = fleet::hub();
     let mut on_hub = hub.database().connect();
-    on_hub.run("SELECT next_business_id('OLD')");
+    on_hub.run("SELECT segid.create_generator('OLD', '{name}{YYYYMMDDHH24MISS}{seq:6}')");
+    on_hub.run("SELECT next_business_id('OLD'), next_business_id('BL')");
     let mut on_member = member(&hub, 1).connect();
+    // The hub has a node ID, so its earlier prefix shows that.
+    assert_eq!(on_member.text("SELECT node FROM segid.parse('BL', next_business_id('BL'))"), "1");
     let errors = [
         on_member.error("SELECT next_business_id('OLD')"),
         on_hub.error("SELECT segid.create_generator('new', '{YYYYMMDDHH24MISS}{seq:6}')"),

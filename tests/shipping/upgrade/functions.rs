@@ -50,7 +50,7 @@ fn functions_keep_their_oids_and_their_grants_which_a_dump_still_has() {
             "SELECT proname, arguments FROM released r WHERE NOT EXISTS (
                  SELECT FROM pg_proc p
                  WHERE (p.proname, p.pronamespace) = (r.proname, r.pronamespace)
-                   AND (p.oid = id OR proname ~ '{REPLACEABLE}' AND proargtypes::text ^@ types)
+                   AND (p.oid = id OR proname ~ '{REPLACEABLE}' AND (proargtypes::text || ' ') ^@ types)
                    AND has_function_privilege('migrator', p.oid, 'EXECUTE WITH GRANT OPTION')
                    AND NOT has_function_privilege('clerk', p.oid, 'EXECUTE'))"
         ));
