@@ -109,7 +109,7 @@ lint: $(VENV)/.linters
 	cargo fmt --all --check
 	scripts/cargo-pg.sh clippy --all-targets -- -D warnings
 	cargo clippy -p segid-tests --all-targets -- -D warnings
-	shellcheck --external-sources --source-path=SCRIPTDIR .ci/run scripts/*.sh
+	shellcheck --external-sources --source-path=SCRIPTDIR .ci/run scripts/*.sh examples/*/*.sh
 	cd examples && ../$(VENV)/bin/ruff check --config pyproject.toml . ../tests
 	cd examples && ../$(VENV)/bin/ruff format --check --config pyproject.toml . ../tests
 	cd examples && ../$(VENV)/bin/mypy

@@ -40,7 +40,10 @@ for job; do
   run) wanted+=("${run[@]}") ;;
   test) wanted+=("${run[@]}" openssl pgbouncer lintian umoci) ;;
   python) wanted+=(python3-venv) ;;
-  clients) wanted+=(rake ruby-activerecord ruby-pg) ;;
+  clients)
+    wanted+=(rake ruby-activerecord ruby-pg)
+    wanted+=(default-jdk-headless libpostgresql-jdbc-java libhibernate3-java libjavassist-java)
+    ;;
   lint) wanted+=(shellcheck) ;;
   valgrind) wanted+=(valgrind) ;;
   pgrx) wanted+=("${build[@]}" libssl-dev pkg-config) ;;
