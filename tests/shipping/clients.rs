@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
 
-use segid_tests::{CommandExt, Database, repository, scratch_dir};
+use segid_tests::{Cluster, CommandExt, Database, repository, scratch_dir};
 use tempfile::TempDir;
 
 /// A copy of one example, which its tools may write to, and an empty database for it.
@@ -17,13 +17,26 @@ struct Project {
 
 impl Project {
     fn new(name: &str) -> Self {
+        Self::with_database(name, Database::empty())
+    }
+
+    /// The Java example with its table, on a server of its own, since JDBC connects only over TCP.
+    fn java() -> Self {
+        let cluster = Cluster::new();
+        cluster.listen_on_loopback();
+        let project = Self::with_database("java_billing", cluster.create_empty_database());
+        project.run("psql -v ON_ERROR_STOP=1 -f schema.sql");
+        project
+    }
+
+    fn with_database(name: &str, db: Database) -> Self {
         let (examples, scratch) = (repository().join("examples"), scratch_dir());
         let dir = scratch.path().join(name);
         Command::new("cp").arg("-r").args([&examples.join(name), &dir]).run();
         for shared in ["node_modules", "tsconfig.json"] {
             symlink(examples.join(shared), scratch.path().join(shared)).unwrap();
         }
-        Self { db: Database::empty(), dir, _scratch: scratch }
+        Self { db, dir, _scratch: scratch }
     }
 
     /// A shell command that finds the clients that make installs, and the server's own pg_dump.
@@ -50,8 +63,32 @@ impl Project {
         self.shell(script).run()
     }
 
-    /// Runs the billing program, and checks what it prints and stores.
+    /// Replaces `old`, which must be there, throughout one file of the copy.
+    #[track_caller]
+    fn edit(&self, file: &str, old: &str, new: &str) {
+        let path = self.dir.join(file);
+        let text = fs::read_to_string(&path).unwrap();
+        assert!(text.contains(old), "{file} lacks {old}");
+        fs::write(path, text.replace(old, new)).unwrap();
+    }
+
+    #[track_caller]
+    fn check_failure(&self, script: &str, complaint: &str) {
+        let failure = self.shell(script).try_run().expect_err(complaint);
+        assert!(failure.contains(complaint), "{failure}");
+    }
+
+    /// Like [`Self::check_invoices`], for a program whose bulk insert is one statement.
     fn check_billing(&self, program: &str) {
+        self.check_invoices(program);
+        // The rows of one statement share xmin and cmin. The upsert has since rewritten bulk-0.
+        let statements = "SELECT count(DISTINCT (xmin::text, cmin::text)) FROM invoices
+                          WHERE ref LIKE 'bulk-%' AND ref <> 'bulk-0'";
+        assert_eq!(self.db.connect().one::<i64>(statements), 1, "statements in the bulk insert");
+    }
+
+    /// Runs the billing program, and checks what it prints and stores.
+    fn check_invoices(&self, program: &str) {
         let printed = self.run(program);
         let mut session = self.db.connect();
         let stored = |condition: &str| {
@@ -81,10 +118,9 @@ impl Project {
         }
         assert_eq!(session.text("SELECT * FROM segid.audit('invoice')"), "");
 
-        // The rows of one statement share xmin and cmin. The upsert has since rewritten bulk-0.
-        let statements = "SELECT count(DISTINCT (xmin::text, cmin::text)) FROM invoices
-                          WHERE ref LIKE 'bulk-%' AND ref <> 'bulk-0'";
-        assert_eq!(session.one::<i64>(statements), 1, "statements in the bulk insert");
+        let nullable = "SELECT attname FROM pg_attribute
+                        WHERE attrelid = 'invoices'::regclass AND atthasdef AND NOT attnotnull";
+        assert_eq!(session.text(nullable), "", "a NULL would override these columns' defaults");
     }
 
     /// Checks that `compare` finds no drift and draws no number. Then changes the order number's
@@ -96,10 +132,8 @@ impl Project {
         self.run(compare);
         assert_eq!(self.db.psql(counters), before, "comparing the schemas drew numbers");
 
-        let file = self.dir.join(schema_file);
-        fs::write(&file, fs::read_to_string(&file).unwrap().replace("BL", "OTHER")).unwrap();
-        let failure = self.shell(compare).try_run().expect_err("the changed default is drift");
-        assert!(failure.contains(complaint), "{failure}");
+        self.edit(schema_file, "BL", "OTHER");
+        self.check_failure(compare, complaint);
     }
 }
 
@@ -109,6 +143,14 @@ fn sqlalchemy_bills_and_alembic_finds_no_drift() {
     project.run("alembic upgrade head");
     project.check_billing("python bill.py");
     project.check_drift("alembic check", "models.py", "modify_default");
+}
+
+#[test]
+fn sqlalchemy_gets_no_key_without_implicit_returning() {
+    let project = Project::new("sqlalchemy_billing");
+    project.run("alembic upgrade head");
+    project.edit("models.py", r#"_no"),)"#, r#"_no"), {"implicit_returning": False})"#);
+    project.check_failure("python bill.py", "has a NULL identity key");
 }
 
 #[test]
@@ -143,6 +185,55 @@ fn typeorm_bills_and_finds_no_drift() {
 
 #[test]
 #[ignore = "run by make test-clients"]
+fn drizzle_bills_and_finds_no_drift() {
+    let project = Project::new("drizzle_billing");
+    project.run("drizzle-kit migrate");
+    project.check_billing("ts-node bill.ts");
+    // `generate` compares the schema with the last migration, and `push` with the database.
+    let generated = project.run("drizzle-kit generate");
+    assert!(generated.contains("No schema changes"), "{generated}");
+    let compare = "drizzle-kit push --verbose >said; cat said; grep -q 'No changes detected' said";
+    project.check_drift(compare, "schema.ts", "SET DEFAULT next_business_id('OTHER'");
+}
+
+#[test]
+#[ignore = "run by make test-clients"]
+fn jdbc_bills_in_batches_and_gets_the_generated_keys() {
+    Project::java().check_invoices("./run.sh JdbcBill");
+}
+
+#[test]
+#[ignore = "run by make test-clients"]
+fn hibernate_bills() {
+    Project::java().check_invoices("./run.sh HibernateBill");
+}
+
+#[test]
+#[ignore = "run by make test-clients"]
+fn hibernate_overrides_a_default_with_null_unless_the_column_is_marked_as_generated() {
+    let project = Project::java();
+    project.edit("Invoice.java", "@Generated(GenerationTime.INSERT)", "");
+    project.edit("Invoice.java", ", insertable = false, updatable = false", "");
+    project.check_failure("./run.sh HibernateBill", r#"null value in column "order_no""#);
+
+    // Without NOT NULL the mistake is silent. The attached column is numbered all the same.
+    let mut session = project.db.connect();
+    session.run("ALTER TABLE invoices ALTER order_no DROP NOT NULL");
+    project.run("./run.sh HibernateBill");
+    let first = "SELECT order_no IS NULL, invoice_no FROM invoices WHERE ref = 'first'";
+    assert_eq!(session.text(first), "t|INV-00001");
+}
+
+#[test]
+#[ignore = "run by make test-clients"]
+fn hibernate_asks_for_a_sequence_without_get_generated_keys() {
+    let project = Project::java();
+    project.edit("META-INF/persistence.xml", r#"keys" value="true""#, r#"keys" value="false""#);
+    project.check_failure("./run.sh HibernateBill", r#""invoices_id_seq" does not exist"#);
+}
+
+#[test]
+#[ignore = "run by make test-clients"]
 fn active_record_bills_and_finds_no_drift() {
     let project = Project::new("active_record_billing");
     project.run("rake db:migrate");
@@ -165,6 +256,15 @@ fn active_record_loads_its_structure_and_bills_with_no_further_step() {
         .run("DROP TABLE invoices, schema_migrations, ar_internal_metadata; DROP EXTENSION segid");
     project.run("rake db:schema:load");
     project.check_billing("ruby bill.rb");
+}
+
+#[test]
+#[ignore = "run by make test-clients"]
+fn active_record_gets_no_key_without_insert_returning() {
+    let project = Project::new("active_record_billing");
+    project.run("rake db:migrate");
+    project.edit("invoice.rb", r#""adapter""#, r#""insert_returning" => false, "adapter""#);
+    project.check_failure("ruby bill.rb", "Couldn't find Invoice without an ID");
 }
 
 #[test]
