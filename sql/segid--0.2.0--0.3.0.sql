@@ -1103,15 +1103,18 @@ END $$;
 DROP FUNCTION segid.former_drop_generator, segid.former_attach;
 
 -- A function cannot begin to return a set and keep its OID. So if a user's view, default or function
--- names segid.reserve, the old one stays for it, outside the extension, and calls the new one.
+-- names segid.reserve, the old one stays for it, outside the extension, and calls the new one. It
+-- must be in a schema that is dumped, and have an owner who can restore it.
 DO $$
 DECLARE
     f record;
 BEGIN
     FOR f IN SELECT p.oid::regprocedure AS former, pg_get_function_arguments(p.oid) AS arguments,
-                    extnamespace::regnamespace AS schema
-             FROM pg_proc p, pg_extension
-             WHERE pronamespace = 'segid'::regnamespace AND proname = 'former_reserve' AND extname = 'segid'
+                    CASE nspname WHEN 'pg_catalog' THEN 'public' ELSE nspname END AS schema,
+                    datdba::regrole AS owner
+             FROM pg_proc p, pg_database, pg_extension JOIN pg_namespace n ON n.oid = extnamespace
+             WHERE pronamespace = 'segid'::regnamespace AND proname = 'former_reserve'
+               AND extname = 'segid' AND datname = current_database()
     LOOP
         BEGIN
             EXECUTE format('DROP FUNCTION %s', f.former);
@@ -1120,7 +1123,8 @@ BEGIN
                             AS %L', f.arguments, 'SELECT * FROM segid.reserve($1, $2, $3)');
             EXECUTE format('ALTER EXTENSION segid DROP FUNCTION %s', f.former);
             DELETE FROM pg_init_privs WHERE (classoid, objoid) = ('pg_proc'::regclass, f.former);
-            EXECUTE format('ALTER FUNCTION %s SET SCHEMA %s', f.former, f.schema);
+            EXECUTE format('ALTER FUNCTION %s SET SCHEMA %I', f.former, f.schema);
+            EXECUTE format('ALTER FUNCTION %s OWNER TO %s', f.former, f.owner);
         END;
     END LOOP;
 END $$;

@@ -31,7 +31,7 @@ use crate::pg::cache::Cache;
 use crate::pg::lock::{Lock, Mode};
 use crate::pg::standby::LogPosition;
 use crate::pg::{self, clock, invalidation, settings, wal};
-use crate::time::{DAY, Duration, HOUR, Instant, MILLISECOND, SECOND};
+use crate::time::{DAY, Duration, HOUR, Instant, MILLISECOND, MINUTE, SECOND};
 use crate::worker::submit;
 
 /// How far beyond an instant the record goes. After a restart, IDs may begin that far ahead.
@@ -55,8 +55,12 @@ pub(super) fn furthest(now: Instant) -> Instant {
     now + lead_after_promotion() + SECOND
 }
 
+/// How far ahead of the clock the IDs in a table may take a cycling generator.
+pub const TAKEOVER_LEAD: Duration = MINUTE;
+
+/// A takeover's lead does not count, or `reset_clock` would bring back the IDs that it has passed.
 pub(super) fn is_set_back(instant: Instant, now: Instant) -> bool {
-    instant > furthest(now) + 2 * SECOND
+    instant > furthest(now) + TAKEOVER_LEAD
 }
 
 /// Writes to the server's log if `instant` is so far ahead that the clock must have been set back.

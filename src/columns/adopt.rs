@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::facts::{self, ColumnArguments, Content, Facts, Source};
 use super::findings::{self, Fact, Fault, Finding};
 use super::follow::{pass_stamp, rank};
-use super::reading::{CounterRef, Number};
+use super::reading::{CounterRef, Number, Unread};
 use crate::catalog::generators::{self, Definition};
 use crate::catalog::journal::{Action, Entry};
 use crate::catalog::{Catalog, definitions};
@@ -83,34 +83,63 @@ fn take_over(
 ) -> Result<Adoption> {
     source.spelling = Spelling::Suffixed;
     let mut adoption = Adoption::default();
-    // Of a cycling generator's IDs only the latest matters. Its scopes may have different zones.
-    let mut latest = BTreeMap::<String, (Number, String)>::new();
+    let mut latest = LatestStamps::default();
     let gather = |facts: &mut Facts| {
-        let visit = |content| {
-            adoption.adopted += i64::from(matches!(content, Content::Number(..)));
-            adoption.skipped += i64::from(matches!(content, Content::Other { .. }));
-            let Content::Number(number, row) = content else { return Ok(()) };
-            let generator = &number.counter.definition.generator;
-            if generator.cycle().is_none() || number.counter.has_ended() {
-                return facts.add(&number.counter, number.value, &Fact::Stored(row));
+        let visit = |content| match content {
+            Content::Number(number, row) => {
+                adoption.adopted += 1;
+                latest.note(&number, &row.id);
+                facts.add(&number.counter, number.value, &Fact::Stored(row))
             }
-            let zone = &generator.spec.time_zone;
-            if latest.get(zone).is_none_or(|(known, _)| rank(&number) > rank(known)) {
-                latest.insert(zone.clone(), (number, row.id));
+            Content::Other { value, why, .. } => {
+                adoption.skipped += 1;
+                // An ID from elsewhere may look like one that a member is about to issue.
+                if matches!(why, Unread::OfOtherNode)
+                    && catalog.has_members()
+                    && let Ok(number) =
+                        Number::of(base, &value.id, value.scope.as_deref(), source.spelling)?
+                {
+                    latest.note(&number, &value.id);
+                }
+                Ok(())
             }
-            Ok(())
+            Content::Unnumbered(_) => Ok(()),
         };
         facts::with_snapshot(std::slice::from_ref(&source), |now| source.each(now, base, visit))
     };
     facts::by_counter(base, gather, |counter, facts| {
         let generator = &counter.definition.generator;
-        match counter.has_ended() || !(generator.can_adopt() || is_new) {
-            true => Ok(()),
-            false => move_counter(catalog, counter, facts, &source, is_new),
+        if counter.has_ended() {
+            Ok(())
+        } else if generator.cycle().is_some() {
+            // This makes the counter's row. Without one, an alteration takes it for unused.
+            let key = CounterKey::new(catalog, generator, &counter.scope, counter.period);
+            first_unissued(catalog, generator, &key).map(drop)
+        } else if generator.can_adopt() || is_new {
+            move_counter(catalog, counter, facts, &source, is_new)
+        } else {
+            Ok(())
         }
     })?;
-    latest.values().try_for_each(|(number, id)| pass_stamp(number, id, source.describe()))?;
+    latest.0.values().try_for_each(|(number, id)| pass_stamp(number, id, source.describe()))?;
     Ok(adoption)
+}
+
+/// Of a cycling generator's IDs only the latest matters: one for each zone that its scopes have, of
+/// this node and of others.
+#[derive(Default)]
+struct LatestStamps(BTreeMap<(String, bool), (Number, String)>);
+
+impl LatestStamps {
+    fn note(&mut self, number: &Number, id: &str) {
+        let generator = &number.counter.definition.generator;
+        if generator.cycle().is_some() && !number.counter.has_ended() {
+            let key = (generator.spec.time_zone.clone(), number.is_of_other_node());
+            if self.0.get(&key).is_none_or(|(known, _)| rank(number) > rank(known)) {
+                self.0.insert(key, (number.clone(), id.into()));
+            }
+        }
+    }
 }
 
 /// The journal gets the numbers that this passes over and that no row has, so that it does not

@@ -171,8 +171,14 @@ fn follow_stamp(
 
 /// Takes a cycling generator beyond the time in a stored ID, or fails if that is too far ahead.
 pub fn pass_stamp(number: &Number, id: &str, column: String) -> Result<()> {
-    let (definition, moment) = (&number.counter.definition, number.moment);
-    if moment.map_or(Ok(true), |moment| pass_over::pass_stamp(definition, moment))? {
+    let CounterRef { definition, scope, period, .. } = &number.counter;
+    let key = CounterKey::new(&*Catalog::get()?, &definition.generator, scope, *period);
+    let is_passed = match number.moment {
+        Some(moment) if number.is_of_other_node() => pass_over::wait_for_stamp(definition, moment),
+        Some(moment) => pass_over::pass_stamp(definition, &key, moment)?,
+        None => true,
+    };
+    if is_passed {
         return Ok(());
     }
     let spec = &definition.generator.spec;

@@ -188,6 +188,7 @@ impl CounterRef {
 }
 
 /// The counter that an ID came from, and its value there.
+#[derive(Clone)]
 pub struct Number {
     pub counter: CounterRef,
     pub value: Value,

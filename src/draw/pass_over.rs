@@ -7,7 +7,7 @@ use super::refill::{Empty, prefetch, refill};
 use crate::catalog::generators::Definition;
 use crate::catalog::horizons::Kind;
 use crate::catalog::{Catalog, segments};
-use crate::clock::horizon::{self, ClockReading};
+use crate::clock::horizon::{self, ClockReading, TAKEOVER_LEAD};
 use crate::counter::adjust::{discard, follow_row};
 use crate::counter::buffer::Run;
 use crate::counter::inspect::state;
@@ -15,9 +15,9 @@ use crate::counter::shared::key::CounterKey;
 use crate::counter::shared::saved::restored;
 use crate::error::{Error, Result};
 use crate::number::Position;
-use crate::pg;
+use crate::pg::clock::{self, Wait};
 use crate::pg::transaction::is_mine;
-use crate::time::MINUTE;
+use crate::time::MILLISECOND;
 use crate::time::calendar::Moment;
 use crate::time::zone::Zone;
 use crate::worker::attempts::Attempts;
@@ -45,22 +45,36 @@ pub fn pass_over(
     }
 }
 
-/// Has every later ID of a cycling generator show a later time than `moment`. Returns false, and
-/// does nothing, if that is over a minute ahead of the clock and beyond all that this database has used.
+/// Has every later ID of a cycling counter show a later time than `moment`. Returns false, and does
+/// nothing, if that is over a minute ahead of the clock and the counter has not been there itself.
 ///
 /// Only the horizon outlasts a restart, so the database's other cycling generators pass it too.
-pub fn pass_stamp(definition: &Definition, moment: Moment) -> Result<bool> {
+pub fn pass_stamp(definition: &Definition, key: &CounterKey, moment: Moment) -> Result<bool> {
     let (zone, reading) = (definition.zone, ClockReading::take()?);
-    let instant = zone.first_reaches(moment.local());
-    if moment.local() - zone.high_water(reading.now) > MINUTE
-        && instant > horizon::cover_now(Kind::Stamp, reading)?.recorded
+    let (stamp, instant) = (moment.local(), zone.first_reaches(moment.local()));
+    if stamp - zone.high_water(reading.now) <= TAKEOVER_LEAD {
+        horizon::cover(Kind::Stamp, instant, reading)?;
+    } else if instant > horizon::cover_now(Kind::Stamp, reading)?.spent && stamp > state(key)?.stamp
     {
         return Ok(false);
     }
-    horizon::cover(Kind::Stamp, instant, reading)?;
-    restored()?.with(|s| s.horizons.spend(pg::database(), instant));
+    restored()?.with(|s| s.horizons.spend(key.database, instant));
     // A window that is open would go on with its stamp.
-    discard(&*Catalog::get()?, definition.generator.name()).map(|()| true)
+    discard(&*Catalog::get()?, &key.name).map(|()| true)
+}
+
+/// A hub cannot move its members' stamps, so it waits until the clock has passed `moment`. Returns
+/// false if that is over a minute away.
+pub fn wait_for_stamp(definition: &Definition, moment: Moment) -> bool {
+    let tick = definition.generator.template.tick();
+    let end = definition.zone.first_reaches(moment.local() + tick);
+    while clock::now() < end {
+        if end - clock::now() > TAKEOVER_LEAD + tick {
+            return false;
+        }
+        clock::sleep(100 * MILLISECOND, Wait::Pacing);
+    }
+    true
 }
 
 /// Returns `None` if the catalog's row is known to have reached `past`.

@@ -3,9 +3,10 @@
 use super::open_generator::OpenGenerator;
 use super::{refill, usable};
 use crate::catalog::generators::{self, Definition, Origin};
+use crate::catalog::horizons::Kind;
 use crate::catalog::{Catalog, reservations, segments};
-use crate::counter::inspect;
 use crate::counter::shared::key::CounterKey;
+use crate::counter::{inspect, shared};
 use crate::error::{Error, Result};
 use crate::gapless;
 use crate::number::{Position, Value};
@@ -71,7 +72,12 @@ impl OpenGenerator {
         let Some(cycle) = generator.cycle() else { return Ok(()) };
         let begins_lap = cycle.value_at(next) == generator.spec.start;
         let own = inspect::state(key)?.stamp + i64::from(begins_lap) * generator.template.tick();
-        let moment = generators::moment(generator, own.max(self.definition.zone.high_water(now)))?;
+        let (zone, horizon) = (
+            &self.definition.zone,
+            shared::get()?.with(|s| s.horizons.usable(key.database, Kind::Stamp)),
+        );
+        let unspent = cycle.stamp(zone, horizon.unwrap_or_default().spent) + cycle.tick;
+        let moment = generators::moment(generator, own.max(unspent).max(zone.high_water(now)))?;
         self.dated_id(moment, Instant::MIN, Instant::MAX)
             .map(|dated| self.state.borrow_mut().dated = dated)
     }

@@ -53,6 +53,8 @@ fn junk(kind: &str) -> Vec<&'static str> {
         }
         "time without time zone" => &["'00:00'", "'24:00'", "'23:59:59.999999'", "'04:00'"],
         "uuid" => &["'00000000-0000-0000-0000-000000000000'"],
+        "bytea" => &["''", r"'\x00'", r"'\x6100ff'"],
+        "oid" => &["0", "4000000000", "'t'::regclass", "'text'::regtype", "'pg_class'::regclass"],
         "regclass" => {
             &["0", "4000000000", "'t_pkey'", "'a_view'", "'a_sequence'", "'a_type'", "'pg_class'"]
         }
@@ -74,7 +76,7 @@ fn sound(function: &str, argument: &str, kind: &str, generator: &str) -> String 
         ("scope_col", _) if scoped => "'tenant'",
         ("scope_cols", _) if scoped => "'{tenant}'",
         ("reason", _) => "'why'",
-        ("tbl", _) => "'t'",
+        ("tbl", _) => "'t'::regclass",
         ("col", _) => "'no'",
         ("layout", _) => "'twitter'",
         ("at", _) => "now()",

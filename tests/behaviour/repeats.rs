@@ -46,7 +46,8 @@ fn reserve_and_draws_share_the_counter_of_a_period_that_is_not_shown() {
 fn an_id_that_hides_its_period_moves_no_counter_and_is_not_audited() {
     let mut s = session();
     s.define("'n', 'A{seq:3}', reset => 'day', allow_repeats => true, gapless => true");
-    s.run("CREATE TABLE t (no text, day date); SELECT segid.attach('n', 't', 'no', date_col => 'day')");
+    s.run("CREATE TABLE t (no text, day date)");
+    s.run("SELECT segid.attach('n', 't', 'no', date_col => 'day', supplied => 'follow')");
     s.run(
         "INSERT INTO t VALUES (NULL, '2026-01-01'), ('A500', '2026-01-01'), (NULL, '2026-01-01')",
     );

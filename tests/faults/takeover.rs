@@ -70,3 +70,30 @@ fn a_generators_own_ids_are_adopted_though_the_clock_was_set_back() {
     assert_eq!(session.text(ADOPT), "2|2");
     assert_eq!(time_of(&session.text(NEXT)), "20270301120001");
 }
+
+#[test]
+fn after_a_takeover_neither_peek_nor_an_alteration_nor_reset_clock_goes_back() {
+    let (_db, mut session) = orders("BL20270301120059000001");
+    session.run(ADOPT);
+    for change in ["time_zone => 'UTC'", "overflow => 'widen'"] {
+        assert_eq!(
+            session.error(&format!("SELECT segid.alter_generator('BL', {change})")).code,
+            "55000"
+        );
+    }
+    assert_eq!(session.text("SELECT segid.peek('BL')"), "BL20270301120100000001");
+    assert_eq!(session.text(NEXT), "BL20270301120100000001");
+    assert_eq!(session.text("SELECT segid.reset_clock()"), "f");
+    assert_eq!(time_of(&session.text(NEXT)), "20270301120100");
+}
+
+#[test]
+fn one_takeover_after_another_gets_no_further_than_a_minute() {
+    let (_db, mut session) = orders("BL20270301120100000001");
+    session.run(ADOPT);
+    session.run(
+        "SELECT segid.create_generator('fine', '{YYYYMMDDHH24MISSMS}{seq:3}', time_zone => 'UTC');
+         CREATE TABLE fine AS SELECT '20270301040100990001' AS no",
+    );
+    assert_eq!(session.error("SELECT segid.adopt('fine', 'fine', 'no')").code, "55000");
+}

@@ -37,3 +37,21 @@ fn a_member_cannot_attach_a_gapless_generator() {
     assert!(error.code == "55000" && error.hint.contains("hub"), "{error}");
     assert_eq!(session.text("TABLE segid.columns"), "");
 }
+
+#[test]
+fn a_hub_that_adopts_a_cycling_id_keeps_its_members_from_it_too() {
+    let hub = fleet::hub();
+    let (mut on_member, mut on_hub) = (member(&hub, 2).connect(), hub.database().connect());
+    let store = |ahead| {
+        format!(
+            "INSERT INTO t VALUES (to_char(clock_timestamp() AT TIME ZONE 'UTC' + '{ahead}', '\"SH\"YYYYMMDDHH24MISS') || '020001')"
+        )
+    };
+    on_hub.run("SELECT segid.create_generator('SH', time_zone => 'UTC'); CREATE TABLE t (no text)");
+    on_hub.run(&format!("{}; SELECT segid.adopt('SH', 't', 'no')", store("3 s")));
+    let (stored, next) = (on_hub.text("TABLE t"), on_member.text("SELECT next_business_id('SH')"));
+    assert!(next[..16] > stored[..16], "{next} after {stored}");
+
+    on_hub.run(&store("1 h"));
+    assert!(on_hub.error("SELECT segid.adopt('SH', 't', 'no')").hint.contains("time_zone"));
+}

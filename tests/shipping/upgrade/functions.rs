@@ -74,8 +74,11 @@ fn views_and_defaults_that_name_reserve_work_after_the_update_and_from_its_dump(
             "CREATE VIEW block AS SELECT * FROM segid.reserve('n', 10);
              CREATE TABLE blocks (first bigint DEFAULT (segid.reserve('n', 10)).first)",
         );
+        database.psql(&format!("CREATE ROLE app; ALTER DATABASE {} OWNER TO app", database.name()));
         install_new_library(database.cluster());
         update_extension(&mut database.connect());
+        let owner = "SELECT proowner::regrole FROM pg_proc WHERE proname = 'former_reserve'";
+        assert_eq!(database.psql(owner), "app\n");
         database.psql("SELECT segid.create_generator('n', '{seq}')");
         let copy = database.cluster().create_empty_database();
         copy.psql(&database.command("pg_dump").run());

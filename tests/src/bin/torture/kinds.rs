@@ -138,11 +138,12 @@ impl Kind {
                 _ => format!("SELECT {call} {rows}"),
             };
         }
-        // Every other row has a key, and so soon meets a conflict. Keys rise, which rules out a
-        // deadlock, and each belongs to one scope. Only rows without one are sure to be new.
-        let key = format!("CASE g % 2 WHEN 0 THEN {} * 100 + g END", pick % (10 * GAPLESS_SCOPES));
-        let action =
-            if count.is_multiple_of(3) { "NOTHING" } else { "UPDATE SET id = EXCLUDED.id" };
+        // Every other row has a key, and so soon meets a conflict. Only rows without one are sure
+        // to be new. Each range of keys belongs to one scope. Its keys rise, and either all its
+        // writers lock the rows that they meet or none does, so PostgreSQL's upserts cannot deadlock.
+        let range = pick % (10 * GAPLESS_SCOPES);
+        let key = format!("CASE g % 2 WHEN 0 THEN {range} * 100 + g END");
+        let action = if range < 10 { "NOTHING" } else { "UPDATE SET id = EXCLUDED.id" };
         format!(
             "WITH stored AS (INSERT INTO {name} (scope, key) SELECT {call}, {key} {rows}
                              ON CONFLICT (key) DO {action} RETURNING id, key)

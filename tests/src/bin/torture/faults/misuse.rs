@@ -83,10 +83,12 @@ impl Target<'_> {
     /// The members' role claims a free node by hand, and tries to leave it years ahead.
     pub fn leave_with_far_horizon(&mut self) -> bool {
         let mut session = self.site.database().connect_as(Hub::ROLE);
+        let protocol: i64 = self.connect().one("SELECT segid.protocol()");
         let mut ask = |action: &str, horizon: i64| {
             session.try_run(&format!(
                 "INSERT INTO segid.hub_requests (request) VALUES (jsonb_build_object(
-                     'action', '{action}', 'node', 99, 'token', md5(''), 'horizon', {horizon}))"
+                     'action', '{action}', 'node', 99, 'token', md5(''), 'horizon', {horizon},
+                     'protocol', {protocol}))"
             ))
         };
         let now = self.site.clock();
