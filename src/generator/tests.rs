@@ -51,7 +51,7 @@ const PIECES: &[&str] = &[
     "a",
     "É",
 ];
-const SEQS: [&str; 9] = [
+const SEQS: [&str; 10] = [
     "{seq}",
     "{seq}",
     "{seq:1}",
