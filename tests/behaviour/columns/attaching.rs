@@ -265,10 +265,18 @@ fn a_scope_column_whose_equal_values_print_differently_is_refused() {
     s.define(&format!("'n', {GAPLESS}, scoped => true"));
     s.run(
         "CREATE EXTENSION citext;
-         CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
-         CREATE TABLE t (no text, a citext, b numeric, c text COLLATE loose, d numeric(9, 1))",
+         CREATE TABLE t (no text, a citext, b numeric, d numeric(9, 1))",
     );
-    for column in ["a", "b", "c"] {
+    let mut columns = vec!["a", "b"];
+    // Only a server that was built with ICU has collations that are not deterministic.
+    if s.one("SELECT to_regcollation('\"und-x-icu\"') IS NOT NULL") {
+        s.run(
+            "CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+             ALTER TABLE t ADD c text COLLATE loose",
+        );
+        columns.push("c");
+    }
+    for column in columns {
         s.refuses(&format!("segid.attach('n', 't', 'no', '{{{column}}}')"), "42804", column);
     }
     s.run("SELECT segid.attach('n', 't', 'no', '{d}'); INSERT INTO t (d) VALUES (7), (7.0)");
