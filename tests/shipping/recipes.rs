@@ -36,8 +36,8 @@ fn two_projects_with_one_prefix_share_its_keys() {
 }
 
 #[test]
-fn a_numeric_collation_sorts_numbers_that_have_widened() {
-    assert_eq!(lines_of(&Database::new(), "by_number"), ["I-9999", "I-10000"]);
+fn numbers_that_have_widened_sort_after_the_others() {
+    assert_eq!(lines_of(&Database::new(), "length(no), no"), ["I-9999", "I-10000"]);
 }
 
 #[test]
