@@ -7,7 +7,7 @@ use segid_tests::{Cluster, CommandExt, Database, concurrently, repository};
 
 /// The page's `sql` blocks, without those under a `<!-- not run: reason -->` line. Each is padded
 /// with the newlines since the one before, so that psql's line numbers are the page's.
-fn examples(page: &str) -> Vec<String> {
+pub fn examples(page: &str) -> Vec<String> {
     let (mut blocks, mut block) = (Vec::new(), String::new());
     let (mut inside, mut previous) = (false, "");
     for line in page.lines() {

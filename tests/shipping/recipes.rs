@@ -1,8 +1,10 @@
 //! The manual's recipes give what they promise. Each runs as its page has it.
 
+use std::fs;
+
 use segid_tests::{Cluster, CommandExt, Database, assert_no_duplicates, repository};
 
-use crate::manual::examples_in;
+use crate::manual::{examples, examples_in};
 
 /// The one example of a page that has this text.
 fn recipe(page: &str, text: &str) -> String {
@@ -37,7 +39,14 @@ fn two_projects_with_one_prefix_share_its_keys() {
 
 #[test]
 fn numbers_that_have_widened_sort_after_the_others() {
-    assert_eq!(lines_of(&Database::new(), "length(no), no"), ["I-9999", "I-10000"]);
+    let db = Database::new();
+    assert_eq!(lines_of(&db, "length(no), no"), ["I-9999", "I-10000"]);
+    if db.connect().has_icu() {
+        let page = fs::read_to_string(repository().join("docs/recipes.md")).unwrap();
+        let all = examples(&page.replace("<!-- not run: it needs a server with ICU -->", ""));
+        let collated = all.iter().find(|example| example.contains("by_number")).unwrap();
+        assert_eq!(db.psql(collated), "I-9999\nI-10000\n");
+    }
 }
 
 #[test]

@@ -269,7 +269,7 @@ fn a_scope_column_whose_equal_values_print_differently_is_refused() {
     );
     let mut columns = vec!["a", "b"];
     // Only a server that was built with ICU has collations that are not deterministic.
-    if s.one("SELECT to_regcollation('\"und-x-icu\"') IS NOT NULL") {
+    if s.has_icu() {
         s.run(
             "CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
              ALTER TABLE t ADD c text COLLATE loose",
