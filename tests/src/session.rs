@@ -143,13 +143,13 @@ impl Session {
         mem::take(&mut self.notices.lock().unwrap())
     }
 
-    /// The process ID of the backend.
-    #[track_caller]
     /// Whether the server was built with ICU, which conda-forge's PostgreSQL 15 is not.
     pub fn has_icu(&mut self) -> bool {
         self.one("SELECT EXISTS (SELECT FROM pg_collation WHERE collname = 'und-x-icu')")
     }
 
+    /// The process ID of the backend.
+    #[track_caller]
     pub fn pid(&mut self) -> i32 {
         self.one("SELECT pg_backend_pid()")
     }
