@@ -14,7 +14,7 @@ const SET_UP: &str = "\
 CREATE EXTENSION segid;
 CREATE TABLE orders (
   id bigint PRIMARY KEY DEFAULT snowflake_id(),
-  no text   UNIQUE      DEFAULT next_business_id('BL')
+  no text NOT NULL UNIQUE DEFAULT next_business_id('BL')
 );";
 
 const SAMPLE: &str = "\
